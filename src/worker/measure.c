@@ -164,13 +164,14 @@ static enum status run_epoch(struct training *training, struct arena *arena, int
     job->images_done = 0;
     job->epoch = epoch;
 
-    struct cores before = cores_now();
+    bool on_cpu = job->mode == MODE_CPU;
+    struct cores before = on_cpu ? cores_now() : (struct cores){0};
     double start_s = host_clock_s();
     TRY(session->engine->train(session->state, training->order, images, training->losses));
     double train_s = host_clock_s() - start_s;
 
     table_add_row(row);
-    if (job->mode == MODE_CPU)
+    if (on_cpu)
         record_cores(before, cores_now(), row);
     else
         monitor_sample(table_get(session->setup.facts, 0, "gpu_uuid"), row);

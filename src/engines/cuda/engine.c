@@ -28,7 +28,7 @@ static enum status launch(const struct cuda_engine *engine, int phase, struct tr
         .early = early,
     };
 
-    return gpu_launch_with(&engine->trainer.gpu, launch, (void *[]){&context});
+    return gpu_launch(&engine->trainer.gpu, launch, (void *[]){&context});
 }
 
 static enum status enqueue_step(void *state, struct trainer_slot slot, bool follows_step)

@@ -169,5 +169,5 @@ enum status call_glue(const struct call *call, enum glue_kernel kernel)
         .early = call->lane == &network->lanes[LANE_MAIN],
     };
 
-    return gpu_launch_with(&network->trainer.gpu, launch, launches[kernel].arguments);
+    return gpu_launch(&network->trainer.gpu, launch, launches[kernel].arguments);
 }

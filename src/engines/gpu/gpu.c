@@ -158,11 +158,6 @@ enum status gpu_wait(const struct gpu *gpu)
     return DRIVER(cuStreamSynchronize, gpu->stream);
 }
 
-enum status gpu_launch(struct CUstream_st *stream, struct CUfunc_st *kernel, size_t blocks, void **arguments)
-{
-    return DRIVER(cuLaunchKernel, kernel, (unsigned)blocks, 1, 1, GPU_BLOCK_THREADS, 1, 1, 0, stream, arguments, NULL);
-}
-
 /* The kernels wait for each other only if they were compiled for Hopper or later, so the same rule must hold here. */
 bool gpu_overlaps(const struct gpu *gpu)
 {
@@ -170,7 +165,7 @@ bool gpu_overlaps(const struct gpu *gpu)
            !api_is_older(driver.ceiling, OVERLAP_DRIVER);
 }
 
-enum status gpu_launch_with(const struct gpu *gpu, struct gpu_launch launch, void **arguments)
+enum status gpu_launch(const struct gpu *gpu, struct gpu_launch launch, void **arguments)
 {
     struct driver_launch_attribute overlap = {.id = DRIVER_LAUNCH_OVERLAPS_PREVIOUS, .value = {1}};
     struct driver_launch wish = {

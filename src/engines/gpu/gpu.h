@@ -47,10 +47,10 @@ enum status gpu_download(const struct gpu *gpu, void *to, device_address from, s
 
 enum status gpu_wait(const struct gpu *gpu);
 
-/* Launches blocks of GPU_BLOCK_THREADS threads. */
-enum status gpu_launch(struct CUstream_st *stream, struct CUfunc_st *kernel, size_t blocks, void **arguments);
-
-/* A kernel that calls await_previous_kernel(), in common.cuh, may start before the one ahead of it ends. */
+/*
+ * Blocks of GPU_BLOCK_THREADS threads. A kernel that calls await_previous_kernel(), in common.cuh, may start early:
+ * before the one ahead of it ends.
+ */
 struct gpu_launch {
     struct CUstream_st *stream;
     struct CUfunc_st *kernel;
@@ -61,7 +61,7 @@ struct gpu_launch {
 
 /* Whether kernels can start early here. Call it once they are compiled. */
 bool gpu_overlaps(const struct gpu *gpu);
-enum status gpu_launch_with(const struct gpu *gpu, struct gpu_launch launch, void **arguments);
+enum status gpu_launch(const struct gpu *gpu, struct gpu_launch launch, void **arguments);
 
 /* For libraries that take device memory as a pointer. */
 static inline void *gpu_pointer(device_address address)

@@ -97,12 +97,17 @@ static enum status enqueue_step(void *state, int index)
     return trainer->enqueue_step(state, slot, index > 0);
 }
 
+static enum status launch(const struct gpu *gpu, struct CUfunc_st *kernel, size_t blocks, void **arguments)
+{
+    return gpu_launch(gpu, (struct gpu_launch){gpu->stream, kernel, .blocks = blocks}, arguments);
+}
+
 static enum status enqueue_idle(void *state, int index)
 {
     const struct trainer *trainer = state;
 
     (void)index;
-    return gpu_launch(trainer->gpu.stream, trainer->idle, 1, NULL);
+    return launch(&trainer->gpu, trainer->idle, 1, NULL);
 }
 
 /* Fills the slots with `count` images, from position `first` on: of the epoch's order, or of the test images. */
@@ -129,8 +134,7 @@ static enum status enqueue_gather(struct trainer *trainer, int which, int first,
         &rate,
     };
 
-    return gpu_launch(trainer->gpu.stream, trainer->gather, CEIL_DIV(places, GPU_BLOCK_THREADS / WARP_THREADS),
-                      arguments);
+    return launch(&trainer->gpu, trainer->gather, CEIL_DIV(places, GPU_BLOCK_THREADS / WARP_THREADS), arguments);
 }
 
 enum status trainer_start(struct trainer *trainer)
@@ -239,7 +243,7 @@ enum status trainer_train(void *state, const uint32_t *order, int count, float *
 
             TRY(enqueue_gather(trainer, TRAINING, done * batch, MIN(span * batch, count - done * batch)));
             TRY(gpu_replay_launch(gpu, &trainer->spans[size]));
-            TRY(gpu_launch(gpu->stream, trainer->collect, span, (void *[]){&trainer->slots, &batch, &span_losses}));
+            TRY(launch(gpu, trainer->collect, span, (void *[]){&trainer->slots, &batch, &span_losses}));
             trainer->steps_taken += span;
             engine_count_images(trainer->setup, span * batch);
         }
