@@ -2,6 +2,7 @@ sources += files(
   'cpu/blas.c',
   'cpu/blas_setup.c',
   'cpu/dense.c',
+  'cpu/dense_build.c',
   'cpu/engine.c',
   'cpu/kernels/kernels.c',
   'cpu/kernels/portable.c',

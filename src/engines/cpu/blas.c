@@ -30,26 +30,45 @@ static const float *element(struct operand matrix, ptrdiff_t row, ptrdiff_t colu
     return matrix.values + (matrix.transposed ? column * matrix.pitch + row : row * matrix.pitch + column);
 }
 
-static void multiply_rows(const struct product *p, int first, int rows)
+static void multiply_whole(const struct product *p)
 {
     cblas_sgemm(CblasRowMajor, p->left.transposed ? CblasTrans : CblasNoTrans,
-                p->right.transposed ? CblasTrans : CblasNoTrans, rows, p->columns, p->depth, 1,
-                element(p->left, first, 0), p->left.pitch, p->right.values, p->right.pitch, p->adds ? 1 : 0,
-                p->out + (ptrdiff_t)first * p->out_pitch, p->out_pitch);
+                p->right.transposed ? CblasTrans : CblasNoTrans, p->rows, p->columns, p->depth, 1, p->left.values,
+                p->left.pitch, p->right.values, p->right.pitch, p->adds ? 1 : 0, p->out, p->out_pitch);
 }
 
-/* The small kernels take every form but the one in which both operands run along the depth. */
+/* How much of a side each of the fewest even pieces takes, if each of its rows or columns is `slice_size` large. */
+static int small_piece(int side, int slice_size)
+{
+    return CEIL_DIV(side, CEIL_DIV(side, MAX(SMALL_KERNEL_SIZE / slice_size, 1)));
+}
+
+/*
+ * The small kernels take every form but the one in which both operands run along the depth, so that one is turned.
+ * Their vectors then lie along the rows, and otherwise along the columns. The cuts keep that side whole.
+ */
 static void multiply_in_small_pieces(struct product p)
 {
-    int most_rows = MAX(SMALL_KERNEL_SIZE / p.columns / p.depth, 1);
-    int rows = CEIL_DIV(p.rows, CEIL_DIV(p.rows, most_rows));
+    bool turned = p.right.transposed;
+    int rows = turned ? p.rows : small_piece(p.rows, p.columns * p.depth);
+    int columns = turned ? small_piece(p.columns, p.rows * p.depth) : p.columns;
 
-    if (p.right.transposed) {
+    if (turned) {
         transpose(p.left.values, p.left.pitch, p.scratch, p.rows, p.rows, p.depth);
         p.left = (struct operand){p.scratch, p.rows, true};
     }
-    for (int first = 0; first < p.rows; first += rows)
-        multiply_rows(&p, first, MIN(rows, p.rows - first));
+    for (int row = 0; row < p.rows; row += rows) {
+        for (int column = 0; column < p.columns; column += columns) {
+            struct product piece = p;
+
+            piece.left.values = element(p.left, row, 0);
+            piece.right.values = element(p.right, 0, column);
+            piece.out += (ptrdiff_t)row * p.out_pitch + column;
+            piece.rows = MIN(rows, p.rows - row);
+            piece.columns = MIN(columns, p.columns - column);
+            multiply_whole(&piece);
+        }
+    }
 }
 
 static void multiply_row_by_row(struct product p)
@@ -83,5 +102,5 @@ void blas_multiply(struct blas_plan plan, struct product product)
     else if (plan.is_crowded && size <= ROW_BY_ROW_SIZE)
         multiply_row_by_row(product);
     else
-        multiply_rows(&product, 0, product.rows);
+        multiply_whole(&product);
 }

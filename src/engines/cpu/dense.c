@@ -1,3 +1,4 @@
+/* A chunk's way through the dense layers and the loss, and back. */
 #include "engines/cpu/dense.h"
 
 #include <math.h>
@@ -5,143 +6,82 @@
 
 #include "base/numbers.h"
 
-enum {
-    NARROW_WEIGHTS = 16 << 10,
-    BLOCK_LEAST_INPUTS = 32,
-    BLOCK_WEIGHTS = 48 << 10, /* so many weights' gradient stays in L2 until their update */
-};
-
-static int block_inputs(const struct dense_layer *own)
+static float *partial_sums_of(const struct dense *dense, int member)
 {
-    int fitting = BLOCK_WEIGHTS / own->units / BLOCK_LEAST_INPUTS * BLOCK_LEAST_INPUTS;
-    return MIN(MAX(fitting, BLOCK_LEAST_INPUTS), own->layer->fan_in);
+    return dense->partial_sums + member * dense->partial_floats;
 }
 
-static size_t weight_count(const struct dense_layer *own)
+static float *scratch_of(const struct dense *dense, const struct member *member)
 {
-    return (size_t)own->layer->fan_in * own->units;
+    return dense->scratch + member->index * dense->scratch_floats;
 }
 
-static void allocate_layer(struct arena *arena, const struct team *team, int batch, int parts, struct dense_layer *own)
+static struct tile whole_of(const struct dense_layer *own)
 {
-    own->weights = ARENA_NEW(arena, float, weight_count(own) * team->parameter_arrays);
-    own->gradient = batch > team->chunk ? ARENA_NEW(arena, float, weight_count(own)) : NULL;
-    own->biases = ARENA_NEW(arena, float, own->units * team->parameter_arrays);
-    own->bias_gradient = ARENA_NEW(arena, float, own->units);
-    own->partial_sums = ARENA_NEW(arena, float, (size_t)parts * team->chunk * own->units);
+    return (struct tile){{0, own->layer->fan_in}, {0, own->units}, 0};
 }
 
-void dense_build(struct arena *arena, const struct team *team, int batch, struct dense *dense)
-{
-    const struct net *net = team->net;
-
-    for (const struct layer *layer = net->layers; layer < net->layers + net->layer_count; layer++) {
-        if (layer->kind != LAYER_DENSE)
-            continue;
-        dense->layers[dense->count] = (struct dense_layer){layer, .units = layer->out.channels};
-        if (weight_count(&dense->layers[dense->count++]) > NARROW_WEIGHTS)
-            dense->first_narrow = dense->count;
-    }
-
-    for (int i = 0; i < dense->count; i++) {
-        struct dense_layer *own = &dense->layers[i];
-        size_t scratch_floats = (size_t)MAX(block_inputs(own), team->chunk) * own->units;
-
-        allocate_layer(arena, team, batch, i < dense->first_narrow ? team->size : 1, own);
-        dense->scratch_floats = MAX(dense->scratch_floats, ROUND_UP(scratch_floats, LINE_FLOATS));
-    }
-
-    for (int i = 0; i <= dense->count; i++) {
-        size_t floats = (size_t)team->chunk * (i < dense->count ? dense->layers[i].layer->fan_in : net->classes);
-
-        dense->values[i] = ARENA_NEW(arena, float, floats);
-        dense->deltas[i] = ARENA_NEW(arena, float, floats);
-    }
-    dense->losses = ARENA_NEW(arena, float, team->chunk);
-    dense->scratch = ARENA_NEW(arena, float, team->size * dense->scratch_floats);
-    dense->blas = blas_plan_for(team->size);
-}
-
-void dense_exchange(struct dense *dense, const struct team *team, const struct exchange *exchange)
-{
-    for (const struct dense_layer *own = dense->layers; own < dense->layers + dense->count; own++) {
-        const struct layer *layer = own->layer;
-        size_t units = own->units;
-
-        for (int k = 0; k < layer->fan_in; k++) {
-            float *row = own->weights + layer_channels_last(layer, k, layer->in.channels) * units;
-
-            for (size_t unit = 0; unit < units; unit++)
-                team_exchange(team, exchange, layer->weights_at + unit * layer->fan_in + k, row + unit,
-                              weight_count(own));
-        }
-        for (size_t unit = 0; unit < units; unit++)
-            team_exchange(team, exchange, layer->biases_at + unit, own->biases + unit, units);
-    }
-}
-
-/* A member's part of the inputs of a layer, [images][inputs], or of the logits after the last. */
-struct slice {
-    struct range images;
-    struct range inputs;
-    int pitch;
-    size_t at;
-};
-
-static struct slice slice_of(const struct dense *dense, const struct member *member, int index)
-{
-    int width = index < dense->count ? dense->layers[index].layer->fan_in : member->team->net->classes;
-    struct slice slice = {{0, member->images}, {0, width}, .pitch = width};
-
-    if (index < dense->first_narrow)
-        slice.inputs = member_share(member, width);
-    else
-        slice.images = member_share(member, member->images);
-    slice.at = (size_t)slice.images.begin * width + slice.inputs.begin;
-    return slice;
-}
-
-/* A member with no inputs leaves its part of the sums at zero. */
-static void start_sums(const struct dense *dense, const struct member *member, int index)
+/* sums: [images][the tile's units] */
+static void multiply_forward(const struct dense *dense, int index, struct tile tile, struct range images, float *sums)
 {
     const struct dense_layer *own = &dense->layers[index];
-    struct slice slice = slice_of(dense, member, index);
-    size_t first_row = index < dense->first_narrow ? member->index * member->team->chunk : slice.images.begin;
+    int width = own->layer->fan_in;
     struct product product = {
-        .left = {dense->values[index] + slice.at, .pitch = slice.pitch},
-        .right = {own->weights + (size_t)slice.inputs.begin * own->units, .pitch = own->units},
-        .out = own->partial_sums + first_row * own->units,
-        .out_pitch = own->units,
-        .rows = slice.images.count,
-        .columns = own->units,
-        .depth = slice.inputs.count,
+        .left = {dense->values[index] + (size_t)images.begin * width + tile.inputs.begin, .pitch = width},
+        .right = {own->weights + tile.at, .pitch = tile.units.count},
+        .out = sums,
+        .out_pitch = tile.units.count,
+        .rows = images.count,
+        .columns = tile.units.count,
+        .depth = tile.inputs.count,
     };
 
     blas_multiply(dense->blas, product);
 }
 
-/* Adds up the partial sums. Each member finishes just what it needs next, so nobody has to wait for that. */
-static void finish_sums(const struct dense *dense, const struct member *member, int index)
+static void forward_wide(const struct dense *dense, struct member *member, int index)
 {
-    const struct team *team = member->team;
     const struct dense_layer *own = &dense->layers[index];
-    struct slice next = slice_of(dense, member, index + 1);
+    struct range images = member_share(member, member->images);
 
-    for (size_t image = 0, at = next.at; image < (size_t)next.images.count; image++, at += next.pitch)
-        team->kernels->activate_sum(own->layer->activation, own->biases + next.inputs.begin, own->partial_sums + at,
-                                    (size_t)team->chunk * own->units, index < dense->first_narrow ? team->size : 1,
-                                    next.inputs.count, dense->values[index + 1] + at);
+    member_meet(member);
+    multiply_forward(dense, index, own->tiles[member->index], (struct range){0, member->images},
+                     partial_sums_of(dense, member->index));
+    member_spent(member, own->layer, DIRECTION_FORWARD);
+    member_meet(member);
+
+    for (int owner = 0; owner < own->panels * own->bands; owner += own->bands) {
+        struct range units = own->tiles[owner].units;
+
+        for (ptrdiff_t image = images.begin; image < images.begin + images.count; image++)
+            member->team->kernels->activate_sum(own->layer->activation, own->biases + units.begin,
+                                                partial_sums_of(dense, owner) + image * units.count,
+                                                dense->partial_floats, own->bands, units.count,
+                                                dense->values[index + 1] + image * own->units + units.begin);
+    }
+}
+
+static void forward_narrow(const struct dense *dense, const struct member *member, int index)
+{
+    const struct dense_layer *own = &dense->layers[index];
+    struct range images = member_share(member, member->images);
+    float *row = dense->values[index + 1] + (size_t)images.begin * own->units;
+
+    multiply_forward(dense, index, whole_of(own), images, row);
+    for (int i = 0; i < images.count; i++, row += own->units)
+        member->team->kernels->activate_sum(own->layer->activation, own->biases, row, 0, 1, own->units, row);
 }
 
 void dense_forward(const struct dense *dense, struct member *member)
 {
-    member_meet(member);
+    /* Another member may have done this one's chores in the trunk. */
+    if (dense->first_narrow == 0)
+        member_meet(member);
     for (int i = 0; i < dense->count; i++) {
-        start_sums(dense, member, i);
-        member_spent(member, dense->layers[i].layer, DIRECTION_FORWARD);
         if (i < dense->first_narrow)
-            member_meet(member);
-        finish_sums(dense, member, i);
+            forward_wide(dense, member, i);
+        else
+            forward_narrow(dense, member, i);
         member_spent(member, dense->layers[i].layer, DIRECTION_FORWARD);
     }
 }
@@ -179,76 +119,118 @@ void dense_loss(const struct dense *dense, const struct member *member, const ui
     }
 }
 
-static void data_gradient(const struct dense *dense, const struct member *member, int index)
+/* sums: [images][the tile's inputs] */
+static void multiply_backward(const struct dense *dense, const struct member *member, int index, struct tile tile,
+                              struct range images, float *sums)
 {
     const struct dense_layer *own = &dense->layers[index];
-    struct slice slice = slice_of(dense, member, index);
     struct product product = {
-        .left = {dense->deltas[index + 1] + (size_t)slice.images.begin * own->units, .pitch = own->units},
-        .right = {own->weights + (size_t)slice.inputs.begin * own->units, own->units, .transposed = true},
-        .out = dense->deltas[index] + slice.at,
-        .out_pitch = slice.pitch,
-        .rows = slice.images.count,
-        .columns = slice.inputs.count,
-        .depth = own->units,
-        .scratch = dense->scratch + member->index * dense->scratch_floats,
+        .left = {dense->deltas[index + 1] + (size_t)images.begin * own->units + tile.units.begin, .pitch = own->units},
+        .right = {own->weights + tile.at, tile.units.count, .transposed = true},
+        .out = sums,
+        .out_pitch = tile.inputs.count,
+        .rows = images.count,
+        .columns = tile.inputs.count,
+        .depth = tile.units.count,
+        .scratch = scratch_of(dense, member),
     };
 
     blas_multiply(dense->blas, product);
-    for (size_t image = 0, at = slice.at; index > 0 && image < (size_t)slice.images.count; image++, at += slice.pitch)
-        member->team->kernels->deactivate(own[-1].layer->activation, dense->values[index] + at, slice.inputs.count,
-                                          dense->deltas[index] + at);
+    member_spent(member, own->layer, DIRECTION_DATA_GRADIENT);
+}
+
+/* Completes the gradient of a layer's input, for the member's own images. */
+static void finish_backward(const struct dense *dense, const struct member *member, int index)
+{
+    const struct kernels *kernels = member->team->kernels;
+    const struct dense_layer *own = &dense->layers[index];
+    struct range images = member_share(member, member->images);
+    size_t width = own->layer->fan_in;
+
+    for (size_t image = images.begin; image < (size_t)images.begin + images.count; image++) {
+        float *delta = dense->deltas[index] + image * width;
+
+        for (int owner = 0; owner < own->bands && index < dense->first_narrow; owner++) {
+            struct range inputs = own->tiles[owner].inputs;
+
+            kernels->activate_sum(ACTIVATION_NONE, dense->zeros, partial_sums_of(dense, owner) + image * inputs.count,
+                                  own->bands * dense->partial_floats, own->panels, inputs.count, delta + inputs.begin);
+        }
+        if (index > 0)
+            kernels->deactivate(own[-1].layer->activation, dense->values[index] + image * width, (int)width, delta);
+    }
     member_spent(member, own->layer, DIRECTION_DATA_GRADIENT);
 }
 
 void dense_backward(const struct dense *dense, struct member *member)
 {
+    struct range images = member_share(member, member->images);
+
     for (int i = dense->count - 1; i >= 0; i--) {
+        const struct dense_layer *own = &dense->layers[i];
+
         if (i < dense->first_narrow)
             member_meet(member);
-        if (dense->layers[i].layer->weights_at > 0)
-            data_gradient(dense, member, i);
+        if (own->layer->weights_at == 0)
+            break;
+
+        if (i < dense->first_narrow)
+            multiply_backward(dense, member, i, own->tiles[member->index], (struct range){0, member->images},
+                              partial_sums_of(dense, member->index));
+        else
+            multiply_backward(dense, member, i, whole_of(own), images,
+                              dense->deltas[i] + (size_t)images.begin * own->layer->fan_in);
+        if (i == 0)
+            break;
+
+        if (i < dense->first_narrow)
+            member_meet(member);
+        finish_backward(dense, member, i);
     }
     if (dense->first_narrow == 0)
         member_meet(member);
 }
 
+void dense_finish_backward(const struct dense *dense, const struct member *member)
+{
+    if (dense->count && dense->layers[0].layer->weights_at > 0)
+        finish_backward(dense, member, 0);
+}
+
 static void learn_biases(const struct dense_layer *own, const struct member *member, const float *delta)
 {
     const struct kernels *kernels = member->team->kernels;
-    struct range lines = member_share(member, CEIL_DIV(own->units, LINE_FLOATS));
-    int first = lines.begin * LINE_FLOATS;
-    int count = MIN(lines.count * LINE_FLOATS, own->units - first);
-    float *gradient = own->bias_gradient + first;
+    struct range units = range_part_in_lines(own->units, member->index, member->team->size);
+    float *gradient = own->bias_gradient + units.begin;
 
     if (member->first_chunk)
-        memset(gradient, 0, count * sizeof *gradient);
-    kernels->activate_sum(ACTIVATION_NONE, gradient, delta + first, own->units, member->images, count, gradient);
+        memset(gradient, 0, units.count * sizeof *gradient);
+    kernels->activate_sum(ACTIVATION_NONE, gradient, delta + units.begin, own->units, member->images, units.count,
+                          gradient);
     if (member->last_chunk)
-        kernels->update(&member->step,
-                        &(struct update){own->biases + first, own->units, gradient, .parts = 1, .count = count});
+        kernels->update(&member->step, &(struct update){own->biases + units.begin, own->units, gradient, .parts = 1,
+                                                        .count = units.count});
 }
 
-static void learn_weights(const struct dense *dense, const struct member *member, int index, struct range inputs)
+static void learn_weights(const struct dense *dense, const struct member *member, int index, struct tile block)
 {
     const struct dense_layer *own = &dense->layers[index];
-    size_t first = (size_t)inputs.begin * own->units;
     struct product product = {
-        .left = {dense->values[index] + inputs.begin, own->layer->fan_in, .transposed = true},
-        .right = {dense->deltas[index + 1], .pitch = own->units},
-        .out = own->gradient ? own->gradient + first : dense->scratch + member->index * dense->scratch_floats,
-        .out_pitch = own->units,
-        .rows = inputs.count,
-        .columns = own->units,
+        .left = {dense->values[index] + block.inputs.begin, own->layer->fan_in, .transposed = true},
+        .right = {dense->deltas[index + 1] + block.units.begin, .pitch = own->units},
+        .out = own->gradient ? own->gradient + block.at : scratch_of(dense, member),
+        .out_pitch = block.units.count,
+        .rows = block.inputs.count,
+        .columns = block.units.count,
         .depth = member->images,
         .adds = !member->first_chunk,
     };
     struct update update = {
-        .values = own->weights + first,
-        .moment_pitch = weight_count(own),
+        .values = own->weights + block.at,
+        .moment_pitch = own->weight_floats,
         .gradient = product.out,
         .parts = 1,
-        .count = inputs.count * own->units,
+        .count = block.inputs.count * block.units.count,
         .l2 = (float)OPTIMIZER_L2,
     };
 
@@ -263,12 +245,15 @@ void dense_learn(const struct dense *dense, const struct member *member, int fir
 {
     for (int i = first; i < end; i++) {
         const struct dense_layer *own = &dense->layers[i];
-        struct range inputs = member_share(member, own->layer->fan_in);
-        int block = block_inputs(own);
+        struct tile tile = own->tiles[member->index];
 
         learn_biases(own, member, dense->deltas[i + 1]);
         member_spent(member, own->layer, ACTIVITY_UPDATE);
-        for (int done = 0; done < inputs.count; done += block)
-            learn_weights(dense, member, i, (struct range){inputs.begin + done, MIN(block, inputs.count - done)});
+        for (int done = 0; done < tile.inputs.count; done += own->block_inputs) {
+            struct range inputs = {tile.inputs.begin + done, MIN(own->block_inputs, tile.inputs.count - done)};
+
+            learn_weights(dense, member, i,
+                          (struct tile){inputs, tile.units, tile.at + (size_t)done * tile.units.count});
+        }
     }
 }

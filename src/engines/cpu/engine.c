@@ -121,6 +121,7 @@ static void learn(const struct cpu_engine *engine, struct member *member)
     if (member->first_chunk)
         trunk_prepare_backward(trunk, member);
     member_wait(member);
+    dense_finish_backward(dense, member);
     trunk_backward(trunk, member, dense->deltas[0]);
 
     /* After the wait, every member has made its offer. */
@@ -260,7 +261,7 @@ static void close_engine(void *state)
 
 const struct engine engine_cpu = {
     .name = "cpu",
-    .revision = 2,
+    .revision = 3,
     .warm_up_s = 0.05,
     .open = open_engine,
     .load = load,

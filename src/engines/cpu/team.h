@@ -1,6 +1,7 @@
 /* The threads that train together. Sums are always split the same way, so results are the same bits every time. */
 #pragma once
 
+#include "base/numbers.h"
 #include "engines/cpu/kernels/kernels.h"
 #include "engines/engine.h"
 
@@ -44,10 +45,25 @@ struct range {
     int count;
 };
 
+/* One of `parts` nearly equal parts of so many things. */
+static inline struct range range_part(int count, int index, int parts)
+{
+    int begin = (int)((long long)count * index / parts);
+    return (struct range){begin, (int)((long long)count * (index + 1) / parts) - begin};
+}
+
+/* The same for floats, such that no two parts share a cache line. */
+static inline struct range range_part_in_lines(int floats, int index, int parts)
+{
+    struct range lines = range_part(CEIL_DIV(floats, LINE_FLOATS), index, parts);
+    int begin = lines.begin * LINE_FLOATS;
+
+    return (struct range){begin, MIN(lines.count * LINE_FLOATS, floats - begin)};
+}
+
 static inline struct range team_share(const struct team *team, int index, int count)
 {
-    int begin = (int)((long long)count * index / team->size);
-    return (struct range){begin, (int)((long long)count * (index + 1) / team->size) - begin};
+    return range_part(count, index, team->size);
 }
 
 static inline struct range member_share(const struct member *member, int count)
