@@ -166,6 +166,7 @@ static void do_chore(const struct trunk *trunk, const struct member *member, str
         piece -= trunk->stages[stage++].chores;
 
     struct pass pass = pass_of(trunk, chore.owner, stage, group);
+    pass.adds = !member->first_chunk || group.begin > team_share(member->team, chore.owner, member->images).begin;
     pass_add_weight_gradient(&pass, piece, &trunk->buffers[member->index * trunk->count + stage]);
     member_spent(member, named_by(&pass), DIRECTION_WEIGHT_GRADIENT);
 }

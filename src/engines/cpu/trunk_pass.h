@@ -14,6 +14,7 @@ struct pass {
     struct pooling pooling; /* of the first image */
     const float *weights;
     float *gradient; /* that member's, of all the trunk's parameters */
+    bool adds;       /* to the weights' gradient, which a batch's first group replaces */
 };
 
 static inline struct pass pass_of(const struct trunk *trunk, int member, int stage, struct range group)

@@ -1,6 +1,8 @@
 /* A convolution's weight gradient, in pieces that any member can add to another's. */
 #include "engines/cpu/trunk_pass.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
 
 static void unbundle_gradient(const struct trunk_stage *own, const float *restrict bundled, float *restrict gradient)
@@ -32,8 +34,10 @@ static void add_dense(const struct pass *pass, struct range rows, float *bundled
         .rows = rows.count,
         .depth = pass->pixels / bundling->pixels,
         .vectors = bundling->vectors,
-        .adds = !bundled,
+        .adds = pass->adds && !bundled,
     });
+    if (bundled && !pass->adds)
+        memset(gradient, 0, sizeof *gradient * pass->own->stage.layer->fan_in * pass->own->pitch);
     if (bundled)
         unbundle_gradient(pass->own, bundled, gradient);
 }
@@ -76,6 +80,7 @@ static void add_sparse(const struct pass *pass, int run, struct range lines, con
             .rows = own->run_floats,
             .depth = windows,
             .vectors = CEIL_DIV(own->filters, own->along_filters->lanes),
+            .adds = pass->adds || lines.begin > 0 || first > 0,
         });
     }
 }

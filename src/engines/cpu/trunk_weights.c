@@ -107,9 +107,13 @@ void trunk_prepare_forward(const struct trunk *trunk, const struct member *membe
 void trunk_prepare_backward(const struct trunk *trunk, const struct member *member)
 {
     const struct stage_buffers *buffers = trunk->buffers + (ptrdiff_t)member->index * trunk->count;
+    float *gradient = trunk->gradients + member->index * trunk->parameter_floats;
 
-    memset(trunk->gradients + member->index * trunk->parameter_floats, 0, trunk->parameter_floats * sizeof(float));
+    /* A member's first images replace its weights' gradient, so only one that has none must clear that. */
+    if (!member_share(member, member->images).count)
+        memset(gradient, 0, trunk->parameter_floats * sizeof *gradient);
     for (const struct trunk_stage *own = trunk->stages; own < trunk->stages + trunk->count; own++, buffers++) {
+        memset(gradient + own->biases, 0, own->pitch * sizeof *gradient);
         if (own->stage.layer && own->input_learns) {
             mirror(own, trunk->parameters + own->weights, (struct range){0, own->filters - own->leftovers},
                    buffers->mirror);

@@ -46,7 +46,7 @@ struct patch_dots {
 
 /*
  * A product whose left operand is a quad, four floats of which each lane takes its own choice:
- * out[r * pitch + j] += sum over k of quads[quad_depths[k] + r][choices[k * pitch + j]] * right[k * pitch + j]
+ * out[r * pitch + j] = sum over k of quads[quad_depths[k] + r][choices[k * pitch + j]] * right[k * pitch + j]
  */
 struct choosing_product {
     const float *quads;
@@ -58,6 +58,7 @@ struct choosing_product {
     int rows;
     int depth;
     int vectors; /* j runs over this many */
+    bool adds;   /* to `out` */
 };
 
 struct sparse_entry {

@@ -37,7 +37,7 @@ SPECIALISED void multiply_chosen_strip(struct choosing_product p, const int rows
         }
 
         float *out = p.out + j;
-        UNROLLED for (int r = 0; r < rows; r++, out += p.pitch) store(out, load(out) + sums[r]);
+        UNROLLED for (int r = 0; r < rows; r++, out += p.pitch) store(out, p.adds ? load(out) + sums[r] : sums[r]);
     }
 }
 
