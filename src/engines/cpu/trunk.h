@@ -60,13 +60,13 @@ struct trunk_stage {
     const struct kernels *along_run;
     int filters;
     int pitch;     /* the filters, padded to whole vectors */
-    int leftovers; /* filters that are too few for a last vector; the forward pass takes them along the runs */
+    int leftovers; /* filters that are too few for a last vector; they have their vectors along the runs */
     int run_floats;
     int run_pitch;    /* padded to whole vectors, with zero weights */
     int filter_pitch; /* of `size` runs */
     int line_floats;  /* that one run of each window in a row covers */
     int line_block;   /* so many rows' quads are made at once */
-    int chores;       /* into which the weight gradient splits: one for each run, unless it is bundled */
+    int chores;       /* into which the weight gradient splits: one for each run, unless those are short or bundled */
 
     size_t weights; /* offsets among the trunk's parameters */
     size_t biases;
@@ -99,7 +99,9 @@ struct stage_buffers {
     float *sums; /* and on the way back, each window's gradient */
     int32_t *codes;
     float *quads;
-    float *quad_gradient; /* if a window has several quads */
+    float *quad_gradient;                /* if a window has several quads */
+    struct sparse_entry *chosen_patches; /* by window, for one leftover filter */
+    float *run_gradient;                 /* of that filter */
     struct sparse_entry *entries;
     struct sparse_list *lists;
     int *counts;

@@ -8,6 +8,9 @@ enum { L1_SHARE_FLOATS = 3 << 10 };
 /* Fewer windows spend more on storing their sums than on making them. More push their quads out of L1. */
 enum { BLOCK_WINDOWS = 32 };
 
+/* Runs up to so long do too little with the windows' gradient to be worth fetching it from L2 for each. */
+enum { SHORT_RUN_FLOATS = 12 };
+
 /* What a multiplication takes in a product that is one vector wide, and in a dot product. In a wider one it takes 1. */
 static const double LONE_VECTOR_TIME = 1.6;
 static const double DOT_VECTOR_TIME = 3;
@@ -173,7 +176,8 @@ static void build_stage(struct arena *arena, const struct team *team, struct tru
         tabulate_filters(arena, team, own);
         tabulate_quads(arena, own);
         tabulate_bundles(arena, team, own);
-        own->chores = own->sparse || own->bundling.pixels == 1 ? stage->layer->size : 1;
+        own->chores =
+            (own->sparse ? own->run_floats > SHORT_RUN_FLOATS : own->bundling.pixels == 1) ? stage->layer->size : 1;
         trunk->chores += own->chores;
     }
 
@@ -219,6 +223,8 @@ static struct stage_buffers allocate_buffers(struct arena *arena, const struct t
         buffers.sums = ARENA_NEW(arena, float, own->pitch *MAX(windows, (size_t)own->windows * own->area));
         buffers.codes = ARENA_NEW(arena, int32_t, own->pitch * windows);
         buffers.quads = ARENA_NEW(arena, float, (size_t)own->line_block * own->line_floats * QUAD);
+        buffers.chosen_patches = ARENA_NEW(arena, struct sparse_entry, own->leftovers ? windows : 0);
+        buffers.run_gradient = ARENA_NEW(arena, float, own->leftovers ? own->run_pitch : 0);
         buffers.quad_gradient = ARENA_NEW(arena, float, own->line_block * own->stage.out.width * own->pitch);
     }
     if (own->sparse && own->input_learns) {

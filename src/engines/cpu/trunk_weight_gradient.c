@@ -79,22 +79,53 @@ static void add_sparse(const struct pass *pass, int run, struct range lines, con
             .pitch = own->pitch,
             .rows = own->run_floats,
             .depth = windows,
-            .vectors = CEIL_DIV(own->filters, own->along_filters->lanes),
+            .vectors = CEIL_DIV(own->filters - own->leftovers, own->along_filters->lanes),
             .adds = pass->adds || lines.begin > 0 || first > 0,
         });
     }
 }
 
+/* A leftover filter has its vectors along the run, and sums the patches that it chose. */
+static void add_leftover(const struct pass *pass, int run, int filter, const struct stage_buffers *scratch)
+{
+    const struct trunk_stage *own = pass->own;
+    struct sparse_list lists[1 + SPARSE_LISTS_AHEAD] = {{.count = pass->windows}};
+    float *column = pass->gradient + own->weights + own->row_at[run * own->run_floats] + filter;
+
+    for (int window = 0, at = filter; window < pass->windows; window++, at += own->pitch) {
+        int pixel = window * own->area + pass->pooling.choices[at];
+
+        scratch->chosen_patches[window] = (struct sparse_entry){pass->pooling.sums[at], own->patch_at[pixel]};
+    }
+    memset(scratch->run_gradient, 0, own->run_pitch * sizeof(float));
+    own->along_run->add_sparse(&(struct sparse_sum){
+        .entries = scratch->chosen_patches,
+        .lists = lists,
+        .list_count = 1,
+        .source = pass->input + (ptrdiff_t)run * own->input.row_pitch,
+        .out = scratch->run_gradient,
+        .vectors = own->run_pitch / own->along_run->lanes,
+    });
+    for (int i = 0; i < own->run_floats; i++, column += own->pitch)
+        *column = pass->adds ? *column + scratch->run_gradient[i] : scratch->run_gradient[i];
+}
+
 void pass_add_weight_gradient(const struct pass *pass, int piece, const struct stage_buffers *scratch)
 {
     const struct trunk_stage *own = pass->own;
-    int rows = own->bundling.fan_in / own->chores;
+    struct range runs = range_part(own->stage.layer->size, piece, own->chores);
     int lines = pass->images * own->stage.out.height;
 
     if (!own->sparse) {
-        add_dense(pass, (struct range){piece * rows, rows}, scratch->bundled_gradient);
+        add_dense(pass, range_part(own->bundling.fan_in, piece, own->chores), scratch->bundled_gradient);
         return;
     }
-    for (int first = 0; first < lines; first += own->line_block)
-        add_sparse(pass, piece, (struct range){first, MIN(own->line_block, lines - first)}, scratch);
+    for (int first = 0; first < lines; first += own->line_block) {
+        for (int run = runs.begin; run < runs.begin + runs.count; run++)
+            add_sparse(pass, run, (struct range){first, MIN(own->line_block, lines - first)}, scratch);
+    }
+    for (int run = runs.begin; run < runs.begin + runs.count; run++) {
+        for (int filter = own->filters - own->leftovers; filter < own->filters; filter++)
+            add_leftover(pass, run, filter, scratch);
+    }
 }
