@@ -1,5 +1,6 @@
 /* One suite for every engine: conformance MODE [no-graphs]. The environment picks CPU kernels and GPU limits. */
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "model/random.h"
@@ -142,6 +143,31 @@ static void passes_the_check_and_profiles_every_layer(void **state)
     assert_contains(layers.bytes, "fc2");
 }
 
+/* On Hopper, cuDNN's heuristic and the clock both prefer it for conv2's weight gradient. */
+static void keeps_wide_winograd_from_adam(void **state)
+{
+    static const char *const policies[] = {"autotune", "heuristic"};
+    struct dataset dataset = support_dataset(LONG_RUN.height, LONG_RUN.width, LONG_RUN.classes, LONG_RUN.batch, 1);
+    struct engine_options options = support_options(LONG_RUN.batch);
+    int contests = 0;
+
+    (void)state;
+    options.optimizer.kind = OPTIMIZER_ADAM;
+    for (int i = 0; i < COUNT_OF(policies); i++) {
+        snprintf(options.algo, sizeof options.algo, "%s", policies[i]);
+
+        struct rig *rig = rig_open(engine, shape_case_net(&LONG_RUN), &dataset, options);
+        rig_close(rig);
+        for (int row = 0; row < rig->setup.calls->row_count; row++) {
+            if (text_starts_with(table_get(rig->setup.calls, row, "algorithm"), "winograd")) {
+                assert_string_equal(table_get(rig->setup.calls, row, "used"), "no");
+                contests++;
+            }
+        }
+    }
+    assert_true(contests > 0);
+}
+
 int main(int count, char **words)
 {
     struct CMUnitTest *tests = ARENA_NEW(&scratch, struct CMUnitTest, shape_case_count + 2);
@@ -161,5 +187,7 @@ int main(int count, char **words)
     /* Some of cuDNN's algorithms add in whatever order their blocks finish. */
     if (mode != MODE_CUDNN)
         tests[total++] = (struct CMUnitTest)cmocka_unit_test(gives_the_same_bits_every_time);
+    else
+        tests[total++] = (struct CMUnitTest)cmocka_unit_test(keeps_wide_winograd_from_adam);
     return _cmocka_run_group_tests(words[1], tests, total, NULL, NULL) != 0;
 }

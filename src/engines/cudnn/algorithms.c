@@ -22,13 +22,17 @@ struct contest {
 };
 
 /*
- * Winograd's transform for filters beyond 3 x 3 keeps only four digits. A gradient can bear that. In a forward pass it
- * flips so many near-ties in pooling and ReLU that the step is no longer an fp32 step, so it runs only if pinned.
+ * Winograd's transform for filters beyond 3 x 3 keeps only four digits. In a forward pass that flips so many near-ties
+ * in pooling and ReLU that the step is no longer an fp32 step. A gradient can bear it, but not under Adam, which makes
+ * a full step of the noise in each small element. In those cases it runs only if pinned.
  */
 static bool is_exact_enough(const struct contest *contest, int algorithm)
 {
-    return contest->direction != DIRECTION_FORWARD || contest->node->layer->size <= 3 ||
-           !text_starts_with(algorithm_names[DIRECTION_FORWARD][algorithm], "winograd");
+    bool adam = contest->call.network->trainer.setup->options.optimizer.kind == OPTIMIZER_ADAM;
+    bool coarse =
+        contest->node->layer->size > 3 && text_starts_with(algorithm_names[contest->direction][algorithm], "winograd");
+
+    return !coarse || (contest->direction != DIRECTION_FORWARD && !adam);
 }
 
 /* False if cuDNN does not have the algorithm for this shape. */

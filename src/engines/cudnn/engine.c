@@ -219,7 +219,7 @@ static void close_engine(void *state)
 
 const struct engine engine_cudnn = {
     .name = "cudnn",
-    .revision = 1,
+    .revision = 2,
     .warm_up_s = TRAINER_WARM_UP_S,
     .open = open_engine,
     .load = trainer_load,
