@@ -241,9 +241,9 @@ static void learn_weights(const struct dense *dense, const struct member *member
     member_spent(member, own->layer, ACTIVITY_UPDATE);
 }
 
-void dense_learn(const struct dense *dense, const struct member *member, int first, int end)
+void dense_learn(const struct dense *dense, const struct member *member)
 {
-    for (int i = first; i < end; i++) {
+    for (int i = 0; i < dense->count; i++) {
         const struct dense_layer *own = &dense->layers[i];
         struct tile tile = own->tiles[member->index];
 

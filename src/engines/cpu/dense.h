@@ -65,7 +65,7 @@ void dense_backward(const struct dense *dense, struct member *member);
 void dense_finish_backward(const struct dense *dense, const struct member *member);
 
 /*
- * The weights' gradients of the layers from `first` up to `end`, and after a batch's last chunk their update. Nobody
- * needs those before the next chunk, so this can fill a wait at any time after dense_backward().
+ * The weights' gradients, and after a batch's last chunk their update. Nobody needs those before the next chunk, so
+ * this can fill a wait at any time after dense_backward().
  */
-void dense_learn(const struct dense *dense, const struct member *member, int first, int end);
+void dense_learn(const struct dense *dense, const struct member *member);

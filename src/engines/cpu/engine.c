@@ -112,12 +112,12 @@ static void learn(const struct cpu_engine *engine, struct member *member)
     const struct dense *dense = &engine->dense;
 
     if (!trunk->count) {
-        dense_learn(dense, member, 0, dense->count);
+        dense_learn(dense, member);
         return;
     }
 
     member_arrive(member);
-    dense_learn(dense, member, dense->first_narrow, dense->count);
+    dense_learn(dense, member);
     if (member->first_chunk)
         trunk_prepare_backward(trunk, member);
     member_wait(member);
@@ -126,7 +126,6 @@ static void learn(const struct cpu_engine *engine, struct member *member)
 
     /* After the wait, every member has made its offer. */
     member_arrive(member);
-    dense_learn(dense, member, 0, dense->first_narrow);
     trunk_finish_gradients(trunk, member);
     member_wait(member);
     trunk_finish_gradients(trunk, member);

@@ -66,7 +66,7 @@ struct trunk_stage {
     int filter_pitch; /* of `size` runs */
     int line_floats;  /* that one run of each window in a row covers */
     int line_block;   /* so many rows' quads are made at once */
-    int chores;       /* into which the weight gradient splits: one for each run, unless those are short or bundled */
+    int chores;       /* into which the weight gradient splits: one for each run, unless it is bundled */
 
     size_t weights; /* offsets among the trunk's parameters */
     size_t biases;

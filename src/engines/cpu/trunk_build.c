@@ -8,9 +8,6 @@ enum { L1_SHARE_FLOATS = 3 << 10 };
 /* Fewer windows spend more on storing their sums than on making them. More push their quads out of L1. */
 enum { BLOCK_WINDOWS = 32 };
 
-/* Runs up to so long do too little with the windows' gradient to be worth fetching it from L2 for each. */
-enum { SHORT_RUN_FLOATS = 12 };
-
 /* What a multiplication takes in a product that is one vector wide, and in a dot product. In a wider one it takes 1. */
 static const double LONE_VECTOR_TIME = 1.6;
 static const double DOT_VECTOR_TIME = 3;
@@ -176,8 +173,7 @@ static void build_stage(struct arena *arena, const struct team *team, struct tru
         tabulate_filters(arena, team, own);
         tabulate_quads(arena, own);
         tabulate_bundles(arena, team, own);
-        own->chores =
-            (own->sparse ? own->run_floats > SHORT_RUN_FLOATS : own->bundling.pixels == 1) ? stage->layer->size : 1;
+        own->chores = own->sparse || own->bundling.pixels == 1 ? stage->layer->size : 1;
         trunk->chores += own->chores;
     }
 

@@ -113,19 +113,14 @@ static void add_leftover(const struct pass *pass, int run, int filter, const str
 void pass_add_weight_gradient(const struct pass *pass, int piece, const struct stage_buffers *scratch)
 {
     const struct trunk_stage *own = pass->own;
-    struct range runs = range_part(own->stage.layer->size, piece, own->chores);
     int lines = pass->images * own->stage.out.height;
 
     if (!own->sparse) {
         add_dense(pass, range_part(own->bundling.fan_in, piece, own->chores), scratch->bundled_gradient);
         return;
     }
-    for (int first = 0; first < lines; first += own->line_block) {
-        for (int run = runs.begin; run < runs.begin + runs.count; run++)
-            add_sparse(pass, run, (struct range){first, MIN(own->line_block, lines - first)}, scratch);
-    }
-    for (int run = runs.begin; run < runs.begin + runs.count; run++) {
-        for (int filter = own->filters - own->leftovers; filter < own->filters; filter++)
-            add_leftover(pass, run, filter, scratch);
-    }
+    for (int first = 0; first < lines; first += own->line_block)
+        add_sparse(pass, piece, (struct range){first, MIN(own->line_block, lines - first)}, scratch);
+    for (int filter = own->filters - own->leftovers; filter < own->filters; filter++)
+        add_leftover(pass, piece, filter, scratch);
 }
