@@ -3,6 +3,7 @@
 
 #include "base/process.h"
 #include "cli/options.h"
+#include "engines/cpu/openmp.h"
 #include "version.h"
 #include "worker/job.h"
 
@@ -47,6 +48,7 @@ int main(int count, char **words)
     struct arena arena = {0};
 
     process_set_up();
+    openmp_release_first_thread();
     enum status status = dispatch(&arena, count, words);
     arena_free(&arena);
     process_honour_interrupt();

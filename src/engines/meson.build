@@ -6,6 +6,7 @@ sources += files(
   'cpu/engine.c',
   'cpu/kernels/kernels.c',
   'cpu/kernels/portable.c',
+  'cpu/openmp.c',
   'cpu/team.c',
   'cpu/transpose.c',
   'cpu/trunk_backward.c',

@@ -41,6 +41,12 @@ class Threads(MachineCase):
         )
         self.assertEqual(cells, ("1", "1", "8"))
 
+    def test_openmp_may_bind_them_and_takes_no_core_away(self):
+        self.stage_groups("0::/\n", {})
+        for env in {"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}:
+            self.assertEqual(self.cells("threads", "cpu_affinity", env=env), (str(len(CORES)),) * 2, env)
+        self.assertEqual(self.cells("threads", env={"OMP_PLACES": f"{{{max(CORES)}}}"}), ("1",))
+
     def test_the_tightest_quota_of_the_group_and_its_parents_limits_them(self):
         self.stage_groups("0::/a/b/c\n", {"a/cpu.max": "190000 100000", "a/b/c/cpu.max": "400000 100000"})
         self.assertEqual(self.cells("threads", "cpu_quota"), ("1", "1.9"))

@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "engines/cpu/blas_setup.h"
 #include "engines/cpu/dense.h"
+#include "engines/cpu/openmp.h"
 #include "engines/cpu/trunk.h"
 
 enum { CHUNK_IMAGES = 128, CHUNK_IMAGES_PER_THREAD = 8, PROFILE_STEPS = 100 };
@@ -25,21 +26,6 @@ struct cpu_engine {
     int steps_taken;
     struct stopwatch *stopwatch;
 };
-
-static enum status check_threads(int wanted)
-{
-    int granted = 0;
-
-    omp_set_dynamic(0);
-#pragma omp parallel num_threads(wanted)
-#pragma omp single
-    granted = omp_get_num_threads();
-
-    if (granted != wanted)
-        return FAIL(STATUS_FAILED, "OpenMP grants %d of %d threads; unset OMP_THREAD_LIMIT, or give --threads %d",
-                    granted, wanted, granted);
-    return STATUS_OK;
-}
 
 static enum status open_engine(const struct engine_setup *setup, void **state)
 {
@@ -60,7 +46,7 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     };
     TRY(kernels_choose(&engine->team.kernels));
     TRY(blas_setup_prepare(setup->facts));
-    TRY(check_threads(options->threads));
+    TRY(openmp_check_threads(options->threads));
 
     trunk_build(&engine->arena, &engine->team, &engine->trunk);
     dense_build(&engine->arena, &engine->team, options->batch, &engine->dense);
