@@ -38,6 +38,7 @@ struct recipe {
     const struct saved_run *saved;
     int *rows;
     int row_count;
+    bool has_peers; /* that compare-peers timed beside it */
     struct text command;
     size_t line_start;
 };
@@ -175,6 +176,7 @@ static void find_recipes(struct arena *arena, const struct saved_run *saved, str
 {
     int version = table_column(saved->timings, "bench_version");
     int run = table_column(saved->timings, "run");
+    int peer = table_column(saved->timings, "peer_variant");
     int first = recipes->count;
     struct index names = {0};
 
@@ -186,6 +188,14 @@ static void find_recipes(struct arena *arena, const struct saved_run *saved, str
         if (number == recipes->count)
             *ARENA_PUSH(arena, recipes->items, recipes->count) = (struct recipe){saved, .command.arena = arena};
         *ARENA_PUSH(arena, recipes->items[number].rows, recipes->items[number].row_count) = row;
+    }
+
+    for (int row = 0, known = names.keys.count; row < saved->timings->row_count; row++) {
+        const char *name = table_cell(saved->timings, row, run);
+        int number = *name && *table_cell(saved->timings, row, peer) ? index_number(arena, &names, name) : known;
+
+        if (number < known)
+            recipes->items[first + number].has_peers = true;
     }
 }
 
@@ -215,7 +225,8 @@ void recipe_add(struct document *document, const char *program, struct saved_run
         if (*get(recipe, 0, "started_utc"))
             index_number(arena, &days, text_format(arena, "%.10s", get(recipe, 0, "started_utc")));
         if (commands.keys.count <= CONTEXT_MOST_LISTED)
-            index_number(arena, &commands, write_command(arena, recipe, program));
+            index_number(arena, &commands,
+                         recipe->has_peers ? "scripts/compare-peers" : write_command(arena, recipe, program));
     }
 
     bool has_more = commands.keys.count > CONTEXT_MOST_LISTED;
