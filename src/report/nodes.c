@@ -126,30 +126,56 @@ static void judge_stacks(struct arena *arena, struct series_list list, struct gr
     }
 }
 
-static bool has_mode(struct series_list list, struct group host, const char *mode)
+/* The values of --device with which a host ran a mode: empty ones too, so none only if it never did. */
+static struct strings devices_with(struct arena *arena, struct series_list list, struct group host, const char *mode)
 {
+    struct index devices = {0};
+
     for (int i = 0; i < host.count; i++) {
-        if (text_equal(series_get(&list.items[host.members[i]], "mode"), mode))
-            return true;
+        const struct series *series = &list.items[host.members[i]];
+
+        for (int k = 0; k < series->row_count && text_equal(series_get(series, "mode"), mode); k++)
+            index_number(arena, &devices, table_get(series->table, series->rows[k], "device"));
     }
-    return false;
+    return devices.keys;
 }
 
-/* A node whose driver is broken runs the cpu mode alone, and has no failed row to show for it. */
+/* "CUDA on device 2", if the host ran the cpu mode with that device and others, and this mode with the others only. */
+static const char *lost_devices(struct arena *arena, struct series_list list, struct group host, const char *mode)
+{
+    struct strings tried = devices_with(arena, list, host, "cpu");
+    struct strings working = devices_with(arena, list, host, mode);
+    struct strings lost = {0};
+
+    for (int i = 0; i < tried.count; i++) {
+        if (!strings_contain(working, tried.items[i]))
+            strings_add(arena, &lost, tried.items[i]);
+    }
+    if (!lost.count || lost.count == tried.count)
+        return "";
+    return text_format(arena, "%s on device %s", context_mode_title(mode), strings_join(arena, lost, " and "));
+}
+
+/* Where the driver or one GPU is broken, the cpu mode runs alone, and there is no failed row to show for it. */
 static void judge_modes(struct arena *arena, const struct pivot *pivot, struct standing *standings)
 {
     struct groups hosts = group_by(arena, pivot->list, "host", false);
+    bool *has_mode = ARENA_NEW(arena, bool, hosts.count);
 
     for (const char **mode = pivot->modes.items; mode < pivot->modes.items + pivot->modes.count; mode++) {
         int having = 0;
 
-        for (int i = 0; i < hosts.count; i++)
-            having += has_mode(pivot->list, hosts.items[i], *mode);
+        for (int i = 0; i < hosts.count; i++) {
+            has_mode[i] = devices_with(arena, pivot->list, hosts.items[i], *mode).count > 0;
+            having += has_mode[i];
+        }
         for (int i = 0; i < hosts.count && 2 * having > hosts.count; i++) {
             const char **said = &standings[hosts.items[i].members[0]].missing;
+            const char *missing =
+                has_mode[i] ? lost_devices(arena, pivot->list, hosts.items[i], *mode) : context_mode_title(*mode);
 
-            if (!has_mode(pivot->list, hosts.items[i], *mode))
-                *said = context_join(arena, *said ? *said : "", ", ", context_mode_title(*mode));
+            if (*missing)
+                *said = context_join(arena, *said ? *said : "", ", ", missing);
         }
     }
 }

@@ -8,7 +8,7 @@ struct standing {
     double ratio; /* of its time to its like's median; NaN if it is not good, or has no like */
     bool is_slower;
     const char *other_stack; /* how its software differs from the most common, or NULL */
-    const char *missing; /* the modes that most hosts ran and its host did not, or NULL; on one series of the host */
+    const char *missing;     /* the modes that its host or one of its GPUs lacks, or NULL; on one series of the host */
 };
 
 /* In the order of the pivot's series. */

@@ -66,6 +66,16 @@ class Nodes(BenchCase):
         rows = [row("cuda", 1.3 if i == 5 else 1, host=f"node{i // 4}", gpu_uuid=f"GPU-{i}") for i in range(8)]
         self.assertRegex(report(self, [row("cpu"), *rows], "--by", "host"), r"node1, GPU-5 +CUDA +slower")
 
+    def test_one_dead_gpu_among_those_of_a_host(self):
+        def run(host, device, modes=("cpu", "cuda")):
+            uuid = {"cuda": f"GPU-{host}{device}"}
+            return [row(mode, host=host, run=f"{host}{device}", device=device, gpu_uuid=uuid.get(mode)) for mode in modes]
+
+        rows = run("a", 0) + run("a", 1) + run("b", 0) + run("b", 1, ["cpu"])
+        rows += run("with-one-gpu", 0) + run("apart", 0, ["cpu"]) + run("apart", 1, ["cuda"])
+        self.assertEqual(self.flags(rows), {("b", "cpu"): "missing-mode"})
+        self.assertRegex(report(self, rows, "--by", "host"), r"\nb +CUDA on device 1 +no result")
+
     def test_a_node_that_fails_now_and_then(self):
         rows = [row("cuda", host="a"), row("cuda", host="b"), row("cuda", host="b", repeat=2, status="failed")]
         self.assertRegex(report(self, rows, "--by", "host"), r"\nb +CUDA +failed in 1 of its processes\n")
