@@ -9,8 +9,7 @@
 /* The chance of flagging any node of an even cluster. */
 static const double FALSE_ALARMS = 0.01;
 
-/* Healthy machines, and the processes on one, are taken to differ by at least this, however well a few happen to agree.
- */
+/* Healthy machines, and the processes on one, are taken to differ by at least this, however well a few agree. */
 static const double NODE_NOISE = 0.01;
 static const double PROCESS_NOISE = 0.015;
 

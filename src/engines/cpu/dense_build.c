@@ -29,7 +29,7 @@ static int choose_panels(const struct dense_layer *own, int members)
 /* Returns the longest sides. */
 static struct tile cut_into_tiles(struct arena *arena, const struct team *team, bool narrow, struct dense_layer *own)
 {
-    struct tile largest = {0};
+    struct tile largest = {.inputs.count = 1, .units.count = 1};
 
     own->panels = narrow ? 1 : choose_panels(own, team->size);
     own->bands = MIN(team->size / own->panels, own->layer->fan_in);

@@ -53,6 +53,5 @@ static inline const struct layer *named_by(const struct pass *pass)
     return pass->own->stage.layer ? pass->own->stage.layer : pass->own->stage.pool;
 }
 
-/* trunk_weight_gradient.c. `piece` is below the stage's `chores`; `scratch` belongs to the member that does the work.
- */
+/* trunk_weight_gradient.c. `piece` is below the stage's `chores`; `scratch` is the working member's. */
 void pass_add_weight_gradient(const struct pass *pass, int piece, const struct stage_buffers *scratch);
