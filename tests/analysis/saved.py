@@ -1,12 +1,11 @@
 """Makes up saved runs, of any hardware and with any noise, as the program would have written them."""
 
-import csv
 import datetime
 import json
 import math
 import random
 
-from harness import BenchCase
+from harness import BenchCase, write_csv
 
 TIMES_S = {"cpu": 3.0, "cuda": 0.04, "cudnn": 0.12}
 WORKLOAD = {
@@ -25,13 +24,6 @@ FACTS = {
     "cuda": GPU,
     "cudnn": GPU | {"algo": "autotune", "cudnn_version": "9.1.0", "cublas_version": "12.4.5"},
 }
-
-
-def write_rows(path, rows):
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list({column: None for row in rows for column in row}))
-        writer.writeheader()
-        writer.writerows(rows)
 
 
 def convolution(layer, direction, times_us, used=None, heuristic=None):
@@ -71,7 +63,7 @@ class SavedCase(BenchCase):
         folder = self.results / name
         folder.mkdir(parents=True)
         identity = {"run": name, "label": label, "started_utc": f"{self.now:%Y-%m-%dT%H:%M:%S}.000Z"}
-        write_rows(folder / "timings.csv", [identity | row for row in rows])
+        write_csv(folder / "timings.csv", [identity | row for row in rows])
         if calls:
             timed = [
                 each | {"repeat": row["repeat"], "time_us": each["time_us"] * self.random.gauss(1, 0.005)}
@@ -79,7 +71,7 @@ class SavedCase(BenchCase):
                 for each in calls
                 if each["mode"] == row["mode"]
             ]
-            write_rows(folder / "calls.csv", timed)
+            write_csv(folder / "calls.csv", timed)
         return folder
 
     def save(self, label, factors=None, modes=tuple(TIMES_S), calls=(), hours=24, **more):

@@ -2,8 +2,7 @@
 
 import shutil
 
-from harness import PROGRAM, ROOT, BenchCase, main, read_csv
-from saved import write_rows
+from harness import PROGRAM, ROOT, BenchCase, main, read_csv, write_csv
 
 JOB = ROOT / "scripts/slurm-job"
 
@@ -21,7 +20,7 @@ class Job(BenchCase):
 
     def set_baseline_times(self, times_s):
         for path in self.results.glob("*-old_one-*/timings.csv"):
-            write_rows(path, [row | {"train_s": times_s[row["host"]]} for row in read_csv(path)])
+            write_csv(path, [row | {"train_s": times_s[row["host"]]} for row in read_csv(path)])
 
     def test_a_baseline_and_two_checks(self):
         self.submit("baseline", "old one", "--net=mlp", "--threads=1")

@@ -3,8 +3,8 @@
 import json
 import shutil
 
-from harness import main, parse_csv, read_csv, write_dataset
-from saved import SavedCase, write_rows
+from harness import main, parse_csv, read_csv, write_csv, write_dataset
+from saved import SavedCase
 
 WORKLOAD = (
     "mode", "repeat", "epoch", "net", "net_hash", "dataset_hash", "batch", "optimizer", "lr", "threads", "seed",
@@ -22,7 +22,7 @@ class Trained(SavedCase):
 
     def edit_baseline(self, change):
         path = self.runs()[0] / "timings.csv"
-        write_rows(path, change(read_csv(path)))
+        write_csv(path, change(read_csv(path)))
 
 
 class Check(Trained):

@@ -115,5 +115,5 @@ int main(void)
         {"avx512 activations", activations_are_accurate_and_keep_nan, .initial_state = "avx512"},
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

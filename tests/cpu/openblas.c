@@ -49,5 +49,5 @@ int main(void)
         cmocka_unit_test(a_setting_that_holds_it_back_is_named),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

@@ -98,5 +98,5 @@ int main(void)
     for (int i = 0; i < COUNT_OF(cases); i++)
         tests[i] = (struct CMUnitTest){cases[i].name, is_right_and_repeats_its_bits_after_diverging,
                                        .initial_state = (void *)&cases[i]};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

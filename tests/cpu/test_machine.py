@@ -110,4 +110,5 @@ class Kernels(MachineCase):
         self.assertIn(f"its {row['openblas_core']} kernels, which are slow for this CPU", done.stderr)
 
 
-main()
+if __name__ == "__main__":
+    main()

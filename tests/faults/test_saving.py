@@ -6,10 +6,9 @@ import resource
 import shutil
 import signal
 
-from harness import PROGRAM, main, parse_csv, read_csv
+from harness import AS_ORDINARY_USER, PROGRAM, main, parse_csv, read_csv
 from quick import QuickCase, sabotage
 
-NOBODY = 65534
 FIRST_SAVE = 3  # among a run's writes, after the trial of the folder and the net, and given no cache
 
 
@@ -35,8 +34,8 @@ class Saving(QuickCase):
     def test_a_read_only_folder_is_found_before_training(self):
         self.results.mkdir(0o555)
         self.folder.chmod(0o755)
-        user = {"user": NOBODY} if os.geteuid() == 0 else {}
-        self.assert_found_before_training("Permission denied", program=shutil.copy(PROGRAM, self.folder), **user)
+        copy = shutil.copy(PROGRAM, self.folder)
+        self.assert_found_before_training("Permission denied", program=copy, **AS_ORDINARY_USER)
 
     def test_figures_are_printed_when_the_disk_fills_later(self):
         result = self.train("--repeat", 2, env=sabotage("disk-full", FIRST_SAVE), code=1)

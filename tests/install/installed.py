@@ -5,8 +5,6 @@ import subprocess
 
 import harness
 
-NOBODY = 65534
-
 
 class InstallCase(harness.BenchCase):
     def command(self, *words, cwd=None, **env):
@@ -27,9 +25,8 @@ class InstallCase(harness.BenchCase):
         work.mkdir()
         work.chmod(0o777)
         self.folder.chmod(0o755)
-        user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
 
-        run = self.bench(program=prefix / "bin/lenet-bench", cwd=work, env={"HOME": work}, **user)
+        run = self.bench(program=prefix / "bin/lenet-bench", cwd=work, env={"HOME": work}, **harness.AS_ORDINARY_USER)
         self.assertIn("lenet5", run.stdout)
         (timings,) = work.glob("results/*/timings.csv")
         self.assertEqual([(row["mode"], row["status"]) for row in harness.read_csv(timings)], [("cpu", "ok")])

@@ -1,5 +1,4 @@
-/* The float64 reference judges every engine. Here it is judged itself: by finite differences, and by sums done by hand.
- */
+/* The float64 reference judges every engine. Here finite differences, and sums done by hand, judge it. */
 #include <math.h>
 
 #include "engines/reference/reference.h"

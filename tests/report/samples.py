@@ -1,10 +1,10 @@
 """Made-up runs, in the form in which the program saves them."""
 
-import csv
-import io
 import json
 import math
 import random
+
+from harness import to_csv
 
 BY_HAND = "mode,train_s\ncpu,155.2\ncuda,45.2\ncudnn,27.4\n"
 TIMES_S = {"cpu": 4.0, "cuda": 0.04, "cudnn": 0.1}
@@ -58,14 +58,6 @@ def cluster(count, seed=0, repeats=3):
             factor = generator.lognormvariate(0, 0.01) * (3 if is_older else 1)
             rows += processes(mode, repeats, factor, 0.015, generator, host=f"node{node}", run=f"run{node}", **cells)
     return rows
-
-
-def to_csv(rows, **dialect):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)), **dialect)
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
 
 
 def save_run(case, name, rows):

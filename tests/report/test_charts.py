@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
-from harness import BenchCase, main
+from harness import NO_GNUPLOT, BenchCase, main
 from samples import BY_HAND, cluster, report, row, save_run, stacks, three_modes
 
 PNG = b"\x89PNG"
@@ -121,7 +121,7 @@ class Undrawn(ChartCase):
 
     def test_without_gnuplot_the_rest_is_saved(self):
         self.write("in.csv", BY_HAND)
-        done = self.bench("report", "in.csv", "--out", self.out, env={"PATH": "/nonexistent"})
+        done = self.bench("report", "in.csv", "--out", self.out, env=NO_GNUPLOT)
         self.assertIn("No charts were drawn", done.stderr)
         self.assertEqual(sorted(path.name for path in self.out.iterdir())[:2], ["modes.dat", "modes.gp"])
         self.assertNotIn("![", (self.out / "report.md").read_text())
@@ -160,4 +160,5 @@ class Undrawn(ChartCase):
         self.assertIn("folder in.csv", self.bench("report", "in.csv", "--out", "in.csv/post", code=1).stderr)
 
 
-main()
+if __name__ == "__main__":
+    main()

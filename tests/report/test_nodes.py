@@ -69,7 +69,9 @@ class Nodes(BenchCase):
     def test_one_dead_gpu_among_those_of_a_host(self):
         def run(host, device, modes=("cpu", "cuda")):
             uuid = {"cuda": f"GPU-{host}{device}"}
-            return [row(mode, host=host, run=f"{host}{device}", device=device, gpu_uuid=uuid.get(mode)) for mode in modes]
+            return [
+                row(mode, host=host, run=f"{host}{device}", device=device, gpu_uuid=uuid.get(mode)) for mode in modes
+            ]
 
         rows = run("a", 0) + run("a", 1) + run("b", 0) + run("b", 1, ["cpu"])
         rows += run("with-one-gpu", 0) + run("apart", 0, ["cpu"]) + run("apart", 1, ["cuda"])
@@ -95,4 +97,5 @@ class Nodes(BenchCase):
         self.assertIn("No two hosts ran the same workload", report(self, rows, "--by", "host"))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -132,4 +132,5 @@ class Spellings(BenchCase):
                 self.assertEqual(done.stdout, "")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -3,7 +3,7 @@
 import json
 import re
 
-from harness import ROOT, BenchCase, main
+from harness import NO_GNUPLOT, ROOT, BenchCase, main
 from samples import BY_HAND, figures, row, save_run
 
 
@@ -70,7 +70,7 @@ class Store(BenchCase):
 
     def test_a_damaged_loss_costs_only_its_charts(self):
         (self.save("a", 1) / "loss.csv").write_text("mode,step,loss\ncuda,1,x\n")
-        done = self.bench("report", "--out", "post", env={"PATH": "/nonexistent"})
+        done = self.bench("report", "--out", "post", env=NO_GNUPLOT)
         self.assertIn("loss.csv, line 2, column 3", done.stderr)
         self.assertEqual({path.stem for path in (self.folder / "post").glob("*.gp")}, {"modes", "layers"})
 
@@ -81,7 +81,7 @@ class Manual(BenchCase):
         return {name for line in lines if line.startswith("| `") for name in re.findall(r"\w+", line.split("|")[1])}
 
     def test_every_saved_column_is_described(self):
-        self.bench("--mode", "cpu", "--net", "mlp", "--steps", 1, "--threads", 1, env={"PATH": "/nonexistent"})
+        self.bench("--mode", "cpu", "--net", "mlp", "--steps", 1, "--threads", 1, env=NO_GNUPLOT)
         headers = [path.read_text().splitlines()[0] for path in self.runs()[0].glob("*.csv")]
         self.assertEqual(len(headers), 4)
         self.assertEqual(set(",".join(headers).split(",")) - self.described("results.md"), set())
@@ -91,4 +91,5 @@ class Manual(BenchCase):
         self.assertEqual(columns - self.described("results.md") - self.described("reports.md"), set())
 
 
-main()
+if __name__ == "__main__":
+    main()

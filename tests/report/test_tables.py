@@ -4,10 +4,8 @@ import html.parser
 import json
 import shlex
 
-from harness import BenchCase, main, parse_csv, read_csv
+from harness import NO_GNUPLOT, BenchCase, main, parse_csv, read_csv
 from samples import BY_HAND, figures, grid, report, row, stacks, three_modes
-
-NO_GNUPLOT = {"PATH": "/nonexistent"}
 
 
 class Page(html.parser.HTMLParser):
@@ -217,4 +215,5 @@ class Formats(BenchCase):
         self.assertIn("升级   1.00 s\nafter  2.00 s\n", report(self, "mode,label,train_s\ncpu,升级,1\ncpu,after,2\n"))
 
 
-main()
+if __name__ == "__main__":
+    main()

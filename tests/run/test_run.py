@@ -7,7 +7,7 @@ import pty
 import shutil
 import struct
 
-from harness import PROGRAM, BenchCase, main, parse_csv, read_csv
+from harness import NO_GNUPLOT, PROGRAM, BenchCase, main, parse_csv, read_csv
 
 NET = "a conv filters=2 size=5 stride=3 activation=relu\np maxpool size=2\nout dense units=classes\n"
 PROMISED_COLUMNS = """
@@ -23,7 +23,7 @@ class SmallNetCase(BenchCase):
     def setUp(self):
         super().setUp()
         self.net = self.write("small.net", NET)
-        self.environment["PATH"] = str(self.folder / "nothing")  # no gnuplot, which takes longer than the training
+        self.environment |= NO_GNUPLOT
 
     def run_cpu(self, *words, **options):
         return self.bench("--mode", "cpu", "--net", self.net, "--threads", 1, *words, **options)
@@ -216,4 +216,5 @@ class WrongLibrary(SmallNetCase):
         self.assertNotIn("Right", done.stdout)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,17 +1,45 @@
-"""What we declare of NVIDIA's libraries is what their headers declare."""
+"""What we declare of NVIDIA's libraries is what their headers declare. Compiling nvidia_headers.c shows it."""
 
+import os
 import re
+import shlex
 import shutil
+import subprocess
+from pathlib import Path
 
-import harness
-import headers
+from harness import ROOT, BenchCase, main
 
-API = harness.ROOT / "src/stack/api"
+API = ROOT / "src/stack/api"
+SOURCE = Path(__file__).with_name("nvidia_headers.c")
+HEADERS = {"DRIVER": "cuda.h", "NVRTC": "nvrtc.h", "CUBLAS": "cublas_v2.h", "CUDNN": "cudnn.h", "NVML": "nvml.h"}
 
 
-class Headers(harness.BenchCase):
+def include_folders():
+    """CPATH comes first, so that any other install's headers can be tried."""
+    folders = [Path(folder) for folder in os.environ.get("CPATH", "").split(":") if folder]
+    for root in map(Path, (os.environ.get("CUDA_HOME") or "/usr/local/cuda", "/usr")):
+        folders += [*root.glob("include"), *root.glob("targets/*/include")]
+    return [*folders, *Path("/usr/include").glob("*-linux-gnu")]
+
+
+class Headers(BenchCase):
+    def find(self, name):
+        found = [folder / name for folder in include_folders() if (folder / name).is_file()]
+        return found[0] if found else self.skipTest(f"NVIDIA's {name} is not installed; CPATH can name its folder")
+
+    def complaints(self, library, sources=ROOT / "src"):
+        """Return the compiler's errors."""
+        self.find(HEADERS[library])
+        if library != "NVML" and "cuLaunchKernelEx" not in self.find("cuda.h").read_text(errors="replace"):
+            self.skipTest("the CUDA headers are older than 11.8, and lack some optional entry points")
+
+        command = [*shlex.split(os.environ.get("CC", "cc")), "-std=c11", "-fsyntax-only", f"-DHOLD_{library}"]
+        command += [f"-I{folder}" for folder in (sources, *include_folders())]
+        compiler = subprocess.run([*command, SOURCE], capture_output=True, text=True, check=False)
+        return compiler.stderr if compiler.returncode else ""
+
     def hold(self, library):
-        self.assertEqual(headers.complaints(self, library, headers.system_folders()), "")
+        self.assertEqual(self.complaints(library), "")
 
     def test_driver(self):
         self.hold("DRIVER")
@@ -33,12 +61,12 @@ class Headers(harness.BenchCase):
         enums = re.findall(r"^enum \{(.*?)\};", declared, re.MULTILINE | re.DOTALL)
         constants = set(re.findall(r"\b[A-Z][A-Z0-9]*_\w+", "".join(enums)))
         self.assertIn("DNN_MATH_FMA", constants)
-        self.assertEqual(constants - set(re.findall(r"SAME_VALUE\((\w+)", headers.SOURCE.read_text())), set())
+        self.assertEqual(constants - set(re.findall(r"SAME_VALUE\((\w+)", SOURCE.read_text())), set())
 
     def test_a_wrong_declaration_constant_or_layout_is_noticed(self):
         sources = self.folder / "src"
         shutil.copytree(API, sources / "stack/api")
-        shutil.copytree(harness.ROOT / "src/base", sources / "base")
+        shutil.copytree(ROOT / "src/base", sources / "base")
         original = (API / "driver.h").read_text()
 
         for right, wrong, name in (
@@ -47,8 +75,8 @@ class Headers(harness.BenchCase):
             ("unsigned shared_bytes;", "size_t shared_bytes;", "shared_bytes"),
         ):
             (sources / "stack/api/driver.h").write_text(original.replace(right, wrong))
-            self.assertRegex(headers.complaints(self, "DRIVER", headers.system_folders(), sources), f"assert.*{name}")
+            self.assertRegex(self.complaints("DRIVER", sources), f"assert.*{name}")
 
 
 if __name__ == "__main__":
-    harness.main()
+    main()

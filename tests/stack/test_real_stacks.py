@@ -1,6 +1,5 @@
 """Real installs, with no GPU: the CUDA 10.2 that scripts/test installs, and any other from scripts/install-stack."""
 
-import json
 import os
 import re
 import shutil
@@ -23,10 +22,6 @@ class RealStacks(harness.BenchCase):
     def setUp(self):
         super().setUp()
         self.assertTrue(OLD.is_dir(), "run: scripts/install-stack 10.2 7.6.5")
-
-    def stacks(self, *words, **env):
-        rows = json.loads(self.bench("stacks", "--format", "json", *words, env=env).stdout)
-        return {row["stack"]: row for row in rows}
 
     def test_each_is_listed_with_its_versions(self):
         listed = self.stacks(XDG_DATA_HOME=STACKS.parents[1])

@@ -1,17 +1,11 @@
 """Finding stacks, listing them, and choosing among them in a run."""
 
-import json
-
 import fakes
 import harness
 from fakes import install
 
 
 class Listing(fakes.MachineCase):
-    def stacks(self, *words, **env):
-        rows = json.loads(self.bench("stacks", "--format", "json", *words, env=env).stdout)
-        return {row["stack"]: row for row in rows}
-
     def test_every_layout(self):
         layouts = {"plain": "", "toolkit": "lib64", "conda": "lib", "targets": "targets/x86_64-linux/lib"}
         layouts |= {"archive": "cuda/lib64", "debian": "lib/x86_64-linux-gnu", "odd [name]*": "lib"}

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import json
 import os
 import random
 import shutil
@@ -17,6 +18,13 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("LENET_BENCH", ROOT / "build-test/src/lenet-bench"))
 SANITIZED = os.environ.get("LENET_BENCH_SANITIZED") == "true"
 DATA_FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
+
+# An environment in which no chart is drawn, which would take longer than a small training does.
+NO_GNUPLOT = {"PATH": "/nonexistent"}
+
+# Options that start a program as an ordinary user, since root may read and write anything.
+NOBODY = 65534
+AS_ORDINARY_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
 def idx(dimensions, content):
@@ -48,6 +56,19 @@ def parse_csv(text):
 
 def read_csv(path):
     return parse_csv(path.read_bytes().decode())
+
+
+def to_csv(rows):
+    """With every column that any row has."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def write_csv(path, rows):
+    path.write_bytes(to_csv(rows).encode())
 
 
 class BenchCase(unittest.TestCase):
@@ -97,6 +118,11 @@ class BenchCase(unittest.TestCase):
         path = self.write(name, f"#!/bin/sh\n{body}\n")
         path.chmod(0o755)
         return path
+
+    def stacks(self, *words, **env):
+        """Return what `stacks` lists, by name."""
+        rows = json.loads(self.bench("stacks", "--format", "json", *words, env=env).stdout)
+        return {row["stack"]: row for row in rows}
 
     def runs(self):
         """Return the saved runs' folders, oldest first."""

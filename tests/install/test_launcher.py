@@ -116,4 +116,5 @@ class Launcher(BenchCase):
         self.assertNotIn("libopenblas-dev", self.log)
 
 
-main()
+if __name__ == "__main__":
+    main()

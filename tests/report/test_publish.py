@@ -86,11 +86,14 @@ class ComparePeers(BenchCase):
         self.assertIn(f" {2 / float(ours['train_s']):.2f}x ", table)
         self.assertEqual((theirs["mode"], float(theirs["train_s"])), ("pytorch-cpu", 2))
         self.assertEqual((theirs["net_hash"], float(theirs["images_per_s"])), (ours["net_hash"], 100))
-        self.assertRegex(self.bench("report", "peers.csv").stdout, r"(?s)PyTorch CPU.* 2\.00 s.*again:\s+scripts/compare-peers\n$")
+        self.assertRegex(
+            self.bench("report", "peers.csv").stdout, r"(?s)PyTorch CPU.* 2\.00 s.*again:\s+scripts/compare-peers\n$"
+        )
         self.assertIn("exists already", self.compare("cpu", code=2).stderr)
 
     def test_a_mode_that_cannot_run_gets_no_ratio(self):
         self.assertRegex(self.compare("mlp", code=1).stdout, r"\| cuda +\| missing [^x]*\n")
 
 
-main()
+if __name__ == "__main__":
+    main()
