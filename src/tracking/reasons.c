@@ -11,6 +11,9 @@ static const double ERROR_GROWTH = 30;
 /* Between right runs with one seed, rounding moves the accuracy by a few tenths of a point. */
 static const double ACCURACY_DROP = 0.01;
 
+/* With a standard error above this share of the threshold, nobody can say how near to it a change is. */
+static const double VAGUE_SHARE = 0.25;
+
 const char *reasons_differences(struct arena *arena, const struct finding *finding)
 {
     struct text text = text_new(arena);
@@ -49,6 +52,9 @@ static const char *why_inconclusive(struct arena *arena, const struct finding *f
     int repeats = finding->machines ? 0 : rule_repeats_to_settle(finding->rule, finding->estimate);
     if (repeats)
         return text_format(arena, "%s About %d repeats a side would settle it.", doubt, repeats);
+    if (sqrt(finding->estimate.variance) > VAGUE_SHARE * finding->rule.threshold)
+        return text_format(arena, "%s The times scatter widely: quieten the machine, or take many more repeats.",
+                           doubt);
     return text_format(arena, "%s More repeats would not help: the change is too near the threshold%s.", doubt,
                        finding->noise.deviation > 0
                            ? " for the noise between days, which two --stack flags in one run do not have"

@@ -36,6 +36,11 @@ class Speed(SavedCase):
             self.write(f"{label}.csv", "mode,train_s\n" + "".join(f"cuda,{time}\n" for time in (94, 97, 100, 103, 106)))
         self.assertRegex(self.findings("old.csv", "new.csv", code=4)["cuda"]["reason"], r"About 10 repeats")
 
+    def test_a_change_that_is_lost_in_scatter_is_not_called_near_the_threshold(self):
+        for label, times in ("old", (90, 95, 100, 105, 110)), ("new", (93, 98, 103, 108, 113)):
+            self.write(f"{label}.csv", "mode,train_s\n" + "".join(f"cpu,{time}\n" for time in times))
+        self.assertIn("scatter widely", self.findings("old.csv", "new.csv", code=4)["cpu"]["reason"])
+
     def test_epochs_are_not_processes(self):
         self.save("old", modes=["cuda"])
         self.save_rows("new", [row | {"epoch": e} for row in self.rows("cuda", 2, repeats=4) for e in range(1, 9)])
