@@ -200,7 +200,7 @@ void dense_finish_backward(const struct dense *dense, const struct member *membe
 static void learn_biases(const struct dense_layer *own, const struct member *member, const float *delta)
 {
     const struct kernels *kernels = member->team->kernels;
-    struct range units = range_part_in_lines(own->units, member->index, member->team->size);
+    struct range units = range_part_in_pieces(own->units, LINE_FLOATS, member->index, member->team->size);
     float *gradient = own->bias_gradient + units.begin;
 
     if (member->first_chunk)

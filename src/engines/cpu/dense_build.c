@@ -39,7 +39,7 @@ static struct tile cut_into_tiles(struct arena *arena, const struct team *team, 
         struct tile *tile = &own->tiles[i];
 
         tile->inputs = range_part(own->layer->fan_in, i % own->bands, own->bands);
-        tile->units = range_part_in_lines(own->units, i / own->bands, own->panels);
+        tile->units = range_part_in_pieces(own->units, LINE_FLOATS, i / own->bands, own->panels);
         tile->at = own->weight_floats;
         own->weight_floats += (size_t)tile->inputs.count * tile->units.count;
         largest.inputs.count = MAX(largest.inputs.count, tile->inputs.count);

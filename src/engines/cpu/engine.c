@@ -104,8 +104,6 @@ static void learn(const struct cpu_engine *engine, struct member *member)
 
     member_arrive(member);
     dense_learn(dense, member);
-    if (member->first_chunk)
-        trunk_prepare_backward(trunk, member);
     member_wait(member);
     dense_finish_backward(dense, member);
     trunk_backward(trunk, member, dense->deltas[0]);
@@ -127,6 +125,7 @@ static float take_step(const struct cpu_engine *engine, struct member *member, c
     double loss = 0;
 
     trunk_prepare_forward(&engine->trunk, member);
+    trunk_prepare_backward(&engine->trunk, member);
     for (int done = 0; done < batch; done += member->images) {
         member->images = MIN(engine->team.chunk, batch - done);
         member->first_chunk = done == 0;

@@ -52,13 +52,11 @@ static inline struct range range_part(int count, int index, int parts)
     return (struct range){begin, (int)((long long)count * (index + 1) / parts) - begin};
 }
 
-/* The same for floats, such that no two parts share a cache line. */
-static inline struct range range_part_in_lines(int floats, int index, int parts)
+/* The same, with cuts only at multiples of `piece`. */
+static inline struct range range_part_in_pieces(int count, int piece, int index, int parts)
 {
-    struct range lines = range_part(CEIL_DIV(floats, LINE_FLOATS), index, parts);
-    int begin = lines.begin * LINE_FLOATS;
-
-    return (struct range){begin, MIN(lines.count * LINE_FLOATS, floats - begin)};
+    struct range pieces = range_part(CEIL_DIV(count, piece), index, parts);
+    return (struct range){pieces.begin * piece, MIN(pieces.count * piece, count - pieces.begin * piece)};
 }
 
 static inline struct range team_share(const struct team *team, int index, int count)

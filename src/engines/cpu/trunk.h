@@ -43,7 +43,7 @@ struct bundling {
  * Pixels are numbered through a group, window by window. A patch is what a filter covers; a run, one row of it.
  *
  * The weights and their gradient lie by value, [fan_in][pitch], for vectors along the filters. The data gradient has
- * its vectors along a run, so for that each member mirrors them, by filter: [filters][filter_pitch].
+ * its vectors along a run, so for that the team mirrors them, by filter: [filters][filter_pitch].
  */
 struct trunk_stage {
     struct stage stage;
@@ -70,6 +70,7 @@ struct trunk_stage {
 
     size_t weights; /* offsets among the trunk's parameters */
     size_t biases;
+    float *mirror; /* if the input learns */
 
     /* What the forward pass keeps, for every image of a chunk. */
     float *inputs;
@@ -90,7 +91,7 @@ struct trunk_stage {
 
 /* One member's buffers for a stage, and at most one group. */
 struct stage_buffers {
-    float *mirror;          /* the leftovers' part is made first */
+    float *leftover_mirror; /* the forward pass cannot wait for the team's */
     float *bundled_weights; /* NULL if a bundle is a single pixel */
     float *bundled_gradient;
     float *input_gradient;
@@ -125,7 +126,7 @@ void trunk_build(struct arena *arena, const struct team *team, struct trunk *tru
 void trunk_exchange(struct trunk *trunk, const struct team *team, const struct exchange *exchange);
 void trunk_update(const struct trunk *trunk, const struct member *member);
 
-/* Every member calls these when the parameters have changed. */
+/* Every member calls these when the parameters have changed. The second's work is complete at the next meeting. */
 void trunk_prepare_forward(const struct trunk *trunk, const struct member *member);
 void trunk_prepare_backward(const struct trunk *trunk, const struct member *member);
 

@@ -18,7 +18,7 @@ static void dense_data_gradient(const struct pass *pass)
             .left = pass->pooling.sums,
             .left_rows = own->column_rows,
             .left_depths = own->counting,
-            .right = pass->buffers->mirror + run * own->run_pitch,
+            .right = own->mirror + run * own->run_pitch,
             .right_pitch = own->filter_pitch,
             .out = pass->buffers->input_gradient + run * own->input.row_pitch,
             .out_rows = own->column_patches,
@@ -83,7 +83,7 @@ static void sparse_data_gradient(const struct pass *pass, struct range filters)
             .entries = pass->buffers->entries,
             .lists = pass->buffers->lists,
             .list_count = list_count,
-            .source = pass->buffers->mirror + run * own->run_pitch,
+            .source = own->mirror + run * own->run_pitch,
             .out = pass->buffers->input_gradient + run * own->input.row_pitch,
             .vectors = own->run_pitch / own->along_run->lanes,
         });
@@ -177,10 +177,23 @@ static struct range last_group(struct range share)
     return (struct range){share.begin + before, share.count - before};
 }
 
+/* A member's first images replace its weights' gradient, so only one that has none must clear that. */
+static void clear_gradient(const struct trunk *trunk, const struct member *member, bool has_images)
+{
+    float *gradient = trunk->gradients + member->index * trunk->parameter_floats;
+
+    if (!has_images)
+        memset(gradient, 0, trunk->parameter_floats * sizeof *gradient);
+    for (const struct trunk_stage *own = trunk->stages; own < trunk->stages + trunk->count; own++)
+        memset(gradient + own->biases, 0, own->pitch * sizeof *gradient);
+}
+
 void trunk_backward(const struct trunk *trunk, const struct member *member, const float *feature_gradient)
 {
     struct range share = member_share(member, member->images);
 
+    if (member->first_chunk)
+        clear_gradient(trunk, member, share.count > 0);
     for (int done = 0; done < share.count; done += TRUNK_GROUP_IMAGES) {
         struct range group = {share.begin + done, MIN(TRUNK_GROUP_IMAGES, share.count - done)};
 

@@ -175,6 +175,7 @@ static void build_stage(struct arena *arena, const struct team *team, struct tru
         tabulate_bundles(arena, team, own);
         own->chores = own->sparse || own->bundling.pixels == 1 ? stage->layer->size : 1;
         trunk->chores += own->chores;
+        own->mirror = own->input_learns ? ARENA_NEW(arena, float, (size_t)own->filters * own->filter_pitch) : NULL;
     }
 
     size_t weight_floats = stage->layer ? (size_t)stage->layer->fan_in * own->pitch : 0;
@@ -205,9 +206,8 @@ static struct stage_buffers allocate_buffers(struct arena *arena, const struct t
 {
     size_t windows = images * own->windows;
     size_t pixels = windows * own->area;
-    size_t mirrored = own->input_learns || own->leftovers ? ROUND_UP(own->filters, 2) : 0;
     struct stage_buffers buffers = {
-        .mirror = ARENA_NEW(arena, float, mirrored * own->filter_pitch),
+        .leftover_mirror = ARENA_NEW(arena, float, ROUND_UP(own->leftovers, 2) * own->filter_pitch),
         .input_gradient = ARENA_NEW(arena, float, own->input_learns ? images * own->input.image_pitch : 0),
     };
 

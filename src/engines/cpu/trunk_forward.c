@@ -38,7 +38,7 @@ static void convolve(const struct pass *pass, struct range pixels, float *sums)
         .left = pass->input,
         .left_rows = own->patch_at + pixels.begin,
         .left_run_pitch = own->input.row_pitch,
-        .right = pass->buffers->mirror + own->filter_at[first_leftover],
+        .right = pass->buffers->leftover_mirror,
         .right_pitch = own->filter_pitch,
         .run_pitch = own->run_pitch,
         .out = sums + first_leftover,

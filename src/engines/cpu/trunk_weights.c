@@ -84,8 +84,7 @@ static void mirror(const struct trunk_stage *own, const float *weights, struct r
 {
     for (ptrdiff_t run = 0; run < own->stage.layer->size; run++)
         transpose(weights + own->row_at[run * own->run_floats] + filters.begin, own->pitch,
-                  by_filter + own->filter_at[filters.begin] + run * own->run_pitch, own->filter_pitch, own->run_floats,
-                  filters.count);
+                  by_filter + run * own->run_pitch, own->filter_pitch, own->run_floats, filters.count);
 }
 
 void trunk_prepare_forward(const struct trunk *trunk, const struct member *member)
@@ -98,7 +97,8 @@ void trunk_prepare_forward(const struct trunk *trunk, const struct member *membe
         if (buffers->bundled_weights)
             bundle(own, weights, buffers->bundled_weights);
         if (own->leftovers)
-            mirror(own, weights, (struct range){own->filters - own->leftovers, own->leftovers}, buffers->mirror);
+            mirror(own, weights, (struct range){own->filters - own->leftovers, own->leftovers},
+                   buffers->leftover_mirror);
         if (own->stage.layer)
             member_spent(member, own->stage.layer, ACTIVITY_UPDATE);
     }
@@ -106,17 +106,11 @@ void trunk_prepare_forward(const struct trunk *trunk, const struct member *membe
 
 void trunk_prepare_backward(const struct trunk *trunk, const struct member *member)
 {
-    const struct stage_buffers *buffers = trunk->buffers + (ptrdiff_t)member->index * trunk->count;
-    float *gradient = trunk->gradients + member->index * trunk->parameter_floats;
+    for (const struct trunk_stage *own = trunk->stages; own < trunk->stages + trunk->count; own++) {
+        struct range filters = range_part_in_pieces(own->filters, TRANSPOSE_SIDE, member->index, member->team->size);
 
-    /* A member's first images replace its weights' gradient, so only one that has none must clear that. */
-    if (!member_share(member, member->images).count)
-        memset(gradient, 0, trunk->parameter_floats * sizeof *gradient);
-    for (const struct trunk_stage *own = trunk->stages; own < trunk->stages + trunk->count; own++, buffers++) {
-        memset(gradient + own->biases, 0, own->pitch * sizeof *gradient);
-        if (own->stage.layer && own->input_learns) {
-            mirror(own, trunk->parameters + own->weights, (struct range){0, own->filters - own->leftovers},
-                   buffers->mirror);
+        if (own->mirror && filters.count) {
+            mirror(own, trunk->parameters + own->weights, filters, own->mirror + own->filter_at[filters.begin]);
             member_spent(member, own->stage.layer, ACTIVITY_UPDATE);
         }
     }
