@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from dataclasses import asdict, dataclass
 from typing import Optional
 
@@ -49,6 +50,12 @@ class Timing:
 
     def send(self) -> None:
         print(json.dumps(asdict(self)), flush=True)
+
+
+def yield_turn(case: str) -> None:
+    """Let compare.py time one of our processes, and wait until it has."""
+    print(json.dumps({"turn": case}), flush=True)
+    sys.stdin.readline()
 
 
 def parse_peer_arguments(description: Optional[str]) -> argparse.Namespace:

@@ -1,7 +1,8 @@
 """Time lenet-bench beside PyTorch and JAX in one sitting, and print how many times as fast as the best peer it is.
 
-Our time is the median over fresh processes; a peer's is the median over epochs in one warm process. Only one of the
-three runs at a time, so that none holds the GPU while another is timed.
+Our time is the median over fresh processes; a peer's is the median over epochs in one warm process. On the GPU the
+three run one after the other, so that none holds it while another is timed. On the CPU our processes and the peer's
+epochs take turns, since a shared machine's speed drifts.
 """
 
 import argparse
@@ -11,8 +12,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Optional
 
 import program
 from cases import CASES, Case, Timing
@@ -36,11 +38,11 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def time_ours(args: argparse.Namespace, case: Case) -> list[Row]:
+def time_ours(args: argparse.Namespace, case: Case, repeat: int) -> list[Row]:
     with tempfile.TemporaryDirectory() as results:
         flags = {
             "mode": ",".join(case.modes), "net": case.net, "batch": case.batch, "precision": case.precision,
-            "steps": case.steps, "repeat": args.repeat, "data": args.data, "label": "peers", "results": results,
+            "steps": case.steps, "repeat": repeat, "data": args.data, "label": "peers", "results": results,
         }  # fmt: skip
         outcome = program.run(args.bench, flags)
     if outcome.code:
@@ -48,13 +50,18 @@ def time_ours(args: argparse.Namespace, case: Case) -> list[Row]:
     return outcome.rows
 
 
-def time_peer(args: argparse.Namespace, peer: str, names: list[str]) -> Iterator[Timing]:
+def time_peer(
+    args: argparse.Namespace, peer: str, names: list[str], take_turn: Callable[[str], None]
+) -> Iterator[Timing]:
     """Run all of a framework's cases in one process, since importing it takes longer than most of them."""
-    script = Path(__file__).with_name(PEER_SCRIPTS[peer])
+    script = Path(__file__).parent / PEER_SCRIPTS[peer]
     command = [sys.executable, str(script), *names, "--data", str(args.data), "--repeat", str(args.peer_repeat)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         for line in process.stdout or ():
-            if line.startswith('{"case"'):
+            if line.startswith('{"turn"'):
+                take_turn(json.loads(line)["turn"])
+                print(file=process.stdin, flush=True)
+            elif line.startswith('{"case"'):
                 yield Timing(**json.loads(line))
             else:
                 note(line.rstrip())
@@ -147,29 +154,57 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def main() -> None:
-    args = parse_arguments()
-    rows: dict[str, list[Row]] = {}
+class Sitting:
+    """The rows so far, by case. They are saved as they come, so that a sitting that is cut short keeps what it has."""
 
-    def add(name: str, new: list[Row]) -> None:
-        """Save after every case, so that a sitting that is cut short keeps what it has."""
-        rows.setdefault(name, []).extend(new)
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.rows: dict[str, list[Row]] = {name: [] for name in args.cases}
+        self.processes = dict.fromkeys(args.cases, 0)
+
+    def add(self, name: str, new: list[Row]) -> None:
+        self.rows[name] += new
         for mode, seconds in median_times(CASES[name], new).items():
             note(f"{name}, {mode}: {seconds:.4f} s")
         if new:
-            args.out.parent.mkdir(parents=True, exist_ok=True)
-            program.write_rows(args.out, (row for own in rows.values() for row in own))
+            self.args.out.parent.mkdir(parents=True, exist_ok=True)
+            program.write_rows(self.args.out, (row for own in self.rows.values() for row in own))
+
+    def add_ours(self, name: str, most: int = 1) -> None:
+        """Time some of the processes that a case still lacks. They count as repeats of its first run."""
+        done = self.processes[name]
+        self.processes[name] = min(done + most, self.args.repeat)
+        if count := self.processes[name] - done:
+            rows = time_ours(self.args, CASES[name], count)
+            for row in rows:
+                row["run"] = (self.rows[name] or rows)[0]["run"]
+                row["repeat"] = str(done + int(row["repeat"]))
+            self.add(name, rows)
+
+    def good_row(self, name: str) -> Optional[Row]:
+        return next((row for row in self.rows[name] if row["status"] == "ok"), None)
+
+    def add_peer(self, peer: str) -> None:
+        worthwhile = (name for name in self.rows if not CASES[name].on_gpu or self.good_row(name))
+        if names := [name for name in worthwhile if peer in peers_of(self.args, CASES[name])]:
+            for timing in time_peer(self.args, peer, names, self.add_ours):
+                if ours := self.good_row(timing.case):
+                    self.add(timing.case, [peer_row(peer, timing, ours)])
+
+
+def main() -> None:
+    args = parse_arguments()
+    sitting = Sitting(args)
 
     for name in args.cases:
-        add(name, time_ours(args, CASES[name]))
-
-    good = {name: row for name in args.cases for row in rows[name] if row["status"] == "ok"}
+        if CASES[name].on_gpu:
+            sitting.add_ours(name, args.repeat)
     for peer in PEER_SCRIPTS:
-        if names := [name for name in good if peer in peers_of(args, CASES[name])]:
-            for timing in time_peer(args, peer, names):
-                add(timing.case, [peer_row(peer, timing, good[timing.case])])
+        sitting.add_peer(peer)
+    for name in args.cases:
+        sitting.add_ours(name, args.repeat)
 
-    complete = print_ratios(args, rows)
+    complete = print_ratios(args, sitting.rows)
     if args.out.exists():
         note(f"\nSaved in {args.out}")
     sys.exit(not complete)

@@ -10,7 +10,7 @@ from pathlib import Path
 import mnist_idx
 import torch
 import torch_nets
-from cases import CASES, Timing, parse_peer_arguments
+from cases import CASES, Timing, parse_peer_arguments, yield_turn
 from torch.nn import functional
 
 Step = Callable[[torch.Tensor], None]
@@ -75,6 +75,8 @@ def measure(name: str, data: Path, repeat: int) -> Timing:
 
     seconds = []
     for _ in range(repeat):
+        if not case.on_gpu:
+            yield_turn(name)
         net.load_state_dict(initial)
         for state in optimizer.state.values():
             state["momentum_buffer"].zero_()

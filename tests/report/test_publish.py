@@ -1,15 +1,23 @@
 """scripts/publish-results and scripts/compare-peers, with the cpu mode standing in for the GPU modes."""
 
+import re
 import shutil
 
 from harness import PROGRAM, ROOT, BenchCase, main, read_csv
 
-# A PyTorch for compare-peers would be a large download, so its process is replaced by one that reports set times.
-WITH_STAND_IN_PEER = f"""
-import sys
-sys.path.insert(0, {str(ROOT / "scripts/peers")!r})
-import cases, compare
-compare.time_peer = lambda args, peer, names: [cases.Timing(name, [9, 1, 2], 0.5, "2.0", "eager") for name in names]
+# A PyTorch for compare-peers would be a large download, so its script is replaced by one that reports set times.
+PEERS_ON_PATH = f"import sys; sys.path.insert(0, {str(ROOT / 'scripts/peers')!r})"
+STAND_IN_PEER = f"""{PEERS_ON_PATH}
+import cases
+for name in cases.parse_peer_arguments("").cases:
+    for _ in range(3):
+        cases.yield_turn(name)
+        print("their epoch")
+    cases.Timing(name, [9, 1, 2], 0.5, "2.0", "eager").send()
+"""
+WITH_STAND_IN_PEER = f"""{PEERS_ON_PATH}
+import compare, os
+compare.PEER_SCRIPTS["pytorch"] = os.path.abspath("peer.py")
 compare.main()
 """
 
@@ -77,7 +85,8 @@ class Publish(BenchCase):
 
 class ComparePeers(BenchCase):
     def compare(self, *words, **options):
-        words = ("-c", WITH_STAND_IN_PEER, *words, "--bench", PROGRAM, "--repeat", 1, "--out", "peers.csv")
+        self.write("peer.py", STAND_IN_PEER)
+        words = ("-c", WITH_STAND_IN_PEER, "--bench", PROGRAM, "--repeat", 1, "--out", "peers.csv", *words)
         return self.bench(*words, program="python3", **options)
 
     def test_prints_the_ratio_and_writes_rows_that_report_reads(self):
@@ -90,6 +99,14 @@ class ComparePeers(BenchCase):
             self.bench("report", "peers.csv").stdout, r"(?s)PyTorch CPU.* 2\.00 s.*again:\s+scripts/compare-peers\n$"
         )
         self.assertIn("exists already", self.compare("cpu", code=2).stderr)
+
+    def test_on_the_cpu_the_two_take_turns(self):
+        notes = self.compare("cpu-lenet5-classic", "--repeat", 4).stderr
+        order = re.findall("their epoch|cpu:", notes.replace("pytorch-cpu:", ""))
+        self.assertEqual(order, ["cpu:", "their epoch"] * 3 + ["cpu:"])
+
+        ours = [row for row in read_csv(self.folder / "peers.csv") if row["mode"] == "cpu"]
+        self.assertEqual([(row["run"], row["repeat"]) for row in ours], [(ours[0]["run"], n) for n in "1234"])
 
     def test_a_mode_that_cannot_run_gets_no_ratio(self):
         self.assertRegex(self.compare("mlp", code=1).stdout, r"\| cuda +\| missing [^x]*\n")
