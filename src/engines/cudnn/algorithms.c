@@ -22,15 +22,16 @@ struct contest {
 };
 
 /*
- * Winograd's transform for filters beyond 3 x 3 keeps only four digits. In a forward pass that flips so many near-ties
- * in pooling and ReLU that the step is no longer an fp32 step. A gradient can bear it, but not under Adam, which makes
- * a full step of the noise in each small element. In those cases it runs only if pinned.
+ * The unfused Winograd transform loses a digit or more, and three for filters beyond 3 x 3. In a forward pass that
+ * flips many near-ties in pooling and ReLU. A gradient can bear it, but not under Adam, which makes a full step of the
+ * noise in each small element. In those cases it runs only if pinned, or if TF32 loses more anyway.
  */
 static bool is_exact_enough(const struct contest *contest, int algorithm)
 {
-    bool adam = contest->call.network->trainer.setup->options.optimizer.kind == OPTIMIZER_ADAM;
-    bool coarse =
-        contest->node->layer->size > 3 && text_starts_with(algorithm_names[contest->direction][algorithm], "winograd");
+    const struct network *network = contest->call.network;
+    bool adam = network->trainer.setup->options.optimizer.kind == OPTIMIZER_ADAM;
+    bool coarse = text_equal(algorithm_names[contest->direction][algorithm], "winograd-nonfused") &&
+                  (!network->tf32 || contest->node->layer->size > 3);
 
     return !coarse || (contest->direction != DIRECTION_FORWARD && !adam);
 }
