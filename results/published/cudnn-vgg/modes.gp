@@ -11,16 +11,16 @@ set label 'Training speed (longer is faster)' at screen 16/width, 1 - 22/height 
 set label 'Time per epoch · vgg on MNIST, batch 64, nesterov, fp32 · NVIDIA H200' at screen 16/width, 1 - 44/height font ',12' textcolor '#555555'
 
 set label 'CUDA+cuDNN, 9.14, autotune' at 0, 0 right offset -0.7,0
-set label '875 ms' at 1, 0 offset 0.6,0 textcolor '#333333'
+set label '1.02 s' at 1, 0 offset 0.6,0 textcolor '#333333'
 set label 'CUDA+cuDNN, 9.14, heuristic' at 0, 1 right offset -0.7,0
-set label '1.59 s' at 0.551328, 1 offset 0.6,0 textcolor '#333333'
+set label '1.59 s' at 0.644903, 1 offset 0.6,0 textcolor '#333333'
 set label 'CUDA+cuDNN, 9.19, autotune' at 0, 2 right offset -0.7,0
-set label '877 ms' at 0.998351, 2 offset 0.6,0 textcolor '#333333'
+set label '1.02 s' at 0.999736, 2 offset 0.6,0 textcolor '#333333'
 set label 'CUDA+cuDNN, 9.19, heuristic' at 0, 3 right offset -0.7,0
-set label '1.58 s' at 0.552227, 3 offset 0.6,0 textcolor '#333333'
+set label '1.59 s' at 0.643766, 3 offset 0.6,0 textcolor '#333333'
 
 set lmargin at screen 232/width
-set rmargin at screen 1 - 77/width
+set rmargin at screen 1 - 69/width
 set tmargin at screen 1 - 62/height
 set bmargin at screen 12/height
 set xrange [0:1]

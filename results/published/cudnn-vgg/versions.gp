@@ -12,13 +12,13 @@ set label 'With 95% intervals · vgg on MNIST, batch 64, nesterov, fp32 · NVIDI
 
 set label 'CUDA+cuDNN' at screen 16/width, first 0 font 'sans-serif Bold,13'
 set label '9.14, autotune' at 0, 1 right offset -0.7,0
-set label '875 ms' at 0.564336, 1 offset 0.6,0 textcolor '#333333'
+set label '1.02 s' at 0.62555, 1 offset 0.6,0 textcolor '#333333'
 set label '9.14, heuristic' at 0, 2 right offset -0.7,0
-set label '1.59 s (+81.4%)' at 0.99895, 2 offset 0.6,0 textcolor '#333333'
+set label '1.59 s (+55.1%)' at 0.982542, 2 offset 0.6,0 textcolor '#333333'
 set label '9.19, autotune' at 0, 3 right offset -0.7,0
-set label '877 ms (+0.2%)' at 0.550777, 3 offset 0.6,0 textcolor '#333333'
+set label '1.02 s (+0.0%)' at 0.62561, 3 offset 0.6,0 textcolor '#333333'
 set label '9.19, heuristic' at 0, 4 right offset -0.7,0
-set label '1.58 s (+81.1%)' at 1, 4 offset 0.6,0 textcolor '#333333'
+set label '1.59 s (+55.3%)' at 1, 4 offset 0.6,0 textcolor '#333333'
 
 set lmargin at screen 126/width
 set rmargin at screen 1 - 136/width

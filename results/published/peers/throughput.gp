@@ -15,7 +15,7 @@ set xrange [57.2816045394:1144.10202939]
 set xtics nomirror scale 0 ('64' 64, '128' 128, '256' 256, '512' 512, '1,024' 1024)
 set label 'batch size' at graph 0.5, screen 1 - 411/height center
 set logscale y
-set yrange [280776.774619:2482507.50415]
+set yrange [261909.780134:2501481.57458]
 set ytics nomirror scale 0 ('500,000' 500000, '1,000,000' 1000000, '2,000,000' 2000000)
 set label 'images per second' at screen 22/width, graph 0.5 rotate by 90 center
 set lmargin at screen 118/width
@@ -36,9 +36,13 @@ set label 'CUDA+cuDNN, lenet5, fp32' at screen 168/width, 1 - 463/height
 set style line 3 linecolor '#d55e00' linewidth 2 dashtype 1 pointtype 7 pointsize 0.7
 set arrow from screen 380/width, 1 - 442/height rto screen 42/width, 0 nohead linestyle 3
 set label 'PyTorch, lenet5, fp32' at screen 430/width, 1 - 442/height
+set style line 4 linecolor '#cc79a7' linewidth 2 dashtype 1 pointtype 7 pointsize 0.7
+set arrow from screen 380/width, 1 - 463/height rto screen 42/width, 0 nohead linestyle 4
+set label 'JAX, lenet5, fp32' at screen 430/width, 1 - 463/height
 plot data index 0 with linespoints linestyle 1, \
      data index 1 with linespoints linestyle 2, \
-     data index 2 with linespoints linestyle 3
+     data index 2 with linespoints linestyle 3, \
+     data index 3 with linespoints linestyle 4
 
 if (strstrt(GPVAL_TERMINALS, 'pngcairo')) {
     set terminal pngcairo size 2*width,2*height rounded noenhanced font 'sans-serif,13' fontscale 1.5 linewidth 2 pointscale 2

@@ -7,19 +7,19 @@ set encoding utf8
 set terminal svg size width,height dynamic rounded noenhanced font 'sans-serif,13' background 'white'
 set output stem.'.svg'
 set datafile separator whitespace
-set label 'Time per epoch (shorter is faster; a scale for each group)' at screen 16/width, 1 - 22/height font 'sans-serif Bold,16' textcolor '#222222'
+set label 'Time per epoch, or for the steps given (shorter is faster; a scale for each gr…' at screen 16/width, 1 - 22/height font 'sans-serif Bold,16' textcolor '#222222'
 set label 'With 95% intervals · lenet5, lenet5-classic, mlp, vgg on MNIST, nesterov · NVIDIA H200' at screen 16/width, 1 - 44/height font ',12' textcolor '#555555'
 
-set label 'CUDA+cuDNN, vgg, batch 64' at screen 16/width, first 0 font 'sans-serif Bold,13'
+set label 'CUDA+cuDNN, vgg, batch 64, 938 steps' at screen 16/width, first 0 font 'sans-serif Bold,13'
 set label 'fp32' at 0, 1 right offset -0.7,0
-set label '879 ms' at 1, 1 offset 0.6,0 textcolor '#333333'
+set label '1.02 s' at 1, 1 offset 0.6,0 textcolor '#333333'
 set label 'tf32' at 0, 2 right offset -0.7,0
-set label '582 ms (-33.8%)' at 0.654687, 2 offset 0.6,0 textcolor '#333333'
-set label 'PyTorch, vgg, batch 64' at screen 16/width, first 3.3 font 'sans-serif Bold,13'
+set label '583 ms (-43.1%)' at 0.569589, 2 offset 0.6,0 textcolor '#333333'
+set label 'PyTorch, vgg, batch 64, 938 steps' at screen 16/width, first 3.3 font 'sans-serif Bold,13'
 set label 'fp32' at 0, 4.3 right offset -0.7,0
-set label '1.67 s' at 1, 4.3 offset 0.6,0 textcolor '#333333'
+set label '1.70 s' at 1, 4.3 offset 0.6,0 textcolor '#333333'
 set label 'tf32' at 0, 5.3 right offset -0.7,0
-set label '822 ms (-50.8%)' at 0.492229, 5.3 offset 0.6,0 textcolor '#333333'
+set label '825 ms (-51.5%)' at 0.484872, 5.3 offset 0.6,0 textcolor '#333333'
 
 set lmargin at screen 56/width
 set rmargin at screen 1 - 139/width
