@@ -27,7 +27,7 @@ TEST_IMAGES = 200
 TOLERANCE = 1e-3
 TOLERANCES = {"vgg": 5e-3}  # some tie flips in most of its trials
 
-# Adam gives even the smallest gradient a full step. There the flips grow, until PyTorch's own float32 is off by 2e-2.
+# Adam gives even the smallest gradient a full step. There the flips grow, until PyTorch's own float32 is off by 3e-2.
 CHAOTIC = ("vgg", "adam")
 
 NETS = [*torch_nets.NETS, str(Path(__file__).with_name("awkward.net"))]
