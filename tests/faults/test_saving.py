@@ -68,7 +68,7 @@ class Saving(QuickCase):
                 break
 
         self.assertEqual(process.returncode, 0)
-        self.assertEqual(sorted(self.results.glob("[!.]*")), self.runs())
+        self.assertCountEqual(self.results.glob("[!.]*"), self.runs())
         self.assertEqual({len(read_csv(run / "timings.csv")) for run in self.runs()}, {1, 2})
         for path in self.results.glob("[!.]*/*.csv"):
             self.assertTrue(path.read_bytes().endswith(b"\r\n"), path)

@@ -125,8 +125,9 @@ class BenchCase(unittest.TestCase):
         return {row["stack"]: row for row in rows}
 
     def runs(self):
-        """Return the saved runs' folders, oldest first."""
-        return sorted(path.parent for path in self.results.glob("[!.]*/timings.csv"))
+        """Return the saved runs' folders, oldest first. Their names tell only the second."""
+        paths = self.results.glob("[!.]*/timings.csv")
+        return [path.parent for path in sorted(paths, key=lambda path: (read_csv(path)[0]["started_utc"], path))]
 
 
 def main():
