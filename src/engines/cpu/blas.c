@@ -40,7 +40,7 @@ static void multiply_whole(const struct product *p)
 /* How much of a side each of the fewest even pieces takes, if each of its rows or columns is `slice_size` large. */
 static int small_piece(int side, int slice_size)
 {
-    return CEIL_DIV(side, CEIL_DIV(side, MAX(SMALL_KERNEL_SIZE / slice_size, 1)));
+    return even_piece(side, MAX(SMALL_KERNEL_SIZE / slice_size, 1));
 }
 
 /*

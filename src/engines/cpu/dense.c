@@ -162,30 +162,41 @@ static void finish_backward(const struct dense *dense, const struct member *memb
     member_spent(member, own->layer, DIRECTION_DATA_GRADIENT);
 }
 
-void dense_backward(const struct dense *dense, struct member *member)
+static bool input_learns(const struct dense *dense, int index)
 {
+    return dense->layers[index].layer->weights_at > 0;
+}
+
+/* The first meeting completes the gradient of the layer's output, which dense_learn() needs too. */
+static void backward_wide(const struct dense *dense, struct member *member, int index)
+{
+    member_meet(member);
+    if (input_learns(dense, index))
+        multiply_backward(dense, member, index, dense->layers[index].tiles[member->index],
+                          (struct range){0, member->images}, partial_sums_of(dense, member->index));
+    if (index > 0)
+        member_meet(member);
+}
+
+static void backward_narrow(const struct dense *dense, const struct member *member, int index)
+{
+    const struct dense_layer *own = &dense->layers[index];
     struct range images = member_share(member, member->images);
 
+    if (input_learns(dense, index))
+        multiply_backward(dense, member, index, whole_of(own), images,
+                          dense->deltas[index] + (size_t)images.begin * own->layer->fan_in);
+}
+
+void dense_backward(const struct dense *dense, struct member *member)
+{
     for (int i = dense->count - 1; i >= 0; i--) {
-        const struct dense_layer *own = &dense->layers[i];
-
         if (i < dense->first_narrow)
-            member_meet(member);
-        if (own->layer->weights_at == 0)
-            break;
-
-        if (i < dense->first_narrow)
-            multiply_backward(dense, member, i, own->tiles[member->index], (struct range){0, member->images},
-                              partial_sums_of(dense, member->index));
+            backward_wide(dense, member, i);
         else
-            multiply_backward(dense, member, i, whole_of(own), images,
-                              dense->deltas[i] + (size_t)images.begin * own->layer->fan_in);
-        if (i == 0)
-            break;
-
-        if (i < dense->first_narrow)
-            member_meet(member);
-        finish_backward(dense, member, i);
+            backward_narrow(dense, member, i);
+        if (i > 0)
+            finish_backward(dense, member, i);
     }
     if (dense->first_narrow == 0)
         member_meet(member);
@@ -193,7 +204,7 @@ void dense_backward(const struct dense *dense, struct member *member)
 
 void dense_finish_backward(const struct dense *dense, const struct member *member)
 {
-    if (dense->count && dense->layers[0].layer->weights_at > 0)
+    if (dense->count && input_learns(dense, 0))
         finish_backward(dense, member, 0);
 }
 

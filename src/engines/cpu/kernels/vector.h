@@ -58,12 +58,6 @@ SPECIALISED void store_some(float *address, vector value, int lanes)
         store_first(address, value, lanes);
 }
 
-/* How much of what is left goes into the next piece, if pieces are to be even and at most `most`. */
-static inline int even_piece(int left, int most)
-{
-    return CEIL_DIV(left, CEIL_DIV(left, most));
-}
-
 /* Calls a SPECIALISED function with each vector's place and its number of lanes, which is constant but for the last. */
 #define FOR_VECTORS(count, function, ...)          \
     do {                                           \
