@@ -110,7 +110,7 @@ const struct algorithm *calls_most_recommended(const struct call_site *site)
     return best->recommendations ? best : NULL;
 }
 
-static struct strings split_list(struct arena *arena, const char *list)
+struct strings calls_split(struct arena *arena, const char *list)
 {
     struct strings items = text_split(arena, list, ";");
 
@@ -121,8 +121,8 @@ static struct strings split_list(struct arena *arena, const char *list)
 
 const char *calls_title(struct arena *arena, const struct call_site *site)
 {
-    struct strings layers = split_list(arena, site->layer);
-    struct strings directions = split_list(arena, site->direction);
+    struct strings layers = calls_split(arena, site->layer);
+    struct strings directions = calls_split(arena, site->direction);
     struct strings parts = {0};
 
     for (int i = 0; i < layers.count; i++)
@@ -133,7 +133,7 @@ const char *calls_title(struct arena *arena, const struct call_site *site)
 
 const char *calls_lines(struct arena *arena, const char *list)
 {
-    return strings_join(arena, split_list(arena, list), "\n");
+    return strings_join(arena, calls_split(arena, list), "\n");
 }
 
 double calls_time_us(struct numbers log_times)

@@ -84,11 +84,10 @@ static const char *abridge(const char *direction)
     return text_equal(direction, "weight-gradient") ? "wgrad" : direction;
 }
 
-/* A kernel with several tasks lists their layers and their directions, each with semicolons between. */
 static const char *name_site(struct arena *arena, const struct call_site *site)
 {
-    struct strings layers = text_split(arena, site->layer, ";");
-    struct strings directions = text_split(arena, site->direction, "; ");
+    struct strings layers = calls_split(arena, site->layer);
+    struct strings directions = calls_split(arena, site->direction);
     struct strings tasks = {0};
 
     for (int i = 0; i < layers.count; i++) {
@@ -96,9 +95,7 @@ static const char *name_site(struct arena *arena, const struct call_site *site)
 
         for (int word = 0; word < words.count; word++)
             words.items[word] = abridge(words.items[word]);
-        strings_add(
-            arena, &tasks,
-            context_join(arena, text_trim(text_copy(arena, layers.items[i])), " ", strings_join(arena, words, "+")));
+        strings_add(arena, &tasks, context_join(arena, layers.items[i], " ", strings_join(arena, words, "+")));
     }
     return strings_join(arena, tasks, ", ");
 }
