@@ -140,10 +140,8 @@ static struct strings devices_with(struct arena *arena, struct series_list list,
 }
 
 /* "CUDA on device 2", if the host ran the cpu mode with that device and others, and this mode with the others only. */
-static const char *lost_devices(struct arena *arena, struct series_list list, struct group host, const char *mode)
+static const char *lost_devices(struct arena *arena, struct strings tried, struct strings working, const char *mode)
 {
-    struct strings tried = devices_with(arena, list, host, "cpu");
-    struct strings working = devices_with(arena, list, host, mode);
     struct strings lost = {0};
 
     for (int i = 0; i < tried.count; i++) {
@@ -152,26 +150,30 @@ static const char *lost_devices(struct arena *arena, struct series_list list, st
     }
     if (!lost.count || lost.count == tried.count)
         return "";
-    return text_format(arena, "%s on device %s", context_mode_title(mode), strings_join(arena, lost, " and "));
+    return text_format(arena, "%s on device %s", context_mode_title(mode), strings_enumerate(arena, lost));
 }
 
 /* Where the driver or one GPU is broken, the cpu mode runs alone, and there is no failed row to show for it. */
 static void judge_modes(struct arena *arena, const struct pivot *pivot, struct standing *standings)
 {
     struct groups hosts = group_by(arena, pivot->list, "host", false);
-    bool *has_mode = ARENA_NEW(arena, bool, hosts.count);
+    struct strings *tried = ARENA_NEW(arena, struct strings, hosts.count);
+    struct strings *working = ARENA_NEW(arena, struct strings, hosts.count);
+
+    for (int i = 0; i < hosts.count; i++)
+        tried[i] = devices_with(arena, pivot->list, hosts.items[i], "cpu");
 
     for (const char **mode = pivot->modes.items; mode < pivot->modes.items + pivot->modes.count; mode++) {
         int having = 0;
 
         for (int i = 0; i < hosts.count; i++) {
-            has_mode[i] = devices_with(arena, pivot->list, hosts.items[i], *mode).count > 0;
-            having += has_mode[i];
+            working[i] = devices_with(arena, pivot->list, hosts.items[i], *mode);
+            having += working[i].count > 0;
         }
         for (int i = 0; i < hosts.count && 2 * having > hosts.count; i++) {
             const char **said = &standings[hosts.items[i].members[0]].missing;
             const char *missing =
-                has_mode[i] ? lost_devices(arena, pivot->list, hosts.items[i], *mode) : context_mode_title(*mode);
+                working[i].count ? lost_devices(arena, tried[i], working[i], *mode) : context_mode_title(*mode);
 
             if (*missing)
                 *said = context_join(arena, *said ? *said : "", ", ", missing);
