@@ -65,7 +65,7 @@ static void add_algorithms(struct document *document, struct call_sites sites)
             TABLE_SET(table, "time", "%s", units_time(arena, time_us * 1e-6));
             TABLE_SET(table, "GFLOP/s", "%s", units_digits(arena, gflops(site, time_us)));
             if (each->workspace_bytes > 0)
-                TABLE_SET(table, "workspace", "%.1f MB", ceil(each->workspace_bytes / 1e5) / 10);
+                TABLE_SET(table, "workspace", "%.1f MB", fmax(each->workspace_bytes / 1e6, 0.1));
             TABLE_SET(table, "chosen by", "%s", choosers.bytes);
         }
     }
