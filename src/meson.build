@@ -5,6 +5,7 @@ sources = [embedded_nets]
 vector_libraries = []
 
 subdir('base')
+subdir('os')
 subdir('model')
 subdir('dataset')
 subdir('stack')
@@ -29,4 +30,4 @@ program = executable(
   install: true,
 )
 
-subdir('manual')
+subdir('cli/manual')

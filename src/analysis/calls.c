@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/index.h"
+#include "base/string_set.h"
 
 static const char *const OWNER_COLUMNS[] = {"mode", "stack", "net", "batch", NULL};
 
@@ -38,7 +38,7 @@ static struct call_sites without_unused(struct call_sites sites)
 struct call_sites calls_collect(struct arena *arena, const struct table *calls, const struct series *series)
 {
     struct call_sites sites = {0};
-    struct index keys = {0};
+    struct string_set keys = {0};
 
     for (int row = 0; row < calls->row_count; row++) {
         if (!series_owns_row(series, calls, row, OWNER_COLUMNS) || !(table_number(calls, row, "time_us") > 0))
@@ -53,7 +53,7 @@ struct call_sites calls_collect(struct arena *arena, const struct table *calls, 
             .spilled_bytes = table_number(calls, row, "spilled_bytes"),
         };
         int number =
-            index_number(arena, &keys, text_format(arena, "%s\n%s\n%s", site.layer, site.direction, site.call));
+            string_set_add(arena, &keys, text_format(arena, "%s\n%s\n%s", site.layer, site.direction, site.call));
 
         if (number == sites.count)
             *ARENA_PUSH(arena, sites.items, sites.count) = site;

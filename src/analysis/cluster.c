@@ -117,7 +117,7 @@ struct findings cluster_pool(struct arena *arena, struct findings findings, doub
 {
     struct strings columns = text_split(arena, "mode,stack,gpu,net,net_hash,batch," SERIES_SOFTWARE, ",");
     struct findings *groups = ARENA_NEW(arena, struct findings, findings.count);
-    struct index keys = {0};
+    struct string_set keys = {0};
     struct findings result = {0};
 
     for (const struct finding *finding = findings.items; finding < findings.items + findings.count; finding++) {
@@ -128,7 +128,7 @@ struct findings cluster_pool(struct arena *arena, struct findings findings, doub
 
         const char *key = text_format(arena, "%s%s", series_key(arena, finding->before, columns),
                                       series_key(arena, finding->after, columns));
-        findings_add(arena, &groups[index_number(arena, &keys, key)], *finding);
+        findings_add(arena, &groups[string_set_add(arena, &keys, key)], *finding);
     }
     for (int i = 0; i < keys.keys.count; i++)
         settle_group(arena, groups[i], rule_new(threshold_percent, findings.count), &result);

@@ -56,10 +56,10 @@ struct comparison comparison_of_sides(struct arena *arena, struct comparison_sid
         .spans_machines = pairing_spans_machines(before.list) || pairing_spans_machines(after.list),
         .pairs = pairing_of_sides(arena, before.list, after.list),
     };
-    struct index hosts = {0};
+    struct string_set hosts = {0};
 
     for (int i = 0; i < after.list.count; i++)
-        index_number(arena, &hosts, series_get(&after.list.items[i], "host"));
+        string_set_add(arena, &hosts, series_get(&after.list.items[i], "host"));
 
     int hosts_that_ran = hosts.keys.count;
     for (int i = 0; i < comparison.pairs.count; i++) {
@@ -69,7 +69,7 @@ struct comparison comparison_of_sides(struct arena *arena, struct comparison_sid
 
         /* A node that was down or busy has lost no mode. Nobody knows how it does. */
         if (finding.verdict == VERDICT_MISSING && comparison.spans_machines &&
-            index_number(arena, &hosts, finding_get(&finding, "host")) >= hosts_that_ran)
+            string_set_add(arena, &hosts, finding_get(&finding, "host")) >= hosts_that_ran)
             finding.verdict = VERDICT_NOT_RUN;
         findings_add(arena, &comparison.findings, finding);
     }

@@ -36,7 +36,7 @@ struct stack_log {
 };
 
 struct noise_log {
-    struct index stack_keys;
+    struct string_set stack_keys;
     struct stack_log *stacks;
     int stack_count;
     int most_runs; /* on one stack */
@@ -59,7 +59,7 @@ static struct noise_log *find_log(struct noise_book *book, const struct series *
 {
     const char *host = *series_get(series, "gpu_uuid") ? "" : series_get(series, "host");
     const char *key = text_format(book->arena, "%s%s", series_key(book->arena, series, book->setting_columns), host);
-    int number = index_number(book->arena, &book->settings, key);
+    int number = string_set_add(book->arena, &book->settings, key);
 
     return number < book->log_count ? &book->logs[number] : ARENA_PUSH(book->arena, book->logs, book->log_count);
 }
@@ -76,7 +76,7 @@ void noise_book_add(struct noise_book *book, const struct series *series)
 
     struct arena *arena = book->arena;
     struct noise_log *own = find_log(book, series);
-    int number = index_number(arena, &own->stack_keys, series_key(arena, series, book->stack_columns));
+    int number = string_set_add(arena, &own->stack_keys, series_key(arena, series, book->stack_columns));
     struct stack_log *stack =
         number < own->stack_count ? &own->stacks[number] : ARENA_PUSH(arena, own->stacks, own->stack_count);
     const struct series *latest = stack->latest;

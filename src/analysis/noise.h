@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/series.h"
-#include "base/index.h"
+#include "base/string_set.h"
 #include "results/store.h"
 
 enum { NOISE_LEAST_RUNS = 5 };
@@ -21,7 +21,7 @@ struct noise_book {
     struct arena *arena;
     struct strings setting_columns;
     struct strings stack_columns;
-    struct index settings;
+    struct string_set settings;
     struct noise_log *logs;
     int log_count;
 };

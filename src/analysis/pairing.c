@@ -1,7 +1,7 @@
 #include "analysis/pairing.h"
 
-#include "base/index.h"
 #include "base/numbers.h"
+#include "base/string_set.h"
 
 enum { NONE = -1 };
 
@@ -63,13 +63,13 @@ static void match(struct side *seekers, struct side *others, const char *column_
 {
     struct arena arena = {0};
     struct strings columns = text_split(&arena, column_list, ",");
-    struct index keys = {0};
+    struct string_set keys = {0};
     int *first = new_numbers(&arena, seekers->list.count + others->list.count); /* by key */
     int *next = new_numbers(&arena, others->list.count);                        /* with the same key */
 
     for (int i = others->list.count - 1; i >= 0; i--) {
         if (shares || others->partners[i] == NONE) {
-            int key = index_number(&arena, &keys, series_key(&arena, &others->list.items[i], columns));
+            int key = string_set_add(&arena, &keys, series_key(&arena, &others->list.items[i], columns));
 
             next[i] = first[key];
             first[key] = i;
@@ -81,7 +81,7 @@ static void match(struct side *seekers, struct side *others, const char *column_
         if (seekers->partners[i] != NONE || (needed && !*series_get(series, needed)))
             continue;
 
-        int *waiting = &first[index_number(&arena, &keys, series_key(&arena, series, columns))];
+        int *waiting = &first[string_set_add(&arena, &keys, series_key(&arena, series, columns))];
         seekers->partners[i] = *waiting;
         if (*waiting != NONE && !shares) {
             others->partners[*waiting] = i;
@@ -127,7 +127,7 @@ struct pairs pairing_of_stacks(struct arena *arena, struct series_list list)
 {
     struct strings columns = text_split(arena, "run,mode,net,net_hash,batch", ",");
     int *first = new_numbers(arena, list.count);
-    struct index keys = {0};
+    struct string_set keys = {0};
     struct pairs pairs = {0};
 
     for (int i = 0; i < list.count; i++) {
@@ -136,7 +136,7 @@ struct pairs pairing_of_stacks(struct arena *arena, struct series_list list)
         if (!*series_get(series, "stack"))
             continue;
 
-        int *leader = &first[index_number(arena, &keys, series_key(arena, series, columns))];
+        int *leader = &first[string_set_add(arena, &keys, series_key(arena, series, columns))];
         if (*leader == NONE)
             *leader = i;
         else if (!text_equal(series_get(series, "stack"), series_get(&list.items[*leader], "stack")))

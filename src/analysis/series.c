@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/index.h"
+#include "base/string_set.h"
 
 enum { USUAL_CELL_BYTES = 12 };
 
@@ -61,7 +61,7 @@ static struct process *find_processes(struct arena *arena, const struct table *t
     int status = table_column(table, "status");
     int steps = table_column(table, "steps");
     struct process *processes = NULL;
-    struct index index = {0};
+    struct string_set index = {0};
     struct text key = text_new(arena);
 
     /* A process's last epoch may be cut short, or lost. */
@@ -74,7 +74,7 @@ static struct process *find_processes(struct arena *arena, const struct table *t
     for (int row = 0; row < table->row_count; row++) {
         const char *name =
             *table_cell(table, row, repeat) ? key_of(&key, table, row, identity) : text_format(arena, "%d", row);
-        int number = index_number(arena, &index, name);
+        int number = string_set_add(arena, &index, name);
         int health = text_choice(table_cell(table, row, status), health_names);
 
         if (number == *count)
@@ -158,7 +158,7 @@ static struct series_list collect(struct arena *arena, struct arena *scratch, co
     struct tally *tallies = ARENA_NEW(scratch, struct tally, count);
     int *numbers = ARENA_NEW(scratch, int, count);
     struct series_list list = {0};
-    struct index index = {0};
+    struct string_set index = {0};
     struct text key = text_new(scratch);
 
     /* The good ones first, so that the bad ones find them. */
@@ -170,7 +170,7 @@ static struct series_list collect(struct arena *arena, struct arena *scratch, co
         if ((process->health == HEALTH_OK) != (turn < count))
             continue;
 
-        int *number = &numbers[index_number(scratch, &index, key_of(&key, timings, fresh.row, identity))];
+        int *number = &numbers[string_set_add(scratch, &index, key_of(&key, timings, fresh.row, identity))];
         if (index.keys.count > known)
             *number = process->health == HEALTH_OK ? -1 : find_siblings(&list, &fresh, names);
         if (*number < 0) {

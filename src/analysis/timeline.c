@@ -5,8 +5,8 @@ struct builder {
     struct timeline timeline;
     struct strings page_columns;
     struct strings track_columns;
-    struct index page_keys;
-    struct index gpus;
+    struct string_set page_keys;
+    struct string_set gpus;
     struct strings machines; /* by GPU: the host on which it was first seen */
 };
 
@@ -21,7 +21,7 @@ static const char *machine_of(struct builder *builder, struct series_list list)
         if (!*uuid)
             continue;
 
-        int number = index_number(builder->arena, &builder->gpus, uuid);
+        int number = string_set_add(builder->arena, &builder->gpus, uuid);
         if (number == builder->machines.count)
             strings_add(builder->arena, &builder->machines, host);
         return builder->machines.items[number];
@@ -34,7 +34,7 @@ static struct page *find_page(struct builder *builder, const char *machine, cons
     struct timeline *timeline = &builder->timeline;
     const char *key =
         text_format(builder->arena, "%s%s", series_key(builder->arena, series, builder->page_columns), machine);
-    int number = index_number(builder->arena, &builder->page_keys, key);
+    int number = string_set_add(builder->arena, &builder->page_keys, key);
 
     if (number == timeline->page_count)
         ARENA_PUSH(builder->arena, timeline->pages, timeline->page_count)->machine = machine;
@@ -68,7 +68,7 @@ static int find_track(struct builder *builder, struct page *page, struct series_
 
     const char *key =
         text_format(builder->arena, "%s%s", series_key(builder->arena, series, builder->track_columns), stack);
-    int number = index_number(builder->arena, &page->track_keys, key);
+    int number = string_set_add(builder->arena, &page->track_keys, key);
     if (number == page->track_count)
         *ARENA_PUSH(builder->arena, page->tracks, page->track_count) = (struct track){.first = series, .stack = stack};
     return number;

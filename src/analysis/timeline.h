@@ -31,7 +31,7 @@ struct page {
     const char *machine;
     struct point *points; /* oldest first */
     int point_count;
-    struct index track_keys;
+    struct string_set track_keys;
     struct track *tracks;
     int track_count;
 };

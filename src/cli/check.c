@@ -1,10 +1,10 @@
 /* check: do a baseline's work again, and compare. */
 #include "cli/commands.h"
 
-#include "base/host.h"
-#include "base/process.h"
 #include "cli/compare.h"
 #include "cli/options.h"
+#include "os/host.h"
+#include "os/process.h"
 #include "report/context.h"
 #include "tracking/replay.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/files.h"
+#include "os/files.h"
 #include "report/figures.h"
 #include "report/json.h"
 #include "results/csv.h"

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/files.h"
+#include "os/files.h"
 #include "results/csv.h"
 #include "tracking/history.h"
 

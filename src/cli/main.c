@@ -1,9 +1,9 @@
 /* The program's entry, and the only place that picks an exit code. */
 #include <stdio.h>
 
-#include "base/process.h"
 #include "cli/options.h"
 #include "engines/cpu/openmp.h"
+#include "os/process.h"
 #include "version.h"
 #include "worker/job.h"
 

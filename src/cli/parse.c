@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
+#include "os/files.h"
+#include "os/host.h"
 #include "report/document.h"
 
 static enum status set_number(const struct option *option, const char *value, void *field)

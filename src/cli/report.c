@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
-#include "base/index.h"
+#include "base/string_set.h"
+#include "os/files.h"
+#include "os/host.h"
 #include "report/context.h"
 #include "report/export.h"
 #include "report/figures.h"
@@ -55,10 +55,10 @@ static enum status choose_columns(struct arena *arena, struct report *report, st
 static enum status check_modes(struct arena *arena, const struct table *timings)
 {
     int column = table_column(timings, "mode");
-    struct index modes = {0};
+    struct string_set modes = {0};
 
     for (int row = 0; row < timings->row_count; row++) {
-        if (index_number(arena, &modes, table_cell(timings, row, column)) == MOST_MODES)
+        if (string_set_add(arena, &modes, table_cell(timings, row, column)) == MOST_MODES)
             return FAIL(STATUS_BAD_INPUT, "these runs are over the limit of %d modes; put other names under label",
                         MOST_MODES);
     }

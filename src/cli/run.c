@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "base/process.h"
 #include "cli/compare.h"
+#include "os/process.h"
 #include "report/context.h"
 #include "report/summary.h"
 #include "tracking/account.h"

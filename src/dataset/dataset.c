@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
 #include "base/numbers.h"
 #include "dataset/download.h"
 #include "dataset/locate.h"
+#include "os/files.h"
+#include "os/host.h"
 
 /* The four files as read, before they are known to belong together. */
 struct parts {

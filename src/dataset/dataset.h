@@ -4,8 +4,8 @@
 #include <stdint.h>
 
 #include "base/digest.h"
-#include "base/shared_memory.h"
 #include "model/net.h"
+#include "os/shared_memory.h"
 
 enum dataset_file { TRAIN_IMAGES, TRAIN_LABELS, TEST_IMAGES, TEST_LABELS, DATASET_FILES };
 

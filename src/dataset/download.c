@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
-#include "base/process.h"
 #include "dataset/locate.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/process.h"
 
 static const double TIMEOUT_S = 1800;
 

@@ -18,26 +18,26 @@ struct header {
 
 #define WHAT_IS_NEEDED "get the four IDX files (train-images-idx3-ubyte.gz and so on), or drop --data to download them"
 
-static const char *const EXPLANATIONS[SIGNATURE_COUNT] = {
-    [SIGNATURE_WEB_PAGE] = "it is a web page, not data, as when a server refuses a download; " WHAT_IS_NEEDED,
-    [SIGNATURE_GIT_LFS] = "it is a Git LFS pointer, not data; run: git lfs pull",
-    [SIGNATURE_XZ] = "it is packed with xz; unpack it with xz -d",
-    [SIGNATURE_BZIP2] = "it is packed with bzip2; unpack it with bzip2 -d",
-    [SIGNATURE_ZSTD] = "it is packed with zstd; unpack it with zstd -d",
-    [SIGNATURE_ZIP] = "it is a zip archive; unpack it with unzip",
-    [SIGNATURE_7Z] = "it is a 7z archive; unpack it with 7z x",
-    [SIGNATURE_TAR] = "it is a tar archive; unpack it with tar -xf",
-    [SIGNATURE_NPZ] = "it is a NumPy .npz archive, as Keras keeps; " WHAT_IS_NEEDED,
-    [SIGNATURE_NPY] = "it is a NumPy array; " WHAT_IS_NEEDED,
-    [SIGNATURE_PICKLE] = "it is a Python pickle; " WHAT_IS_NEEDED,
-    [SIGNATURE_PARQUET] = "it is a Parquet file; " WHAT_IS_NEEDED,
-    [SIGNATURE_HDF5] = "it is an HDF5 file; " WHAT_IS_NEEDED,
-    [SIGNATURE_WIDE_CSV] = "it is CSV; " WHAT_IS_NEEDED,
+static const char *const EXPLANATIONS[MAGIC_COUNT] = {
+    [MAGIC_WEB_PAGE] = "it is a web page, not data, as when a server refuses a download; " WHAT_IS_NEEDED,
+    [MAGIC_GIT_LFS] = "it is a Git LFS pointer, not data; run: git lfs pull",
+    [MAGIC_XZ] = "it is packed with xz; unpack it with xz -d",
+    [MAGIC_BZIP2] = "it is packed with bzip2; unpack it with bzip2 -d",
+    [MAGIC_ZSTD] = "it is packed with zstd; unpack it with zstd -d",
+    [MAGIC_ZIP] = "it is a zip archive; unpack it with unzip",
+    [MAGIC_7Z] = "it is a 7z archive; unpack it with 7z x",
+    [MAGIC_TAR] = "it is a tar archive; unpack it with tar -xf",
+    [MAGIC_NPZ] = "it is a NumPy .npz archive, as Keras keeps; " WHAT_IS_NEEDED,
+    [MAGIC_NPY] = "it is a NumPy array; " WHAT_IS_NEEDED,
+    [MAGIC_PICKLE] = "it is a Python pickle; " WHAT_IS_NEEDED,
+    [MAGIC_PARQUET] = "it is a Parquet file; " WHAT_IS_NEEDED,
+    [MAGIC_HDF5] = "it is an HDF5 file; " WHAT_IS_NEEDED,
+    [MAGIC_WIDE_CSV] = "it is CSV; " WHAT_IS_NEEDED,
 };
 
 static const char *explain_start(const struct unpacker *unpacker)
 {
-    return EXPLANATIONS[signature_of(unpacker->start, unpacker->start_bytes)];
+    return EXPLANATIONS[magic_of(unpacker->start, unpacker->start_bytes)];
 }
 
 const char *idx_explain_impostor(const char *path)

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/numbers.h"
 #include "dataset/idx.h"
 #include "dataset/known.h"
+#include "os/files.h"
 
 enum {
     MAX_DEPTH = 3,       /* torchvision's root/MNIST/raw, and one to spare */

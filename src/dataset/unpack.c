@@ -72,7 +72,7 @@ static enum status refill(struct unpack_layer *layer)
         layer->available = fread(layer->buffer, 1, BUFFER_BYTES, layer->file);
         return ferror(layer->file) ? FAIL(STATUS_BAD_INPUT, "it cannot be read: %s", strerror(errno)) : STATUS_OK;
     }
-    while (layer->available < SIGNATURE_BYTES) {
+    while (layer->available < MAGIC_BYTES) {
         TRY(refill(layer->below));
 
         /* Like gzip itself, take zeros after the last member for padding. */

@@ -5,14 +5,14 @@
 #include <stdio.h>
 
 #include "base/arena.h"
-#include "base/signature.h"
+#include "base/magic.h"
 #include "base/status.h"
 
 struct unpacker {
     struct unpack_layer *top;
     int gzip_layers;
     const uint8_t *start; /* the content's first bytes, until the first read */
-    size_t start_bytes;   /* at least SIGNATURE_BYTES, unless the content is shorter */
+    size_t start_bytes;   /* at least MAGIC_BYTES, unless the content is shorter */
 };
 
 /* Call unpack_close() whatever this returns. The file stays the caller's. */

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
 #include "base/numbers.h"
-#include "base/process.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/process.h"
 
 enum { HEADER_LIMIT_BYTES = 16 << 20 };
 

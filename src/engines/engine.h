@@ -26,9 +26,9 @@ struct engine_setup {
     const struct net *net;
     const struct dataset *dataset;
     struct engine_options options;
-    struct table *facts;   /* one row, to which the engine adds what it runs on and how long its set-up took */
-    struct table *calls;   /* a row for each kernel, library call or algorithm that the engine has timed */
-    atomic_uint *progress; /* the engine counts the images that it has done, as a sign of life */
+    struct table *metadata; /* one row, to which the engine adds what it runs on and how long its set-up took */
+    struct table *calls;    /* a row for each kernel, library call or algorithm that the engine has timed */
+    atomic_uint *progress;  /* the engine counts the images that it has done, as a sign of life */
 };
 
 /* Parameters are in the order of model/net.h. Every call returns with the device idle. */

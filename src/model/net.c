@@ -71,7 +71,7 @@ enum status net_add_layer(struct net *net, struct layer layer)
     return STATUS_OK;
 }
 
-int net_tensors(const struct net *net, struct tensor tensors[2 * NET_MAX_LAYERS])
+int net_parameters(const struct net *net, struct parameter tensors[2 * NET_MAX_LAYERS])
 {
     int count = 0;
 
@@ -80,15 +80,15 @@ int net_tensors(const struct net *net, struct tensor tensors[2 * NET_MAX_LAYERS]
             continue;
 
         bool dense = layer->kind == LAYER_DENSE;
-        struct tensor *weights = &tensors[count++];
-        struct tensor *biases = &tensors[count++];
-        *weights = (struct tensor){
+        struct parameter *weights = &tensors[count++];
+        struct parameter *biases = &tensors[count++];
+        *weights = (struct parameter){
             .rank = dense ? 2 : 4,
             .dimensions = {layer->out.channels, dense ? layer->fan_in : layer->in.channels, layer->size, layer->size},
             .at = layer->weights_at,
             .count = layer->biases_at - layer->weights_at,
         };
-        *biases = (struct tensor){
+        *biases = (struct parameter){
             .is_bias = true,
             .rank = 1,
             .dimensions = {layer->out.channels},

@@ -54,7 +54,7 @@ struct net {
 };
 
 /* One layer's weights or biases. */
-struct tensor {
+struct parameter {
     char name[LAYER_NAME_BYTES + sizeof ".weight"];
     bool is_bias;
     int rank;
@@ -76,7 +76,7 @@ char *net_write(struct arena *arena, const struct net *net);
 enum status net_add_layer(struct net *net, struct layer layer);
 
 /* Returns how many there are. */
-int net_tensors(const struct net *net, struct tensor tensors[2 * NET_MAX_LAYERS]);
+int net_parameters(const struct net *net, struct parameter tensors[2 * NET_MAX_LAYERS]);
 
 /* The multiplications and additions of a layer's forward pass for one image. */
 double layer_flops(const struct layer *layer);

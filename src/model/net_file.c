@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/embedded.h"
-#include "base/files.h"
+#include "os/files.h"
 
 enum { FILE_LIMIT_BYTES = 1 << 20, LARGEST_NUMBER = 1 << 20, LARGEST_PAD = 1 << 10 };
 

@@ -6,15 +6,15 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/files.h"
+#include "base/magic.h"
 #include "base/numbers.h"
-#include "base/signature.h"
+#include "os/files.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
 
 enum { HEADER_LIMIT_BYTES = 1 << 20, HEADER_ALIGNMENT = 8, NAMES_SHOWN_BYTES = 200 };
 
-static json_t *shape_of(const struct tensor *tensor)
+static json_t *shape_of(const struct parameter *tensor)
 {
     json_t *shape = json_array();
 
@@ -23,7 +23,7 @@ static json_t *shape_of(const struct tensor *tensor)
     return shape;
 }
 
-static enum status check_shape(const json_t *found, const struct tensor *tensor)
+static enum status check_shape(const json_t *found, const struct parameter *tensor)
 {
     json_t *wanted = shape_of(tensor);
     char found_text[128] = "";
@@ -39,7 +39,7 @@ static enum status check_shape(const json_t *found, const struct tensor *tensor)
     return STATUS_OK;
 }
 
-static enum status read_tensor(json_t *entry, const struct tensor *tensor, const char *data, size_t data_bytes,
+static enum status read_tensor(json_t *entry, const struct parameter *tensor, const char *data, size_t data_bytes,
                                float *values)
 {
     const char *type;
@@ -65,7 +65,7 @@ static enum status read_tensor(json_t *entry, const struct tensor *tensor, const
     return STATUS_OK;
 }
 
-static enum status explain_absence(json_t *header, const struct tensor *tensor)
+static enum status explain_absence(json_t *header, const struct parameter *tensor)
 {
     struct arena arena = {0};
     struct text others = text_new(&arena);
@@ -99,11 +99,11 @@ static const char *find_name(json_t *header, const char *wanted)
 static enum status read_tensors(json_t *header, const char *data, size_t data_bytes, const struct net *net,
                                 float *parameters)
 {
-    struct tensor tensors[2 * NET_MAX_LAYERS];
-    int count = net_tensors(net, tensors);
+    struct parameter tensors[2 * NET_MAX_LAYERS];
+    int count = net_parameters(net, tensors);
 
     json_object_del(header, "__metadata__");
-    for (const struct tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+    for (const struct parameter *tensor = tensors; tensor < tensors + count; tensor++) {
         const char *name = find_name(header, tensor->name);
         json_t *entry = json_object_get(header, name);
 
@@ -121,14 +121,14 @@ static enum status read_tensors(json_t *header, const char *data, size_t data_by
 
 static const char *explain_stranger(const char *bytes, size_t length)
 {
-    switch (signature_of(bytes, length)) {
-    case SIGNATURE_ZIP:
-    case SIGNATURE_PICKLE:
+    switch (magic_of(bytes, length)) {
+    case MAGIC_ZIP:
+    case MAGIC_PICKLE:
         return "this is a zip or pickle file, as torch.save writes; "
                "save the state_dict with safetensors.torch.save_file";
-    case SIGNATURE_GIT_LFS:
+    case MAGIC_GIT_LFS:
         return "this is a Git LFS pointer, not the weights; run: git lfs pull";
-    case SIGNATURE_WEB_PAGE:
+    case MAGIC_WEB_PAGE:
         return "this is a web page, not the weights; download the file itself";
     default:
         return "this is not a safetensors file; --save writes one";
@@ -175,11 +175,11 @@ enum status safetensors_read(const char *path, const struct net *net, float *par
 
 enum status safetensors_write(const char *path, const struct net *net, const float *parameters)
 {
-    struct tensor tensors[2 * NET_MAX_LAYERS];
-    int count = net_tensors(net, tensors);
+    struct parameter tensors[2 * NET_MAX_LAYERS];
+    int count = net_parameters(net, tensors);
     json_t *header = json_pack("{s:{s:s, s:s}}", "__metadata__", "format", "pt", "lenet_bench_format", "1");
 
-    for (const struct tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+    for (const struct parameter *tensor = tensors; tensor < tensors + count; tensor++) {
         json_int_t begin = (json_int_t)tensor->at * (json_int_t)sizeof(float);
         json_int_t end = begin + (json_int_t)tensor->count * (json_int_t)sizeof(float);
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/index.h"
 #include "base/numbers.h"
+#include "base/string_set.h"
 
 static const struct {
     const char *column;
@@ -79,7 +79,7 @@ const char *context_mode_title(const char *mode)
 
 struct strings context_values(struct arena *arena, struct series_list list, const char *column)
 {
-    struct index values = {0};
+    struct string_set values = {0};
     const char *last = "";
     int number = -1;
 
@@ -89,7 +89,7 @@ struct strings context_values(struct arena *arena, struct series_list list, cons
 
         const char *value = table_cell(series->table, series->row, number);
         if (*value && !text_equal(value, last))
-            index_number(arena, &values, last = value);
+            string_set_add(arena, &values, last = value);
     }
     return values.keys;
 }

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "base/index.h"
 #include "base/numbers.h"
+#include "base/string_set.h"
 
 /* The phrases of one series' `columns`. */
 static const char *describe(struct arena *arena, const struct series *series, const char *columns)
@@ -35,7 +35,7 @@ static const char *describe_libraries(struct arena *arena, const struct series *
 }
 
 /* What a reader would not expect of a stack. */
-static void add_caveats(struct arena *arena, struct index *caveats, const struct series *series)
+static void add_caveats(struct arena *arena, struct string_set *caveats, const struct series *series)
 {
     static const struct {
         const char *part;
@@ -45,13 +45,13 @@ static void add_caveats(struct arena *arena, struct index *caveats, const struct
     const char *target = series_get(series, "kernel_target");
 
     if (text_starts_with(target, "compute_"))
-        index_number(arena, caveats,
-                     context_join(arena, stack, ": ", text_format(arena, "%s PTX, finished by the driver", target)));
+        string_set_add(arena, caveats,
+                       context_join(arena, stack, ": ", text_format(arena, "%s PTX, finished by the driver", target)));
     for (int i = 0; i < COUNT_OF(parts) && !text_equal(stack, "system"); i++) {
         const char *borrowed = context_phrase(arena, parts[i].column, series_get(series, parts[i].column));
 
         if (*borrowed && strstr(series_get(series, "stack_borrows"), parts[i].part))
-            index_number(arena, caveats, text_format(arena, "%s: %s is the system's", stack, borrowed));
+            string_set_add(arena, caveats, text_format(arena, "%s: %s is the system's", stack, borrowed));
     }
 }
 
@@ -68,12 +68,12 @@ static const char *describe_peer(struct arena *arena, const struct series *serie
 static bool has_upgrades(struct arena *arena, struct series_list list)
 {
     struct strings columns = text_split(arena, "mode,stack,cuda_version,cublas_version,cudnn_version", ",");
-    struct index stacks = {0};
-    struct index versions = {0};
+    struct string_set stacks = {0};
+    struct string_set versions = {0};
 
     for (const struct series *series = list.items; series < list.items + list.count; series++) {
-        index_number(arena, &stacks, series_key(arena, series, (struct strings){columns.items, 2}));
-        index_number(arena, &versions, series_key(arena, series, columns));
+        string_set_add(arena, &stacks, series_key(arena, series, (struct strings){columns.items, 2}));
+        string_set_add(arena, &versions, series_key(arena, series, columns));
     }
     return versions.keys.count > stacks.keys.count;
 }
@@ -101,10 +101,10 @@ static struct series_list without_repeats(struct arena *arena, struct series_lis
     const char *told = "mode,stack,net,cpu,threads,gpu,stack_borrows,peer_version,peer_variant," SERIES_SOFTWARE;
     struct strings columns = text_split(arena, context_join(arena, told, ",", names_label ? "label" : ""), ",");
     struct series_list kept = {0};
-    struct index seen = {0};
+    struct string_set seen = {0};
 
     for (const struct series *series = list.items; series < list.items + list.count; series++) {
-        if (index_number(arena, &seen, series_key(arena, series, columns)) == kept.count)
+        if (string_set_add(arena, &seen, series_key(arena, series, columns)) == kept.count)
             *ARENA_PUSH(arena, kept.items, kept.count) = *series;
     }
     return kept;
@@ -118,20 +118,20 @@ void context_add_facts(struct document *document, struct series_list list)
     struct series_list telling = names_label ? without_repeats(arena, list, true) : unlabelled;
     bool names_stack = context_values(arena, telling, "stack").count > 1;
     bool names_net = context_values(arena, telling, "net").count > 1;
-    struct index cpus = {0};
-    struct index gpus = {0};
-    struct index libraries = {0};
-    struct index caveats = {0};
-    struct index peers = {0};
+    struct string_set cpus = {0};
+    struct string_set gpus = {0};
+    struct string_set libraries = {0};
+    struct string_set caveats = {0};
+    struct string_set peers = {0};
 
     for (const struct series *series = telling.items; series < telling.items + telling.count; series++) {
         bool is_on_cpu = *series_get(series, "threads");
 
-        index_number(arena, &cpus,
-                     describe(arena, series, is_on_cpu ? "cpu,threads,kernel_target,openblas_version" : "cpu"));
-        index_number(arena, &gpus, describe(arena, series, "gpu,driver_version"));
-        index_number(arena, &libraries, describe_libraries(arena, series, names_stack, names_label));
-        index_number(arena, &peers, describe_peer(arena, series, names_net));
+        string_set_add(arena, &cpus,
+                       describe(arena, series, is_on_cpu ? "cpu,threads,kernel_target,openblas_version" : "cpu"));
+        string_set_add(arena, &gpus, describe(arena, series, "gpu,driver_version"));
+        string_set_add(arena, &libraries, describe_libraries(arena, series, names_stack, names_label));
+        string_set_add(arena, &peers, describe_peer(arena, series, names_net));
         add_caveats(arena, &caveats, series);
     }
     document_add_fact(document, "Host", context_list(arena, context_values(arena, list, "host"), ", "));

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/index.h"
+#include "base/string_set.h"
 #include "report/context.h"
 #include "report/units.h"
 #include "results/dates.h"
@@ -44,7 +44,7 @@ static struct moment *list_moments(struct arena *arena, struct series_list list,
 }
 
 /* A new driver shows in two modes, and is marked once. */
-static void mark_changes(struct arena *arena, struct line_chart *chart, struct index *marked,
+static void mark_changes(struct arena *arena, struct line_chart *chart, struct string_set *marked,
                          const struct series *before, const struct moment *now)
 {
     struct strings columns = text_split(arena, SERIES_SOFTWARE "," SERIES_METHOD, ",");
@@ -57,7 +57,7 @@ static void mark_changes(struct arena *arena, struct line_chart *chart, struct i
             text_format(arena, "%s → %s", context_phrase(arena, columns.items[i], series_get(before, columns.items[i])),
                         series_get(now->series, columns.items[i]));
         int known = marked->keys.count;
-        if (index_number(arena, marked, text_format(arena, "%.3f %s", now->when_s, change)) == known)
+        if (string_set_add(arena, marked, text_format(arena, "%.3f %s", now->when_s, change)) == known)
             *ARENA_PUSH(arena, chart->marks, chart->mark_count) = (struct mark){now->when_s, change};
     }
 }
@@ -71,11 +71,11 @@ static const char *track_name(struct arena *arena, const struct series *series, 
 /* Whether some mode ran on two stacks at once. Otherwise a stack's new name is no reason to break its line. */
 static bool has_rival_stacks(struct arena *arena, const struct moment *moments, int count)
 {
-    struct index seen = {0};
+    struct string_set seen = {0};
 
     for (int i = 0; i < count; i++)
-        index_number(arena, &seen,
-                     text_format(arena, "%.3f %s", moments[i].when_s, series_get(moments[i].series, "mode")));
+        string_set_add(arena, &seen,
+                       text_format(arena, "%.3f %s", moments[i].when_s, series_get(moments[i].series, "mode")));
     return seen.keys.count < count;
 }
 
@@ -90,14 +90,14 @@ void figure_history(struct easel *easel, const char *name, struct series_list li
         .has_points = true,
     };
     struct track tracks[CHART_MOST_LINES];
-    struct index names = {0};
-    struct index marked = {0};
+    struct string_set names = {0};
+    struct string_set marked = {0};
     int count;
     const struct moment *moments = list_moments(arena, list, &count);
     bool names_stack = has_rival_stacks(arena, moments, count);
 
     for (const struct moment *now = moments; now < moments + count; now++) {
-        int number = index_number(arena, &names, track_name(arena, now->series, names_stack));
+        int number = string_set_add(arena, &names, track_name(arena, now->series, names_stack));
 
         if (number >= CHART_MOST_LINES)
             continue;

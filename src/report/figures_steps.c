@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "analysis/calls.h"
-#include "base/index.h"
 #include "base/numbers.h"
+#include "base/string_set.h"
 #include "report/context.h"
 #include "report/units.h"
 
@@ -106,15 +106,15 @@ static void add_calls(struct arena *arena, struct bar_chart *chart, const struct
 {
     struct call_sites sites = calls_collect(arena, calls, series);
     double *times_us = ARENA_NEW(arena, double, sites.count);
-    struct index layers = {0};
-    struct index names = {0};
+    struct string_set layers = {0};
+    struct string_set names = {0};
 
     for (int i = 0; i < sites.count; i++)
-        index_number(arena, &layers, sites.items[i].layer);
+        string_set_add(arena, &layers, sites.items[i].layer);
     for (int layer = 0; layer < layers.keys.count && names.keys.count <= CHART_MOST_BARS; layer++) {
         for (const struct call_site *site = sites.items; site < sites.items + sites.count; site++) {
             if (text_equal(site->layer, layers.keys.items[layer]))
-                times_us[index_number(arena, &names, name_site(arena, site))] += calls_time_us(site->log_times);
+                times_us[string_set_add(arena, &names, name_site(arena, site))] += calls_time_us(site->log_times);
         }
     }
 

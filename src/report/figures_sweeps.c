@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "base/index.h"
+#include "base/string_set.h"
 #include "report/context.h"
 
 /* In the order of x. */
@@ -31,7 +31,7 @@ static bool knows_rates(struct series_list list)
 }
 
 /* The series that differ in nothing but their batch. */
-static struct series_list *find_sweeps(struct arena *arena, const struct pivot *pivot, struct index *titles)
+static struct series_list *find_sweeps(struct arena *arena, const struct pivot *pivot, struct string_set *titles)
 {
     struct series_list *sweeps = ARENA_NEW(arena, struct series_list, pivot->list.count);
 
@@ -39,7 +39,7 @@ static struct series_list *find_sweeps(struct arena *arena, const struct pivot *
         const struct series *series = cell->series;
 
         if (series_health(series) == HEALTH_OK && table_number(series->table, series->row, "batch") > 0) {
-            int number = index_number(arena, titles, pivot_series_title(arena, pivot, series, "batch,steps"));
+            int number = string_set_add(arena, titles, pivot_series_title(arena, pivot, series, "batch,steps"));
 
             *ARENA_PUSH(arena, sweeps[number].items, sweeps[number].count) = *series;
         }
@@ -59,7 +59,7 @@ void figure_throughput(struct easel *easel, const struct pivot *pivot)
         .y = has_rates ? (struct axis){"images per second", AXIS_LOG_NUMBER} : (struct axis){"time", AXIS_LOG_SECONDS},
         .has_points = true,
     };
-    struct index titles = {0};
+    struct string_set titles = {0};
     const struct series_list *sweeps = find_sweeps(arena, pivot, &titles);
     int count = 0;
 

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "base/index.h"
+#include "base/string_set.h"
 #include "report/context.h"
 #include "report/units.h"
 
@@ -135,12 +135,12 @@ static void add_versions(struct arena *arena, const struct pivot *pivot, const s
 static struct versions *group_versions(struct arena *arena, const struct pivot *pivot, int *count)
 {
     struct versions *groups = NULL;
-    struct index titles = {0};
+    struct string_set titles = {0};
 
     for (const struct pivot_cell *cell = pivot->cells; cell < pivot->cells + pivot->list.count; cell++) {
         const char *title = context_join(arena, context_mode_title(series_get(cell->series, "mode")), ", ",
                                          pivot_workload_name(arena, pivot, cell->series));
-        int number = index_number(arena, &titles, title);
+        int number = string_set_add(arena, &titles, title);
 
         if (number == *count)
             *ARENA_PUSH(arena, groups, *count) = (struct versions){.title = title};

@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
 #include "base/numbers.h"
-#include "base/process.h"
 #include "base/unicode.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/process.h"
 #include "report/document.h"
 
 enum { PNG_SCALE = 2 };

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/index.h"
+#include "base/string_set.h"
 #include "report/context.h"
 #include "report/units.h"
 
@@ -27,13 +27,13 @@ static struct groups group_by(struct arena *arena, struct series_list list, cons
 {
     struct strings names = text_split(arena, columns, ",");
     struct groups groups = {0};
-    struct index keys = {0};
+    struct string_set keys = {0};
 
     for (int i = 0; i < list.count; i++) {
         const char *gpu = series_get(&list.items[i], "gpu");
         const char *hardware = !by_hardware ? "" : *gpu ? gpu : series_get(&list.items[i], "cpu");
         int number =
-            index_number(arena, &keys, context_join(arena, series_key(arena, &list.items[i], names), "", hardware));
+            string_set_add(arena, &keys, context_join(arena, series_key(arena, &list.items[i], names), "", hardware));
 
         if (number == groups.count)
             *ARENA_PUSH(arena, groups.items, groups.count) = (struct group){0};
@@ -91,14 +91,14 @@ static void judge_times(struct arena *arena, struct series_list list, struct gro
 static const char *most_common(struct arena *arena, struct series_list list, struct group like, const char *column)
 {
     int *counts = ARENA_NEW(arena, int, like.count);
-    struct index values = {0};
+    struct string_set values = {0};
     int best = 0;
 
     for (int i = 0; i < like.count; i++) {
         const char *value = series_get(&list.items[like.members[i]], column);
 
         if (*value)
-            counts[index_number(arena, &values, value)]++;
+            counts[string_set_add(arena, &values, value)]++;
     }
     for (int i = 1; i < values.keys.count; i++) {
         if (counts[i] > counts[best] ||
@@ -128,13 +128,13 @@ static void judge_stacks(struct arena *arena, struct series_list list, struct gr
 /* The values of --device with which a host ran a mode: empty ones too, so none only if it never did. */
 static struct strings devices_with(struct arena *arena, struct series_list list, struct group host, const char *mode)
 {
-    struct index devices = {0};
+    struct string_set devices = {0};
 
     for (int i = 0; i < host.count; i++) {
         const struct series *series = &list.items[host.members[i]];
 
         for (int k = 0; k < series->row_count && text_equal(series_get(series, "mode"), mode); k++)
-            index_number(arena, &devices, table_get(series->table, series->rows[k], "device"));
+            string_set_add(arena, &devices, table_get(series->table, series->rows[k], "device"));
     }
     return devices.keys;
 }
@@ -237,7 +237,7 @@ void nodes_add_findings(struct document *document, const struct pivot *pivot, co
     struct arena *arena = document->arena;
     struct table *table = table_new(arena, "node,mode,finding");
     int hosts = context_values(arena, pivot->list, "host").count;
-    struct index flagged = {0};
+    struct string_set flagged = {0};
     int judged = 0;
 
     for (const struct pivot_cell *cell = pivot->cells; cell < pivot->cells + pivot->list.count; cell++) {
@@ -252,7 +252,7 @@ void nodes_add_findings(struct document *document, const struct pivot *pivot, co
         if (standing->missing)
             add_finding(table, series_get(series, "host"), standing->missing, "no result, unlike most hosts");
         if (*finding || standing->missing)
-            index_number(arena, &flagged, series_get(series, "host"));
+            string_set_add(arena, &flagged, series_get(series, "host"));
     }
 
     if (flagged.keys.count)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/index.h"
+#include "base/string_set.h"
 #include "report/context.h"
 
 /* Beyond what makes a series: more epochs give another accuracy, and other frameworks have versions too. */
@@ -20,7 +20,7 @@ static int count_distinct(struct series_list list, struct strings keys, const ch
 {
     struct arena arena = {0};
     struct strings columns = {0};
-    struct index seen = {0};
+    struct string_set seen = {0};
 
     for (int i = 0; i < keys.count; i++)
         strings_add(&arena, &columns, keys.items[i]);
@@ -31,7 +31,7 @@ static int count_distinct(struct series_list list, struct strings keys, const ch
 
     for (const struct series *series = list.items; series < list.items + list.count; series++) {
         if (!across_modes || *series_get(series, "train_s"))
-            index_number(&arena, &seen, series_key(&arena, series, columns));
+            string_set_add(&arena, &seen, series_key(&arena, series, columns));
     }
 
     int count = seen.keys.count;
@@ -81,14 +81,14 @@ static struct shape *find_shapes(struct arena *arena, const struct pivot *pivot,
     struct strings columns = pivot->key_columns;
     char *pattern = ARENA_NEW(arena, char, columns.count + 1);
     struct shape *shapes = NULL;
-    struct index patterns = {0};
+    struct string_set patterns = {0};
 
     for (const struct series *series = pivot->list.items; series < pivot->list.items + pivot->list.count; series++) {
         /* An empty label is a label like any other. An empty anything else is not stated. */
         for (int i = 0; i < columns.count; i++)
             pattern[i] = *series_get(series, columns.items[i]) || text_equal(columns.items[i], "label") ? 'y' : 'n';
 
-        int number = index_number(arena, &patterns, pattern);
+        int number = string_set_add(arena, &patterns, pattern);
         if (number == *count) {
             struct shape *shape = ARENA_PUSH(arena, shapes, *count);
 
@@ -121,21 +121,21 @@ static bool stand_in(struct pivot *pivot, struct matches matches, int mode, cons
     return stands;
 }
 
-static void place_shape(struct arena *arena, struct pivot *pivot, const struct shape *shape, struct index *modes)
+static void place_shape(struct arena *arena, struct pivot *pivot, const struct shape *shape, struct string_set *modes)
 {
     struct matches *matches = ARENA_NEW(arena, struct matches, pivot->row_count + shape->count);
-    struct index keys = {0};
+    struct string_set keys = {0};
 
     for (int row = 0; row < pivot->row_count; row++) {
         struct matches *same =
-            &matches[index_number(arena, &keys, series_key(arena, pivot->rows[row].founder, shape->stated))];
+            &matches[string_set_add(arena, &keys, series_key(arena, pivot->rows[row].founder, shape->stated))];
 
         *ARENA_PUSH(arena, same->rows, same->count) = row;
     }
     for (int i = 0; i < shape->count; i++) {
         const struct series *series = &pivot->list.items[shape->members[i]];
-        struct matches *same = &matches[index_number(arena, &keys, series_key(arena, series, shape->stated))];
-        int mode = index_number(arena, modes, series_get(series, "mode"));
+        struct matches *same = &matches[string_set_add(arena, &keys, series_key(arena, series, shape->stated))];
+        int mode = string_set_add(arena, modes, series_get(series, "mode"));
 
         if (stand_in(pivot, *same, mode, series))
             continue;
@@ -149,12 +149,12 @@ static void place_shape(struct arena *arena, struct pivot *pivot, const struct s
 /* Those that state most go first, and so make the rows. */
 static void place_all(struct arena *arena, struct pivot *pivot)
 {
-    struct index modes = {0};
+    struct string_set modes = {0};
     int count = 0;
     const struct shape *shapes = find_shapes(arena, pivot, &count);
 
     for (int i = 0; i < pivot->modes.count; i++)
-        index_number(arena, &modes, pivot->modes.items[i]);
+        string_set_add(arena, &modes, pivot->modes.items[i]);
     for (int stated = pivot->key_columns.count; stated >= 0; stated--) {
         for (int i = 0; i < count; i++) {
             if (shapes[i].stated.count == stated)
@@ -202,14 +202,14 @@ static void sort_rows(struct arena *arena, struct pivot *pivot)
 
     for (int i = 0; i < columns.count; i++) {
         bool is_ordered = has_own_order(columns.items[i]);
-        struct index values = {0};
+        struct string_set values = {0};
 
         for (const struct series *series = pivot->list.items; series < pivot->list.items + pivot->list.count; series++)
-            index_number(arena, &values, series_get(series, columns.items[i]));
+            string_set_add(arena, &values, series_get(series, columns.items[i]));
         for (int row = 0; row < pivot->row_count; row++) {
             const char *key = series_get(pivot->rows[row].founder, columns.items[i]);
 
-            ranked[row].ranks[i] = (struct rank){is_ordered ? key : NULL, index_number(arena, &values, key)};
+            ranked[row].ranks[i] = (struct rank){is_ordered ? key : NULL, string_set_add(arena, &values, key)};
         }
     }
     qsort(ranked, (size_t)pivot->row_count, sizeof *ranked, compare_rows);

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/embedded.h"
-#include "base/files.h"
-#include "base/index.h"
 #include "base/numbers.h"
+#include "base/string_set.h"
 #include "model/optimizer.h"
+#include "os/files.h"
 #include "report/context.h"
 
 enum { LINE_COLUMNS = 96 };
@@ -51,13 +51,13 @@ static const char *get(const struct recipe *recipe, int index, const char *colum
 static struct strings unusual_values(const struct recipe *recipe, const char *column, const char *usual)
 {
     int number = table_column(recipe->saved->timings, column);
-    struct index values = {0};
+    struct string_set values = {0};
 
     for (int i = 0; i < recipe->row_count; i++) {
         const char *value = table_cell(recipe->saved->timings, recipe->rows[i], number);
 
         if (*value && !text_equal(value, usual))
-            index_number(recipe->command.arena, &values, value);
+            string_set_add(recipe->command.arena, &values, value);
     }
     return values.keys;
 }
@@ -178,13 +178,13 @@ static void find_recipes(struct arena *arena, const struct saved_run *saved, str
     int run = table_column(saved->timings, "run");
     int peer = table_column(saved->timings, "peer_variant");
     int first = recipes->count;
-    struct index names = {0};
+    struct string_set names = {0};
 
     for (int row = 0; row < saved->timings->row_count; row++) {
         if (!*table_cell(saved->timings, row, version))
             continue;
 
-        int number = first + index_number(arena, &names, table_cell(saved->timings, row, run));
+        int number = first + string_set_add(arena, &names, table_cell(saved->timings, row, run));
         if (number == recipes->count)
             *ARENA_PUSH(arena, recipes->items, recipes->count) = (struct recipe){saved, .command.arena = arena};
         *ARENA_PUSH(arena, recipes->items[number].rows, recipes->items[number].row_count) = row;
@@ -192,7 +192,7 @@ static void find_recipes(struct arena *arena, const struct saved_run *saved, str
 
     for (int row = 0, known = names.keys.count; row < saved->timings->row_count; row++) {
         const char *name = table_cell(saved->timings, row, run);
-        int number = *name && *table_cell(saved->timings, row, peer) ? index_number(arena, &names, name) : known;
+        int number = *name && *table_cell(saved->timings, row, peer) ? string_set_add(arena, &names, name) : known;
 
         if (number < known)
             recipes->items[first + number].has_peers = true;
@@ -211,9 +211,9 @@ void recipe_add(struct document *document, const char *program, struct saved_run
 {
     struct arena *arena = document->arena;
     struct recipes recipes = {0};
-    struct index commands = {0};
-    struct index versions = {0};
-    struct index days = {0};
+    struct string_set commands = {0};
+    struct string_set versions = {0};
+    struct string_set days = {0};
 
     for (int i = 0; i < runs.count; i++)
         find_recipes(arena, &runs.items[i], &recipes);
@@ -221,12 +221,12 @@ void recipe_add(struct document *document, const char *program, struct saved_run
         return;
 
     for (struct recipe *recipe = recipes.items; recipe < recipes.items + recipes.count; recipe++) {
-        index_number(arena, &versions, get(recipe, 0, "bench_version"));
+        string_set_add(arena, &versions, get(recipe, 0, "bench_version"));
         if (*get(recipe, 0, "started_utc"))
-            index_number(arena, &days, text_format(arena, "%.10s", get(recipe, 0, "started_utc")));
+            string_set_add(arena, &days, text_format(arena, "%.10s", get(recipe, 0, "started_utc")));
         if (commands.keys.count <= CONTEXT_MOST_LISTED)
-            index_number(arena, &commands,
-                         recipe->has_peers ? "scripts/compare-peers" : write_command(arena, recipe, program));
+            string_set_add(arena, &commands,
+                           recipe->has_peers ? "scripts/compare-peers" : write_command(arena, recipe, program));
     }
 
     bool has_more = commands.keys.count > CONTEXT_MOST_LISTED;

@@ -3,7 +3,7 @@
 
 #include <openssl/evp.h>
 
-#include "base/files.h"
+#include "os/files.h"
 
 enum { CHART_LIMIT_BYTES = 64 << 20 };
 

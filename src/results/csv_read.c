@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "base/files.h"
 #include "base/unicode.h"
+#include "os/files.h"
 #include "results/sheet.h"
 
 static const char *const REQUIRED_COLUMNS[RUN_FILE_COUNT] = {

@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
 #include "model/safetensors.h"
+#include "os/files.h"
+#include "os/host.h"
 #include "results/csv.h"
 
 enum { NAME_PART_BYTES = 40 };

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/index.h"
+#include "base/string_set.h"
+#include "os/files.h"
 #include "results/csv.h"
 
 enum { MOST_LABELS_LISTED = 20 };
@@ -81,10 +81,10 @@ static const char *first_stated(struct arena *arena, const struct table *timings
 static void note_damage(const char *damage)
 {
     static struct arena arena;
-    static struct index noted;
+    static struct string_set noted;
     int known = noted.keys.count;
 
-    if (index_number(&arena, &noted, damage) == known)
+    if (string_set_add(&arena, &noted, damage) == known)
         note("Skipped a damaged run: %s", damage);
 }
 
@@ -209,11 +209,11 @@ static enum status add_path(struct arena *arena, const char *path, struct saved_
 
 static enum status fail_to_find(struct arena *arena, const char *results, const char *wanted, struct catalogue all)
 {
-    struct index labels = {0};
+    struct string_set labels = {0};
 
     for (int i = all.count - 1; i >= 0 && labels.keys.count < MOST_LABELS_LISTED; i--) {
         if (*all.entries[i].label)
-            index_number(arena, &labels, all.entries[i].label);
+            string_set_add(arena, &labels, all.entries[i].label);
     }
     strings_add(arena, &labels.keys, NULL);
     return FAIL(STATUS_BAD_INPUT, "'%s' is neither a file nor the label or name of a run in %s; %s", wanted, results,

@@ -1,13 +1,13 @@
 /* Puts the tables of several runs under one header. Cells are shared, and whole rows too wherever they line up. */
 #include "results/store.h"
 
-#include "base/files.h"
-#include "base/index.h"
+#include "base/string_set.h"
+#include "os/files.h"
 #include "results/csv.h"
 
 struct joint {
     struct table *table;
-    struct index columns;
+    struct string_set columns;
 };
 
 /* What a row gets in a column in which it states nothing. */
@@ -36,11 +36,11 @@ static void append(struct joint *joint, const struct table *source, const struct
     bool lines_up = true;
 
     for (int i = 0; i < source->columns.count; i++) {
-        places[i] = index_number(arena, &joint->columns, source->columns.items[i]);
+        places[i] = string_set_add(arena, &joint->columns, source->columns.items[i]);
         lines_up &= places[i] == i;
     }
     for (int i = 0; i < filler_count; i++)
-        filled[i] = index_number(arena, &joint->columns, fillers[i].column);
+        filled[i] = string_set_add(arena, &joint->columns, fillers[i].column);
     table->columns = joint->columns.keys;
 
     for (int from = 0; from < source->row_count; from++) {

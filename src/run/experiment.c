@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/cores.h"
-#include "base/files.h"
-#include "base/host.h"
 #include "base/numbers.h"
 #include "engines/cudnn/pins.h"
 #include "model/random.h"
 #include "model/safetensors.h"
+#include "os/cores.h"
+#include "os/files.h"
+#include "os/host.h"
 #include "run/floors.h"
 #include "run/vetting.h"
 

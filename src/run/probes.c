@@ -22,7 +22,7 @@ struct outcome probes_run(struct arena *arena, const struct settings *settings, 
 
 const char *probes_fact(const struct outcome *outcome, const char *name)
 {
-    return outcome->reports[TOPIC_FACTS] ? table_get(outcome->reports[TOPIC_FACTS], 0, name) : "";
+    return outcome->reports[TOPIC_METADATA] ? table_get(outcome->reports[TOPIC_METADATA], 0, name) : "";
 }
 
 int probes_capability(const struct outcome *devices)

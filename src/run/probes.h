@@ -8,7 +8,7 @@
 struct outcome probes_run(struct arena *arena, const struct settings *settings, const struct stack *stack,
                           enum link link, int capability);
 
-/* One of an outcome's facts, or "". A link that was not probed has none. */
+/* One of an outcome's metadata, or "". A link that was not probed has none. */
 const char *probes_fact(const struct outcome *outcome, const char *name);
 
 /* From the outcome for LINK_DEVICES; 0 if there is no GPU. */

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
-#include "base/library.h"
 #include "base/numbers.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/library.h"
 #include "version.h"
 
 /* Variables that change how the libraries behave. Those that are set go into each row. */
@@ -106,7 +106,7 @@ static void add_all(struct table *file, const struct table *identity, const stru
 }
 
 /* The version that the library gave itself, or failing that, the one in its file's name. */
-static const char *library_version(const char *name, const struct table *facts)
+static const char *library_version(const char *name, const struct table *metadata)
 {
     static const char *const columns[][2] = {
         {"libcuda.so", "driver_version"}, {"libnvrtc.so", "cuda_version"},     {"libcublas", "cublas_version"},
@@ -114,8 +114,8 @@ static const char *library_version(const char *name, const struct table *facts)
     };
 
     for (int i = 0; i < COUNT_OF(columns); i++) {
-        if (text_starts_with(name, columns[i][0]) && *table_get(facts, 0, columns[i][1]))
-            return table_get(facts, 0, columns[i][1]);
+        if (text_starts_with(name, columns[i][0]) && *table_get(metadata, 0, columns[i][1]))
+            return table_get(metadata, 0, columns[i][1]);
     }
     return library_version_in_name(name);
 }
@@ -123,20 +123,20 @@ static const char *library_version(const char *name, const struct table *facts)
 void rows_add(struct run *run, const struct experiment *experiment, const struct job *job,
               const struct contender *contender, int repeat, const struct outcome *outcome)
 {
-    const struct table *facts = outcome->reports[TOPIC_FACTS];
+    const struct table *metadata = outcome->reports[TOPIC_METADATA];
     struct table *libraries = outcome->reports[TOPIC_LIBRARIES];
-    struct table *identity = identify(facts->arena, job, contender, repeat);
-    struct table *process = identify(facts->arena, job, contender, repeat);
+    struct table *identity = identify(metadata->arena, job, contender, repeat);
+    struct table *process = identify(metadata->arena, job, contender, repeat);
 
     describe_workload(process, job, experiment->settings);
     describe_software(process, contender);
-    table_merge_row(process, facts, 0);
+    table_merge_row(process, metadata, 0);
     TABLE_SET(process, "setup_data_s", "%.6f", experiment->data_s);
-    if (!isnan(table_number(facts, 0, "setup_s")))
-        TABLE_SET(process, "setup_s", "%.6f", experiment->data_s + table_number(facts, 0, "setup_s"));
+    if (!isnan(table_number(metadata, 0, "setup_s")))
+        TABLE_SET(process, "setup_s", "%.6f", experiment->data_s + table_number(metadata, 0, "setup_s"));
 
     for (int row = 0; row < libraries->row_count; row++)
-        table_put(libraries, row, "version", library_version(path_name(table_get(libraries, row, "path")), facts));
+        table_put(libraries, row, "version", library_version(path_name(table_get(libraries, row, "path")), metadata));
 
     add_timings(run, process, outcome);
     add_all(run->files[RUN_LOSS], identity, outcome->reports[TOPIC_LOSSES]);

@@ -1,8 +1,8 @@
 #include "run/run.h"
 
-#include "base/process.h"
 #include "engines/cpu/blas_setup.h"
 #include "model/safetensors.h"
+#include "os/process.h"
 #include "run/rows.h"
 
 struct runner {
@@ -41,10 +41,10 @@ static void save_weights(struct runner *runner, const struct job *job)
         complain(runner, STATUS_FAILED, "The weights are not saved", status_message());
 }
 
-static void warn_of_openblas(struct arena *arena, const struct table *facts)
+static void warn_of_openblas(struct arena *arena, const struct table *metadata)
 {
     const char *warning =
-        blas_setup_warning(arena, table_get(facts, 0, "openblas_core"), table_get(facts, 0, "kernel_target"));
+        blas_setup_warning(arena, table_get(metadata, 0, "openblas_core"), table_get(metadata, 0, "kernel_target"));
 
     if (warning)
         note("%s.", warning);
@@ -86,7 +86,7 @@ static void run_worker(struct runner *runner, const struct shared_memory *job, i
         if (outcome.status == STATUS_OK)
             save_weights(runner, job->bytes);
         if (contender->mode == MODE_CPU && repeat == 1) {
-            warn_of_openblas(&arena, outcome.reports[TOPIC_FACTS]);
+            warn_of_openblas(&arena, outcome.reports[TOPIC_METADATA]);
             warn_of_throttling(outcome.reports[TOPIC_EPOCHS]);
         }
 

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "base/host.h"
 #include "base/numbers.h"
-#include "base/process.h"
+#include "os/host.h"
+#include "os/process.h"
 #include "stack/diagnosis.h"
 
 enum { BAR_CELLS = 24, TITLE_COLUMNS = 32 };
@@ -79,7 +79,7 @@ struct outcome supervise(struct arena *arena, const struct shared_memory *job, c
 
     for (int topic = 0; topic < TOPIC_COUNT; topic++)
         outcome.reports[topic] = table_new(arena, "");
-    table_add_row(outcome.reports[TOPIC_FACTS]);
+    table_add_row(outcome.reports[TOPIC_METADATA]);
     ((struct job *)job->bytes)->epoch = 0;
 
     outcome.status = process_start(arena, &launch, &worker);

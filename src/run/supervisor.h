@@ -8,7 +8,7 @@
 struct outcome {
     enum status status;
     const char *message;
-    struct table *reports[TOPIC_COUNT]; /* the facts always have their one row */
+    struct table *reports[TOPIC_COUNT]; /* the metadata always have their one row */
 };
 
 /* `title` heads the progress bar. A worker that gives no sign of life for `timeout_s` is killed. */

@@ -10,7 +10,7 @@ static const struct outcome *refuse(struct arena *arena, const struct outcome *o
     const struct {
         const char *name;
         const struct outcome *source;
-    } facts[] = {
+    } metadata[] = {
         {"gpu", devices},
         {"gpu_uuid", devices},
         {"driver_version", devices},
@@ -26,9 +26,10 @@ static const struct outcome *refuse(struct arena *arena, const struct outcome *o
     if (obstacle->reports[TOPIC_LIBRARIES])
         refusal->reports[TOPIC_LIBRARIES] = obstacle->reports[TOPIC_LIBRARIES];
 
-    table_add_row(refusal->reports[TOPIC_FACTS]);
-    for (int i = 0; i < COUNT_OF(facts); i++)
-        table_put(refusal->reports[TOPIC_FACTS], 0, facts[i].name, probes_fact(facts[i].source, facts[i].name));
+    table_add_row(refusal->reports[TOPIC_METADATA]);
+    for (int i = 0; i < COUNT_OF(metadata); i++)
+        table_put(refusal->reports[TOPIC_METADATA], 0, metadata[i].name,
+                  probes_fact(metadata[i].source, metadata[i].name));
     return refusal;
 }
 

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
 #include "base/numbers.h"
-#include "base/process.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/process.h"
 #include "stack/api/driver.h"
 #include "stack/api/nvml.h"
 #include "stack/monitor.h"

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/numbers.h"
+#include "os/files.h"
 #include "stack/api/cublas.h"
 #include "stack/api/cudnn.h"
 #include "stack/api/nvrtc.h"

@@ -1,7 +1,7 @@
 #include "stack/monitor.h"
 
-#include "base/files.h"
 #include "base/numbers.h"
+#include "os/files.h"
 #include "stack/api/nvml.h"
 
 enum { MOST_PROCESSES = 128 };

@@ -125,8 +125,8 @@ static void tally_changes(struct account *account, struct naming naming)
     struct arena *arena = account->arena;
     const struct comparison *comparison = account->comparison;
     unsigned kinds = comparison->spans_machines ? CHANGE_ANY & ~CHANGE_CONDITION : CHANGE_ANY;
-    struct index distinct = {0};
-    struct index seen = {0};
+    struct string_set distinct = {0};
+    struct string_set seen = {0};
 
     for (const struct pair *pair = comparison->pairs.items; pair < comparison->pairs.items + comparison->pairs.count;
          pair++) {
@@ -137,13 +137,13 @@ static void tally_changes(struct account *account, struct naming naming)
             const char *key = text_format(arena, "%s\n%s\n%s\n%s", change->column, stack,
                                           change->kind == CHANGE_CONDITION ? "" : change->before,
                                           change->kind == CHANGE_CONDITION ? "" : change->after);
-            int number = index_number(arena, &distinct, key);
+            int number = string_set_add(arena, &distinct, key);
             int known = seen.keys.count;
 
             if (number == account->change_count)
                 *ARENA_PUSH(arena, account->changes, account->change_count) =
                     (struct tallied_change){*change, stack, 0};
-            index_number(arena, &seen, text_format(arena, "%d %s", number, series_get(pair->after, "host")));
+            string_set_add(arena, &seen, text_format(arena, "%d %s", number, series_get(pair->after, "host")));
             account->changes[number].hosts += seen.keys.count > known;
         }
     }

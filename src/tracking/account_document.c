@@ -37,7 +37,7 @@ static void add_facts(const struct account *account, struct document *document)
 {
     struct arena *arena = account->arena;
     const struct comparison *comparison = account->comparison;
-    struct index distinct = {0};
+    struct string_set distinct = {0};
     struct strings noises = {0};
 
     for (const struct entry *entry = account->entries; entry < account->entries + MIN(account->count, MOST_ROWS);
@@ -46,7 +46,7 @@ static void add_facts(const struct account *account, struct document *document)
             continue;
 
         const char *noise = reasons_noise(arena, entry->finding->noise);
-        index_number(arena, &distinct, noise);
+        string_set_add(arena, &distinct, noise);
         strings_add(arena, &noises, text_format(arena, "%s: %s", entry->name, noise));
     }
 
@@ -139,7 +139,7 @@ static void add_changes(const struct account *account, struct document *document
 
 /* Sentences, each said once, with the names of all the findings that it is true of. */
 struct remarks {
-    struct index texts;
+    struct string_set texts;
     struct strings *names;
     int count;
 };
@@ -149,7 +149,7 @@ static void remark(struct arena *arena, struct remarks *remarks, const char *nam
     if (!*text)
         return;
 
-    int number = index_number(arena, &remarks->texts, text);
+    int number = string_set_add(arena, &remarks->texts, text);
     strings_add(arena,
                 number < remarks->count ? &remarks->names[number] : ARENA_PUSH(arena, remarks->names, remarks->count),
                 name);

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/numbers.h"
 #include "engines/engine.h"
+#include "os/files.h"
 #include "report/context.h"
 
 static bool states(const struct saved_run *run, const char *column, const char *value)
@@ -86,7 +86,7 @@ static bool any_states(const struct replay *replay, const char *column, const ch
 /* The run's own copy of a net outlives the user's file, and any change to a shipped net. */
 static void add_nets(struct replay *replay)
 {
-    struct index nets = {0};
+    struct string_set nets = {0};
 
     for (const struct series *series = replay->list.items; series < replay->list.items + replay->list.count; series++) {
         const char *name = series_get(series, "net");
@@ -94,7 +94,7 @@ static void add_nets(struct replay *replay)
             replay->folder ? run_folder_net_path(replay->arena, replay->folder, name, series_get(series, "net_hash"))
                            : "";
 
-        index_number(replay->arena, &nets, file_is_regular(copy) ? copy : name);
+        string_set_add(replay->arena, &nets, file_is_regular(copy) ? copy : name);
     }
     add(replay, "--net", strings_join(replay->arena, nets.keys, ","));
     if (replay->folder && file_is_regular(run_folder_initial_path(replay->arena, replay->folder)))
@@ -103,7 +103,7 @@ static void add_nets(struct replay *replay)
 
 static void add_stacks(struct replay *replay)
 {
-    struct index stacks = {0};
+    struct string_set stacks = {0};
 
     for (const struct series *series = replay->list.items; series < replay->list.items + replay->list.count; series++) {
         const char *name = series_get(series, "stack");
@@ -111,8 +111,8 @@ static void add_stacks(struct replay *replay)
         const char *place = *folders ? folders : "system";
 
         if (*name)
-            index_number(replay->arena, &stacks,
-                         strpbrk(name, "=/") ? place : text_format(replay->arena, "%s=%s", name, place));
+            string_set_add(replay->arena, &stacks,
+                           strpbrk(name, "=/") ? place : text_format(replay->arena, "%s=%s", name, place));
     }
     for (int i = 0; i < stacks.keys.count; i++) {
         if (stacks.keys.count > 1 || !text_equal(stacks.keys.items[i], "system=system"))

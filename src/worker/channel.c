@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/process.h"
+#include "os/process.h"
 
 static void add_word(struct text *text, const char *word)
 {
@@ -46,7 +46,7 @@ void channel_receive(const char *bytes, size_t length, struct table *const table
             return;
 
         struct table *table = tables[topic];
-        int row = topic == TOPIC_FACTS && table->row_count ? 0 : table_add_row(table);
+        int row = topic == TOPIC_METADATA && table->row_count ? 0 : table_add_row(table);
         for (size_t at = start + 1; at < end;) {
             size_t value_at = skip_word(bytes, length, at);
 

@@ -4,7 +4,7 @@
 #include "base/table.h"
 
 enum topic {
-    TOPIC_FACTS,     /* about the process; a later row adds to an earlier one */
+    TOPIC_METADATA,  /* about the process; a later row adds to an earlier one */
     TOPIC_EPOCHS,    /* a row per epoch */
     TOPIC_LOSSES,    /* a row per step */
     TOPIC_CALLS,     /* a row per kernel, library call or algorithm */

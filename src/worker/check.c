@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/cache.h"
 #include "base/numbers.h"
 #include "engines/reference/reference.h"
 #include "model/random.h"
+#include "os/cache.h"
 
 enum {
     /* A batch of any size is filled with these, in a random pattern, so the reference's cost is bounded. */
@@ -72,7 +72,7 @@ static double fp32_tolerance(const struct net *net)
     return decisions > MANY_DECISIONS ? TOLERANCE_MANY_DECISIONS : TOLERANCE;
 }
 
-static double tf32_tolerance(const struct net *net, const struct tensor *tensor)
+static double tf32_tolerance(const struct net *net, const struct parameter *tensor)
 {
     int products = 0;
     int deciding_layers = 0;
@@ -89,9 +89,9 @@ static double tf32_tolerance(const struct net *net, const struct tensor *tensor)
 }
 
 /* The relative error allowed in a tensor's gradient, or with NULL in the outputs, at the precision really in use. */
-static double tolerance_of(const struct engine_setup *setup, const struct tensor *tensor)
+static double tolerance_of(const struct engine_setup *setup, const struct parameter *tensor)
 {
-    bool is_tf32 = text_equal(table_get(setup->facts, 0, "precision"), precision_names[PRECISION_TF32]);
+    bool is_tf32 = text_equal(table_get(setup->metadata, 0, "precision"), precision_names[PRECISION_TF32]);
 
     return is_tf32 ? tf32_tolerance(setup->net, tensor) : fp32_tolerance(setup->net);
 }
@@ -251,9 +251,9 @@ static enum status run_trial(const struct engine *engine, void *state, struct tr
                output_tolerance);
     note_error(trial, "loss", "output", check_relative_error(actual.loss, wanted.loss, 1), output_tolerance);
 
-    struct tensor tensors[2 * NET_MAX_LAYERS];
-    int count = net_tensors(net, tensors);
-    for (const struct tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+    struct parameter tensors[2 * NET_MAX_LAYERS];
+    int count = net_parameters(net, tensors);
+    for (const struct parameter *tensor = tensors; tensor < tensors + count; tensor++) {
         size_t at = tensor->at;
         double error = check_relative_error(actual.gradient + at, wanted.gradient + at, tensor->count);
 
@@ -284,7 +284,7 @@ static enum status check_batch(const struct engine *engine, void *state, const s
     }
 
     *error = fmax(*error, best.gradient_error);
-    TABLE_SET(setup->facts, "check_error", "%.2e", *error);
+    TABLE_SET(setup->metadata, "check_error", "%.2e", *error);
     for (int row = 0; row < best.rows->row_count; row++) {
         table_add_row(tensors);
         table_merge_row(tensors, best.rows, row);

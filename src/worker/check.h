@@ -10,7 +10,7 @@
 #include "engines/engine.h"
 
 /*
- * Fails as a regression if the numbers are wrong. Adds `check_error` to the facts, and a row for each comparison to
+ * Fails as a regression if the numbers are wrong. Adds `check_error` to the metadata, and a row for each comparison to
  * `tensors`. The engine's parameters are spoilt afterwards.
  */
 enum status check_engine(const struct engine *engine, void *state, const struct engine_setup *setup,

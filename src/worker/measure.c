@@ -3,10 +3,10 @@
 #include <math.h>
 #include <threads.h>
 
-#include "base/cores.h"
-#include "base/host.h"
 #include "base/numbers.h"
 #include "model/random.h"
+#include "os/cores.h"
+#include "os/host.h"
 #include "stack/monitor.h"
 #include "worker/channel.h"
 
@@ -62,9 +62,9 @@ static enum status exercise(const struct training *training)
 static enum status warm_up(const struct training *training)
 {
     const struct session *session = training->session;
-    struct table *facts = session->setup.facts;
+    struct table *metadata = session->setup.metadata;
     struct arena arena = {0};
-    struct sampling sampling = {table_get(facts, 0, "gpu_uuid"), session->engine->warm_up_s * 0.7,
+    struct sampling sampling = {table_get(metadata, 0, "gpu_uuid"), session->engine->warm_up_s * 0.7,
                                 table_new(&arena, "")};
     thrd_t sampler;
 
@@ -76,7 +76,7 @@ static enum status warm_up(const struct training *training)
         status = exercise(training);
     if (samples)
         thrd_join(sampler, NULL);
-    table_merge_row(facts, sampling.sample, 0);
+    table_merge_row(metadata, sampling.sample, 0);
     arena_free(&arena);
     return status;
 }
@@ -174,7 +174,7 @@ static enum status run_epoch(struct training *training, struct arena *arena, int
     if (on_cpu)
         record_cores(before, cores_now(), row);
     else
-        monitor_sample(table_get(session->setup.facts, 0, "gpu_uuid"), row);
+        monitor_sample(table_get(session->setup.metadata, 0, "gpu_uuid"), row);
 
     start_s = host_clock_s();
     TRY(evaluate(training, &accuracy));
@@ -215,9 +215,9 @@ enum status measure(struct session *session)
         training.order[i] = i;
     TRY(warm_up(&training));
     TRY(session->engine->load(session->state, job->parameters));
-    TABLE_SET(session->setup.facts, "setup_warm_up_s", "%.6f", host_clock_s() - start_s);
-    TABLE_SET(session->setup.facts, "setup_s", "%.6f", host_clock_s() - session->start_s);
-    TRY(channel_send(TOPIC_FACTS, session->setup.facts));
+    TABLE_SET(session->setup.metadata, "setup_warm_up_s", "%.6f", host_clock_s() - start_s);
+    TABLE_SET(session->setup.metadata, "setup_s", "%.6f", host_clock_s() - session->start_s);
+    TRY(channel_send(TOPIC_METADATA, session->setup.metadata));
 
     for (int epoch = 1; job_epoch_images(job, epoch); epoch++) {
         struct arena arena = {0};

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "base/process.h"
 #include "engines/cpu/blas_setup.h"
 #include "model/random.h"
+#include "os/process.h"
 #include "worker/check.h"
 #include "worker/measure.h"
 
@@ -62,35 +62,36 @@ static enum status take_step(struct session *session, enum mode mode)
 
 static enum status probe_kernel(struct session *session)
 {
-    struct table *facts = session->setup.facts;
+    struct table *metadata = session->setup.metadata;
 
     TRY(take_step(session, MODE_CUDA));
-    TABLE_SET(facts, "detail", "a training step as %s is right; an empty kernel takes %.2f us %s",
-              table_get(facts, 0, "kernel_target"), table_number(facts, 0, "launch_us"),
-              text_equal(table_get(facts, 0, "graphs"), "on") ? "in a graph" : "on a stream");
+    TABLE_SET(metadata, "detail", "a training step as %s is right; an empty kernel takes %.2f us %s",
+              table_get(metadata, 0, "kernel_target"), table_number(metadata, 0, "launch_us"),
+              text_equal(table_get(metadata, 0, "graphs"), "on") ? "in a graph" : "on a stream");
     return STATUS_OK;
 }
 
 static enum status probe_convolution(struct session *session)
 {
-    struct table *facts = session->setup.facts;
+    struct table *metadata = session->setup.metadata;
 
     TRY(take_step(session, MODE_CUDNN));
-    TABLE_SET(facts, "detail", "forward and backward are right, to %s of float64", table_get(facts, 0, "check_error"));
+    TABLE_SET(metadata, "detail", "forward and backward are right, to %s of float64",
+              table_get(metadata, 0, "check_error"));
     return STATUS_OK;
 }
 
 static enum status probe_openblas(struct session *session)
 {
-    struct table *facts = session->setup.facts;
+    struct table *metadata = session->setup.metadata;
 
     TRY(take_step(session, MODE_CPU));
 
-    const char *core = table_get(facts, 0, "openblas_core");
-    const char *warning = blas_setup_warning(session->arena, core, table_get(facts, 0, "kernel_target"));
-    TABLE_SET(facts, "detail", "%s, with %s kernels; a training step is right", table_get(facts, 0, "openblas_version"),
-              core);
-    TABLE_SET(facts, "warning", "%s", warning ? warning : "");
+    const char *core = table_get(metadata, 0, "openblas_core");
+    const char *warning = blas_setup_warning(session->arena, core, table_get(metadata, 0, "kernel_target"));
+    TABLE_SET(metadata, "detail", "%s, with %s kernels; a training step is right",
+              table_get(metadata, 0, "openblas_version"), core);
+    TABLE_SET(metadata, "warning", "%s", warning ? warning : "");
     return STATUS_OK;
 }
 
@@ -106,7 +107,7 @@ static enum status probe_gnuplot(struct session *session)
     struct strings words = text_split(session->arena, gnuplot.output.bytes, " \n");
     if (!strings_contain(words, "svg"))
         return FAIL(STATUS_UNAVAILABLE, "this gnuplot has no svg terminal");
-    TABLE_SET(session->setup.facts, "detail", "%s, for %s", words.items[0],
+    TABLE_SET(session->setup.metadata, "detail", "%s, for %s", words.items[0],
               strings_contain(words, "pngcairo") ? "SVG and PNG" : "SVG only: it has no pngcairo terminal");
     return STATUS_OK;
 }

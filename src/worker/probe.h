@@ -26,7 +26,7 @@ struct probe {
 
 struct session;
 
-/* Each adds what it learns to the session's facts, and sums that up under "detail". */
+/* Each adds what it learns to the session's metadata, and sums that up under "detail". */
 typedef enum status probe_function(struct session *session);
 
 /* probe.c: the one that the job asks for. */

@@ -1,9 +1,9 @@
 /* The links that come with the driver: the kernel module, libcuda, NVML and the GPUs. */
 #include "worker/probe.h"
 
-#include "base/host.h"
 #include "base/numbers.h"
 #include "engines/gpu/graph.h"
+#include "os/host.h"
 #include "stack/api/attributes.h"
 #include "stack/api/nvml.h"
 #include "stack/diagnosis.h"
@@ -35,23 +35,23 @@ enum status probe_module(struct session *session)
     const char *version;
 
     TRY(diagnosis_check_module(session->arena, &version));
-    TABLE_SET(session->setup.facts, "detail", "%s", version);
+    TABLE_SET(session->setup.metadata, "detail", "%s", version);
     return STATUS_OK;
 }
 
 enum status probe_driver(struct session *session)
 {
-    struct table *facts = session->setup.facts;
+    struct table *metadata = session->setup.metadata;
 
     TRY(diagnosis_load_driver());
     if (driver.ceiling.major)
-        TABLE_SET(facts, "driver_ceiling", "%d.%d", driver.ceiling.major, driver.ceiling.minor);
-    TRY(channel_send(TOPIC_FACTS, facts));
+        TABLE_SET(metadata, "driver_ceiling", "%d.%d", driver.ceiling.major, driver.ceiling.minor);
+    TRY(channel_send(TOPIC_METADATA, metadata));
 
     /* That there is no GPU is for the devices' link to say. */
     if (driver.cuInit(0) != DRIVER_ERROR_NO_DEVICE)
         TRY(diagnosis_start_driver());
-    TABLE_SET(facts, "detail", "%s", library_find_mapped(session->arena, "libcuda.so"));
+    TABLE_SET(metadata, "detail", "%s", library_find_mapped(session->arena, "libcuda.so"));
     return STATUS_OK;
 }
 
@@ -64,7 +64,7 @@ enum status probe_nvml(struct session *session)
     unsigned result = nvml.nvmlDeviceGetCount_v2(&count);
     if (result)
         return FAIL(STATUS_FAILED, "NVML cannot count the GPUs: %s", nvml.nvmlErrorString(result));
-    TABLE_SET(session->setup.facts, "detail", "driver %s, with %u GPU%s", nvml_driver_version(session->arena), count,
+    TABLE_SET(session->setup.metadata, "detail", "driver %s, with %u GPU%s", nvml_driver_version(session->arena), count,
               count == 1 ? "" : "s");
     return STATUS_OK;
 }
@@ -148,7 +148,7 @@ static enum status enqueue_copy(void *context, int index)
     return DRIVER(cuMemcpyDtoDAsync_v2, copy->device + copy->bytes, copy->device, copy->bytes, copy->gpu->stream);
 }
 
-static enum status time_copies(struct copy copy, size_t device_bytes, struct table *facts)
+static enum status time_copies(struct copy copy, size_t device_bytes, struct table *metadata)
 {
     static const char *const columns[COPY_KINDS] = {"upload_gb_per_s", "download_gb_per_s", "copy_gb_per_s"};
     double time_us;
@@ -156,19 +156,19 @@ static enum status time_copies(struct copy copy, size_t device_bytes, struct tab
     for (copy.kind = 0; copy.kind < COPY_KINDS; copy.kind++) {
         copy.bytes = copy.kind == COPY_WITHIN ? device_bytes : MIN(device_bytes, HOST_COPY_BYTES);
         TRY(gpu_time(copy.gpu, (struct gpu_work){enqueue_copy, &copy}, &time_us));
-        TABLE_SET(facts, columns[copy.kind], "%.1f", (double)copy.bytes / time_us / 1e3);
+        TABLE_SET(metadata, columns[copy.kind], "%.1f", (double)copy.bytes / time_us / 1e3);
     }
     return STATUS_OK;
 }
 
-static enum status measure_memory(struct gpu *gpu, struct table *facts)
+static enum status measure_memory(struct gpu *gpu, struct table *metadata)
 {
     struct copy copy = {.gpu = gpu};
     size_t free_bytes;
     size_t total_bytes;
 
     TRY(DRIVER(cuMemGetInfo_v2, &free_bytes, &total_bytes));
-    TABLE_SET(facts, "detail", "GPU %s, %s, with %zu of %zu MiB free", table_get(facts, 0, "device"), gpu->name,
+    TABLE_SET(metadata, "detail", "GPU %s, %s, with %zu of %zu MiB free", table_get(metadata, 0, "device"), gpu->name,
               free_bytes >> 20, total_bytes >> 20);
 
     /* A GPU that is nearly full may still have room to train. */
@@ -176,7 +176,7 @@ static enum status measure_memory(struct gpu *gpu, struct table *facts)
     TRY(gpu_allocate(gpu, 2 * device_bytes, &copy.device));
     TRY(DRIVER(cuMemAllocHost_v2, &copy.host, HOST_COPY_BYTES));
 
-    enum status status = time_copies(copy, device_bytes, facts);
+    enum status status = time_copies(copy, device_bytes, metadata);
     (void)driver.cuMemFreeHost(copy.host);
     return status;
 }
@@ -184,7 +184,7 @@ static enum status measure_memory(struct gpu *gpu, struct table *facts)
 enum status probe_devices(struct session *session)
 {
     const char *visible = host_variable("CUDA_VISIBLE_DEVICES");
-    struct table *facts = session->setup.facts;
+    struct table *metadata = session->setup.metadata;
     struct gpu gpu = {0};
     int count;
 
@@ -193,15 +193,15 @@ enum status probe_devices(struct session *session)
     for (int ordinal = 0; ordinal < count; ordinal++)
         TRY(report_device(session->arena, ordinal));
 
-    TABLE_SET(facts, "device", "%d", session->setup.options.device);
-    enum status status = gpu_open(&gpu, session->setup.options.device, false, facts);
+    TABLE_SET(metadata, "device", "%d", session->setup.options.device);
+    enum status status = gpu_open(&gpu, session->setup.options.device, false, metadata);
     if (gpu.capability)
-        TABLE_SET(facts, "capability", "%d", gpu.capability);
+        TABLE_SET(metadata, "capability", "%d", gpu.capability);
     if (status == STATUS_OK)
-        status = measure_memory(&gpu, facts);
+        status = measure_memory(&gpu, metadata);
     if (visible)
-        TABLE_SET(facts, "detail", "%s; CUDA sees %d, with CUDA_VISIBLE_DEVICES=%s", table_get(facts, 0, "detail"),
-                  count, visible);
+        TABLE_SET(metadata, "detail", "%s; CUDA sees %d, with CUDA_VISIBLE_DEVICES=%s",
+                  table_get(metadata, 0, "detail"), count, visible);
     gpu_close(&gpu);
     return status;
 }

@@ -12,17 +12,17 @@
 /* Sent at once, so that it is known even if the library then ends the process. */
 static enum status report_library(struct session *session, const char *prefix, const char *column, const char *version)
 {
-    struct table *facts = session->setup.facts;
+    struct table *metadata = session->setup.metadata;
     const char *path = library_find_mapped(session->arena, prefix);
     const char *in_name = library_version_in_name(path);
 
     /* The file's name often has a digit more than the library tells. */
     bool name_is_fuller = text_starts_with(in_name, text_format(session->arena, "%s.", version));
-    TABLE_SET(facts, column, "%s", version);
-    TABLE_SET(facts, "version", "%s", name_is_fuller ? in_name : version);
-    TABLE_SET(facts, "path", "%s", path);
-    TABLE_SET(facts, "detail", "%s, %s", table_get(facts, 0, "version"), path);
-    return channel_send(TOPIC_FACTS, facts);
+    TABLE_SET(metadata, column, "%s", version);
+    TABLE_SET(metadata, "version", "%s", name_is_fuller ? in_name : version);
+    TABLE_SET(metadata, "path", "%s", path);
+    TABLE_SET(metadata, "detail", "%s, %s", table_get(metadata, 0, "version"), path);
+    return channel_send(TOPIC_METADATA, metadata);
 }
 
 /* Past the cache of compiled kernels, which would hide a broken compiler. */
@@ -68,20 +68,20 @@ enum status probe_cublas(struct session *session)
 
 enum status probe_cudnn(struct session *session)
 {
-    struct table *facts = session->setup.facts;
+    struct table *metadata = session->setup.metadata;
     int capability = session->job->probe.capability;
 
     TRY(cudnn_load());
-    TABLE_SET(facts, "built_for", "%d.%d", cudnn.built_for.major, cudnn.built_for.minor);
+    TABLE_SET(metadata, "built_for", "%d.%d", cudnn.built_for.major, cudnn.built_for.minor);
     TRY(report_library(session, "libcudnn.so", "cudnn_version", spell(session->arena, cudnn.version)));
-    TABLE_SET(facts, "detail", "%s, built for CUDA %s", table_get(facts, 0, "detail"),
-              table_get(facts, 0, "built_for"));
+    TABLE_SET(metadata, "detail", "%s, built for CUDA %s", table_get(metadata, 0, "detail"),
+              table_get(metadata, 0, "built_for"));
     TRY(diagnosis_check_cudnn_parts());
 
     /* Their own links tell if these two are missing. */
     if (nvrtc_load() != STATUS_OK || cublas_load() != STATUS_OK)
         return STATUS_OK;
-    TABLE_SET(facts, "can_capture", "%s", diagnosis_libraries_are_modern() ? "yes" : "no");
+    TABLE_SET(metadata, "can_capture", "%s", diagnosis_libraries_are_modern() ? "yes" : "no");
     if (capability)
         TRY(diagnosis_load_driver());
     return diagnosis_check_libraries(capability);

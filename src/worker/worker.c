@@ -1,25 +1,25 @@
 /* The measured process. It writes no file: it reports to its parent. */
 #include "worker/job.h"
 
-#include "base/files.h"
-#include "base/host.h"
-#include "base/library.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/library.h"
 #include "worker/channel.h"
 #include "worker/check.h"
 #include "worker/measure.h"
 
 static enum status train(struct session *session)
 {
-    struct table *facts = session->setup.facts;
+    struct table *metadata = session->setup.metadata;
     struct table *tensors = table_new(session->arena, "");
 
     TRY(dataset_attach(&session->job->dataset));
     TRY(session->engine->open(&session->setup, &session->state));
-    TRY(channel_send(TOPIC_FACTS, facts));
+    TRY(channel_send(TOPIC_METADATA, metadata));
 
     double start_s = host_clock_s();
     enum status verdict = check_engine(session->engine, session->state, &session->setup, tensors);
-    TABLE_SET(facts, "setup_check_s", "%.6f", host_clock_s() - start_s);
+    TABLE_SET(metadata, "setup_check_s", "%.6f", host_clock_s() - start_s);
     TRY(channel_send(TOPIC_TENSORS, tensors));
     TRY(verdict);
     return session->job->kind == JOB_MEASURE ? measure(session) : STATUS_OK;
@@ -49,13 +49,13 @@ static enum status work(struct arena *arena, struct job *job)
     };
     struct table *end = table_new(arena, "");
 
-    table_add_row(session.setup.facts);
+    table_add_row(session.setup.metadata);
     enum status status = job->kind == JOB_PROBE ? probe_link(&session) : train(&session);
 
     table_add_row(end);
     TABLE_SET(end, "status", "%d", status);
     TABLE_SET(end, "message", "%s", status == STATUS_OK ? "" : status_message());
-    TRY(channel_send(TOPIC_FACTS, session.setup.facts));
+    TRY(channel_send(TOPIC_METADATA, session.setup.metadata));
     TRY(channel_send(TOPIC_CALLS, session.setup.calls));
     TRY(report_libraries(arena));
     TRY(channel_send(TOPIC_END, end));

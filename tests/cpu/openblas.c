@@ -7,17 +7,17 @@
 
 static void is_left_with_one_thread_and_is_described(void **state)
 {
-    struct table *facts = table_new(&scratch, "");
+    struct table *metadata = table_new(&scratch, "");
 
     (void)state;
-    table_add_row(facts);
+    table_add_row(metadata);
     openblas_set_num_threads(2);
-    assert_ok(blas_setup_prepare(facts));
+    assert_ok(blas_setup_prepare(metadata));
 
     assert_int_equal(openblas_get_num_threads(), 1);
-    assert_string_equal(table_get(facts, 0, "openblas_core"), openblas_get_corename());
-    assert_true(text_starts_with(table_get(facts, 0, "openblas_version"), "0."));
-    assert_true(*table_get(facts, 0, "openblas_threading"));
+    assert_string_equal(table_get(metadata, 0, "openblas_core"), openblas_get_corename());
+    assert_true(text_starts_with(table_get(metadata, 0, "openblas_version"), "0."));
+    assert_true(*table_get(metadata, 0, "openblas_threading"));
 }
 
 static void a_fallback_gets_a_warning_with_the_fix(void **state)

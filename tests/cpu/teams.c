@@ -74,15 +74,15 @@ static void is_right_and_repeats_its_bits_after_diverging(void **state)
     static const int sizes[] = {1, 2, 7, 16};
     struct rig *reference = open_rig(&engine_reference, *state, 1);
     const float *wanted = train(reference, 1);
-    struct tensor tensors[2 * NET_MAX_LAYERS];
-    int count = net_tensors(reference->setup.net, tensors);
+    struct parameter tensors[2 * NET_MAX_LAYERS];
+    int count = net_parameters(reference->setup.net, tensors);
 
     rig_close(reference);
     for (int i = 0; i < COUNT_OF(sizes); i++) {
         struct rig *rig = open_rig(&engine_cpu, *state, sizes[i]);
         const float *first = train(rig, 1);
 
-        for (const struct tensor *t = tensors; t < tensors + count; t++)
+        for (const struct parameter *t = tensors; t < tensors + count; t++)
             assert_at_most(check_relative_error(first + t->at, wanted + t->at, t->count), 1e-3);
 
         assert_true(isnan(train(rig, NAN)[0]));

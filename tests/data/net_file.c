@@ -1,7 +1,7 @@
 /* Net files: the shapes that follow from them, the ways in which editors save them, and their mistakes. */
 #include <string.h>
 
-#include "base/files.h"
+#include "os/files.h"
 #include "support.h"
 
 static const struct shape MNIST = {1, 28, 28};

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "model/safetensors.h"
+#include "os/files.h"
 #include "support.h"
 
 #define ENTRY(name, type, shape, offsets) \

@@ -71,12 +71,12 @@ static struct result train(const struct rig *rig, const struct shape_case *shape
 static double largest_error(const struct shape_case *shape, const struct net *net, struct result actual,
                             struct result wanted)
 {
-    struct tensor tensors[2 * NET_MAX_LAYERS];
-    int count = net_tensors(net, tensors);
+    struct parameter tensors[2 * NET_MAX_LAYERS];
+    int count = net_parameters(net, tensors);
     double error = fmax(check_relative_error(actual.losses, wanted.losses, CEIL_DIV(shape->images, shape->batch)),
                         check_relative_error(actual.logits, wanted.logits, (size_t)INFERRED * net->classes));
 
-    for (const struct tensor *t = tensors; t < tensors + count; t++) {
+    for (const struct parameter *t = tensors; t < tensors + count; t++) {
         error = fmax(error, check_relative_error(actual.change + t->at, wanted.change + t->at, t->count));
         error = fmax(error, check_relative_error(actual.moment + t->at, wanted.moment + t->at, t->count));
     }

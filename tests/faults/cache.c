@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/cache.h"
-#include "base/files.h"
 #include "engines/gpu/compiler.h"
+#include "os/cache.h"
+#include "os/files.h"
 #include "support.h"
 
 static const char VALUE[] = "code\0with a zero";
@@ -76,13 +76,13 @@ static void a_cut_or_changed_entry_is_missing(void **state)
 
 static void the_folder_is_private_or_not_used(void **state)
 {
-    struct stat facts;
+    struct stat info;
 
     (void)state;
     umask(0);
     cache_put("key", VALUE, sizeof VALUE);
-    assert_int_equal(stat(folder, &facts), 0);
-    assert_int_equal(facts.st_mode & 0777, 0700);
+    assert_int_equal(stat(folder, &info), 0);
+    assert_int_equal(info.st_mode & 0777, 0700);
 
     assert_int_equal(chmod(folder, 0770), 0);
     assert_false(has("key"));

@@ -42,12 +42,12 @@ static long count_epoch(void)
 static void wait_for_the_test(void)
 {
     char id[16];
-    struct stat facts;
+    struct stat info;
 
     snprintf(id, sizeof id, "%d", getpid());
     if (symlink(id, "waiting") != 0)
         abort();
-    while (lstat("waiting", &facts) == 0)
+    while (lstat("waiting", &info) == 0)
         usleep(PAUSE_US);
 }
 
@@ -94,9 +94,9 @@ static ssize_t write_file(int file, const void *bytes, size_t length)
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 __attribute__((visibility("default"))) ssize_t write(int file, const void *bytes, size_t length)
 {
-    struct stat facts;
+    struct stat info;
 
-    if (fstat(file, &facts) == 0 && S_ISREG(facts.st_mode))
+    if (fstat(file, &info) == 0 && S_ISREG(info.st_mode))
         return write_file(file, bytes, length);
 
     ssize_t written = syscall(SYS_write, file, bytes, length);

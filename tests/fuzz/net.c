@@ -10,8 +10,8 @@ static const struct shape INPUT = {1, 28, 28};
 
 static void check_net(struct arena *arena, const struct net *net)
 {
-    struct tensor tensors[2 * NET_MAX_LAYERS];
-    const struct tensor *last = &tensors[net_tensors(net, tensors) - 1];
+    struct parameter tensors[2 * NET_MAX_LAYERS];
+    const struct parameter *last = &tensors[net_parameters(net, tensors) - 1];
     struct net again;
 
     REQUIRE(last->at + last->count == net->parameter_count && net->parameter_count <= NET_MAX_PARAMETERS);

@@ -47,8 +47,8 @@ static double *random_start(const struct net *net)
 static double objective(const struct net *net, const double *parameters, const struct split *split,
                         const uint32_t *batch, int count, double l2)
 {
-    struct tensor tensors[2 * NET_MAX_LAYERS];
-    int tensor_count = net_tensors(net, tensors);
+    struct parameter tensors[2 * NET_MAX_LAYERS];
+    int tensor_count = net_parameters(net, tensors);
     double total = 0;
 
     for (int i = 0; i < count; i++) {
@@ -60,7 +60,7 @@ static double objective(const struct net *net, const double *parameters, const s
             sum += exp(logits[k]);
         total -= log(exp(logits[split->labels[batch[i]]]) / sum) / count;
     }
-    for (const struct tensor *tensor = tensors; tensor < tensors + tensor_count; tensor++) {
+    for (const struct parameter *tensor = tensors; tensor < tensors + tensor_count; tensor++) {
         for (size_t i = tensor->at; i < tensor->at + tensor->count && !tensor->is_bias; i++)
             total += l2 / 2 * parameters[i] * parameters[i];
     }

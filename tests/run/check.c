@@ -80,12 +80,12 @@ static enum status store(void *state, float *parameters, float *moment)
     struct fault fault = engine->strikes ? engine->fault : (struct fault){0};
     struct optimizer optimizer = engine->rig->setup.options.optimizer;
     double share = optimizer.kind == OPTIMIZER_ADAM ? 1 - OPTIMIZER_MOMENTUM : 1;
-    struct tensor tensors[2 * NET_MAX_LAYERS];
-    int count = net_tensors(engine->rig->setup.net, tensors);
+    struct parameter tensors[2 * NET_MAX_LAYERS];
+    int count = net_parameters(engine->rig->setup.net, tensors);
 
     TRY(engine_cpu.store(engine->rig->state, parameters, moment));
     optimizer.rate *= 1 + fault.rate_off_by;
-    for (const struct tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+    for (const struct parameter *tensor = tensors; tensor < tensors + count; tensor++) {
         for (size_t i = tensor->at; i < tensor->at + tensor->count; i++) {
             struct reference_moments moments = {0};
             double gradient = moment[i] / share;
@@ -117,10 +117,10 @@ static enum status check(const char *net_text, struct fault fault)
 
     struct faulty_engine engine = {.fault = fault, .rig = rig_open(&engine_cpu, &net, &dataset, options)};
     if (fault.says_tf32)
-        TABLE_SET(engine.rig->setup.facts, "precision", "tf32");
+        TABLE_SET(engine.rig->setup.metadata, "precision", "tf32");
     enum status status = check_engine(&faulty, &engine, &engine.rig->setup, table_new(&scratch, ""));
 
-    last_check_error = table_number(engine.rig->setup.facts, 0, "check_error");
+    last_check_error = table_number(engine.rig->setup.metadata, 0, "check_error");
     rig_close(engine.rig);
     return status;
 }

@@ -67,6 +67,7 @@ class Headers(BenchCase):
         sources = self.folder / "src"
         shutil.copytree(API, sources / "stack/api")
         shutil.copytree(ROOT / "src/base", sources / "base")
+        shutil.copytree(ROOT / "src/os", sources / "os")
         original = (API / "driver.h").read_text()
 
         for right, wrong, name in (

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
 #include "model/random.h"
+#include "os/files.h"
+#include "os/host.h"
 
 struct arena scratch;
 
@@ -103,7 +103,7 @@ struct rig *rig_open(const struct engine *engine, const struct net *net, const s
     rig->engine = engine;
     rig->setup =
         (struct engine_setup){net, dataset, options, table_new(&scratch, ""), table_new(&scratch, ""), &rig->progress};
-    table_add_row(rig->setup.facts);
+    table_add_row(rig->setup.metadata);
 
     enum status status = engine->open(&rig->setup, &rig->state);
     if (status != STATUS_OK)

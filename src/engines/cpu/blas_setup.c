@@ -2,12 +2,12 @@
 
 #include <cblas.h>
 
-#include "base/host.h"
+#include "os/host.h"
 
-enum status blas_setup_prepare(struct table *facts)
+enum status blas_setup_prepare(struct table *metadata)
 {
     static const char *const threadings[] = {"none", "pthread", "openmp"};
-    struct strings words = text_split(facts->arena, openblas_get_config(), " ");
+    struct strings words = text_split(metadata->arena, openblas_get_config(), " ");
     unsigned threading = (unsigned)openblas_get_parallel();
 
     openblas_set_num_threads(1);
@@ -16,9 +16,9 @@ enum status blas_setup_prepare(struct table *facts)
                     openblas_get_num_threads());
 
     if (words.count > 1 && text_equal(words.items[0], "OpenBLAS"))
-        TABLE_SET(facts, "openblas_version", "%s", words.items[1]);
-    TABLE_SET(facts, "openblas_core", "%s", openblas_get_corename());
-    TABLE_SET(facts, "openblas_threading", "%s", threading <= OPENBLAS_OPENMP ? threadings[threading] : "");
+        TABLE_SET(metadata, "openblas_version", "%s", words.items[1]);
+    TABLE_SET(metadata, "openblas_core", "%s", openblas_get_corename());
+    TABLE_SET(metadata, "openblas_threading", "%s", threading <= OPENBLAS_OPENMP ? threadings[threading] : "");
     return STATUS_OK;
 }
 

@@ -5,12 +5,12 @@
 #include <omp.h>
 #include <string.h>
 
-#include "base/host.h"
 #include "base/numbers.h"
 #include "engines/cpu/blas_setup.h"
 #include "engines/cpu/dense.h"
 #include "engines/cpu/openmp.h"
 #include "engines/cpu/trunk.h"
+#include "os/host.h"
 
 enum { CHUNK_IMAGES = 128, CHUNK_IMAGES_PER_THREAD = 8, PROFILE_STEPS = 100 };
 
@@ -45,7 +45,7 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
         .chores = ARENA_NEW(&engine->arena, struct counter, options->threads),
     };
     TRY(kernels_choose(&engine->team.kernels));
-    TRY(blas_setup_prepare(setup->facts));
+    TRY(blas_setup_prepare(setup->metadata));
     TRY(openmp_check_threads(options->threads));
 
     trunk_build(&engine->arena, &engine->team, &engine->trunk);
@@ -54,9 +54,9 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     for (int i = 0; i < longest; i++)
         engine->in_turn[i] = i;
 
-    TABLE_SET(setup->facts, "precision", "fp32");
-    TABLE_SET(setup->facts, "threads", "%d", options->threads);
-    TABLE_SET(setup->facts, "kernel_target", "%s", engine->team.kernels->name);
+    TABLE_SET(setup->metadata, "precision", "fp32");
+    TABLE_SET(setup->metadata, "threads", "%d", options->threads);
+    TABLE_SET(setup->metadata, "kernel_target", "%s", engine->team.kernels->name);
     return STATUS_OK;
 }
 

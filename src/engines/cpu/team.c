@@ -2,7 +2,7 @@
 
 #include <threads.h>
 
-#include "base/host.h"
+#include "os/host.h"
 
 /* Some tens of microseconds. After that the member that is late may be one that needs this very core. */
 enum { SPINS = 1000 };

@@ -112,7 +112,7 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     trainer->parameters.floats = plan->parameter_floats;
     plan_place_parameters(plan, trainer->parameters.places);
 
-    TABLE_SET(setup->facts, "precision", "fp32");
+    TABLE_SET(setup->metadata, "precision", "fp32");
     return trainer_start(trainer);
 }
 

@@ -1,8 +1,8 @@
 /* The cudnn mode: every convolution and pooling in cuDNN, every dense product in cuBLAS, and a little glue. */
 #include "engines/engine.h"
 
-#include "base/host.h"
 #include "engines/cudnn/network.h"
+#include "os/host.h"
 #include "stack/diagnosis.h"
 
 enum { TF32_CAPABILITY = 80 };
@@ -97,10 +97,11 @@ static enum status load_libraries(struct network *network)
     struct gpu *gpu = &network->trainer.gpu;
 
     TRY(cublas_load());
-    TABLE_SET(setup->facts, "cublas_version", "%d.%d.%d", cublas.version.major, cublas.version.minor,
+    TABLE_SET(setup->metadata, "cublas_version", "%d.%d.%d", cublas.version.major, cublas.version.minor,
               cublas.version.patch);
     TRY(cudnn_load());
-    TABLE_SET(setup->facts, "cudnn_version", "%d.%d.%d", cudnn.version.major, cudnn.version.minor, cudnn.version.patch);
+    TABLE_SET(setup->metadata, "cudnn_version", "%d.%d.%d", cudnn.version.major, cudnn.version.minor,
+              cudnn.version.patch);
     TRY(diagnosis_check_libraries(gpu->capability));
 
     bool modern = diagnosis_libraries_are_modern();
@@ -112,8 +113,8 @@ static enum status load_libraries(struct network *network)
     /* Tensor cores want the channels last. The fastest strict algorithms want them first. */
     network->channels_last = network->tf32;
 
-    TABLE_SET(setup->facts, "precision", "%s", precision_names[network->tf32 ? PRECISION_TF32 : PRECISION_FP32]);
-    TABLE_SET(setup->facts, "algo", "%s", setup->options.algo);
+    TABLE_SET(setup->metadata, "precision", "%s", precision_names[network->tf32 ? PRECISION_TF32 : PRECISION_FP32]);
+    TABLE_SET(setup->metadata, "algo", "%s", setup->options.algo);
     return STATUS_OK;
 }
 
@@ -129,7 +130,7 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     network->batch = setup->options.batch;
     TRY(load_libraries(network));
     TRY(network_build(network));
-    TABLE_SET(setup->facts, "setup_libraries_s", "%.6f", host_clock_s() - start_s);
+    TABLE_SET(setup->metadata, "setup_libraries_s", "%.6f", host_clock_s() - start_s);
 
     TRY(trainer_prepare(trainer, network_write_source(&trainer->gpu.arena, setup->options.optimizer.kind),
                         shape_values(setup->net->input), &module));
@@ -138,7 +139,7 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
 
     start_s = host_clock_s();
     TRY(network_choose_algorithms(network));
-    TABLE_SET(setup->facts, "setup_search_s", "%.6f", host_clock_s() - start_s);
+    TABLE_SET(setup->metadata, "setup_search_s", "%.6f", host_clock_s() - start_s);
 
     trainer->enqueue_step = enqueue_step;
     trainer->enqueue_forward = enqueue_forward;

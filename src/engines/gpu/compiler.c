@@ -1,9 +1,9 @@
 #include "engines/gpu/compiler.h"
 
-#include "base/cache.h"
 #include "base/embedded.h"
-#include "base/host.h"
 #include "base/numbers.h"
+#include "os/cache.h"
+#include "os/host.h"
 #include "stack/api/nvrtc.h"
 #include "stack/diagnosis.h"
 
@@ -106,24 +106,24 @@ enum status compiler_compile(struct arena *arena, const char *source, struct com
     return status;
 }
 
-enum status compiler_load(struct gpu *gpu, const char *source, struct table *facts, struct CUmod_st **module)
+enum status compiler_load(struct gpu *gpu, const char *source, struct table *metadata, struct CUmod_st **module)
 {
     double start_s = host_clock_s();
     struct compiler_target target;
     struct text image;
 
     TRY(nvrtc_load());
-    TABLE_SET(facts, "cuda_version", "%d.%d", nvrtc.version.major, nvrtc.version.minor);
+    TABLE_SET(metadata, "cuda_version", "%d.%d", nvrtc.version.major, nvrtc.version.minor);
     TRY(diagnosis_check_driver_age("CUDA", nvrtc.version));
     TRY(compiler_choose_target(gpu->limits.capability, &target));
     target.native &= gpu->limits.capability == gpu->capability;
     gpu->compiled_capability = target.capability;
-    TABLE_SET(facts, "kernel_target", "%s", target_name(&gpu->arena, target));
+    TABLE_SET(metadata, "kernel_target", "%s", target_name(&gpu->arena, target));
 
     TRY(compiler_compile(&gpu->arena, source, target, &image));
     TRY(diagnosis_explain_module(driver.cuModuleLoadData(module, image.bytes), target_name(&gpu->arena, target)));
     *ARENA_PUSH(&gpu->arena, gpu->modules, gpu->module_count) = *module; // NOLINT(bugprone-sizeof-expression)
-    TABLE_SET(facts, "setup_compile_s", "%.6f", host_clock_s() - start_s);
+    TABLE_SET(metadata, "setup_compile_s", "%.6f", host_clock_s() - start_s);
     return STATUS_OK;
 }
 

@@ -16,8 +16,8 @@ enum status compiler_choose_target(int capability, struct compiler_target *targe
 enum status compiler_compile(struct arena *arena, const char *source, struct compiler_target target,
                              struct text *image);
 
-/* Compiles for this GPU and loads. Adds the compiler's version, the target and the time taken to `facts`. */
-enum status compiler_load(struct gpu *gpu, const char *source, struct table *facts, struct CUmod_st **module);
+/* Compiles for this GPU and loads. Adds the compiler's version, the target and the time taken to `metadata`. */
+enum status compiler_load(struct gpu *gpu, const char *source, struct table *metadata, struct CUmod_st **module);
 
 /* The start of a source: the constants that common.cuh wants. */
 struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer);

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "base/host.h"
 #include "base/numbers.h"
+#include "os/host.h"
 #include "stack/api/nvml.h"
 #include "stack/diagnosis.h"
 #include "stack/monitor.h"
@@ -72,7 +72,7 @@ static enum status read_identity(struct gpu *gpu)
     return STATUS_OK;
 }
 
-enum status gpu_open(struct gpu *gpu, int ordinal, bool graphs, struct table *facts)
+enum status gpu_open(struct gpu *gpu, int ordinal, bool graphs, struct table *metadata)
 {
     const char *wish = host_variable("BENCH_GPU_LIMITS");
     double start_s = host_clock_s();
@@ -81,12 +81,12 @@ enum status gpu_open(struct gpu *gpu, int ordinal, bool graphs, struct table *fa
     TRY(diagnosis_find_device(ordinal, &gpu->device));
     TRY(read_identity(gpu));
     TRY(read_limits(gpu));
-    TABLE_SET(facts, "gpu", "%s", gpu->name);
-    TABLE_SET(facts, "gpu_uuid", "%s", gpu->uuid);
-    TABLE_SET(facts, "driver_version", "%s", nvml_driver_version(&gpu->arena));
+    TABLE_SET(metadata, "gpu", "%s", gpu->name);
+    TABLE_SET(metadata, "gpu_uuid", "%s", gpu->uuid);
+    TABLE_SET(metadata, "driver_version", "%s", nvml_driver_version(&gpu->arena));
     if (wish) {
         TRY(lower_limits(gpu, wish));
-        TABLE_SET(facts, "gpu_limits", "%s", wish);
+        TABLE_SET(metadata, "gpu_limits", "%s", wish);
     }
 
     /* The primary context is the one that cuDNN and cuBLAS use. It lasts as long as the process. */
@@ -94,7 +94,7 @@ enum status gpu_open(struct gpu *gpu, int ordinal, bool graphs, struct table *fa
     TRY(DRIVER(cuCtxSetCurrent, context));
     TRY(DRIVER(cuStreamCreate, &gpu->stream, DRIVER_STREAM_NON_BLOCKING));
     gpu->graphs = graphs && driver.cuGraphInstantiateWithFlags;
-    TABLE_SET(facts, "setup_context_s", "%.6f", host_clock_s() - start_s);
+    TABLE_SET(metadata, "setup_context_s", "%.6f", host_clock_s() - start_s);
     return STATUS_OK;
 }
 

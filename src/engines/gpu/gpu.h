@@ -33,8 +33,8 @@ struct gpu {
     int module_count;
 };
 
-/* Adds the GPU's and the driver's names to `facts`. Uses graphs if they are wanted and the driver has them. */
-enum status gpu_open(struct gpu *gpu, int ordinal, bool graphs, struct table *facts);
+/* Adds the GPU's and the driver's names to `metadata`. Uses graphs if they are wanted and the driver has them. */
+enum status gpu_open(struct gpu *gpu, int ordinal, bool graphs, struct table *metadata);
 void gpu_close(struct gpu *gpu);
 
 /* Zeroed. */

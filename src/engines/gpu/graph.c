@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/host.h"
+#include "os/host.h"
 
 enum { TIMING_ROUNDS = 3, MOST_REPETITIONS = 100 };
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/host.h"
 #include "base/numbers.h"
 #include "engines/gpu/compiler.h"
+#include "os/host.h"
 
 enum { TRAINING, TESTING };
 
@@ -24,7 +24,7 @@ enum status trainer_open(const struct engine_setup *setup, size_t state_bytes, v
     trainer->gpu.arena = arena;
     trainer->setup = setup;
     trainer->parameters.places = ARENA_NEW(&trainer->gpu.arena, uint32_t, setup->net->parameter_count);
-    return gpu_open(&trainer->gpu, setup->options.device, setup->options.graphs, setup->facts);
+    return gpu_open(&trainer->gpu, setup->options.device, setup->options.graphs, setup->metadata);
 }
 
 static size_t slot_floats(const struct trainer *trainer)
@@ -68,7 +68,7 @@ enum status trainer_prepare(struct trainer *trainer, const char *source, int ima
 {
     const struct engine_setup *setup = trainer->setup;
 
-    TRY(compiler_load(&trainer->gpu, source, setup->facts, module));
+    TRY(compiler_load(&trainer->gpu, source, setup->metadata, module));
     TRY(DRIVER(cuModuleGetFunction, &trainer->gather, *module, "gather"));
     TRY(DRIVER(cuModuleGetFunction, &trainer->collect, *module, "collect"));
     TRY(DRIVER(cuModuleGetFunction, &trainer->idle, *module, "idle"));
@@ -79,7 +79,7 @@ enum status trainer_prepare(struct trainer *trainer, const char *source, int ima
     TRY(upload_split(trainer, TESTING, &setup->dataset->test));
     TRY(allocate_slots(trainer));
     TRY(gpu_wait(&trainer->gpu));
-    TABLE_SET(setup->facts, "setup_upload_s", "%.6f", host_clock_s() - start_s);
+    TABLE_SET(setup->metadata, "setup_upload_s", "%.6f", host_clock_s() - start_s);
     return STATUS_OK;
 }
 
@@ -140,7 +140,7 @@ static enum status enqueue_gather(struct trainer *trainer, int which, int first,
 enum status trainer_start(struct trainer *trainer)
 {
     struct gpu *gpu = &trainer->gpu;
-    struct table *facts = trainer->setup->facts;
+    struct table *metadata = trainer->setup->metadata;
     double start_s = host_clock_s();
     double latency_us;
 
@@ -154,10 +154,10 @@ enum status trainer_start(struct trainer *trainer)
     }
     TRY(gpu_time(gpu, (struct gpu_work){enqueue_idle, trainer}, &latency_us));
 
-    TABLE_SET(facts, "graphs", "%s", gpu->graphs ? "on" : "off");
-    TABLE_SET(facts, "setup_graphs_s", "%.6f", host_clock_s() - start_s);
-    TABLE_SET(facts, "launch_us", "%.3f", latency_us);
-    TABLE_SET(facts, "gpu_memory_mb", "%.1f", (double)gpu->allocated_bytes / 1e6);
+    TABLE_SET(metadata, "graphs", "%s", gpu->graphs ? "on" : "off");
+    TABLE_SET(metadata, "setup_graphs_s", "%.6f", host_clock_s() - start_s);
+    TABLE_SET(metadata, "launch_us", "%.3f", latency_us);
+    TABLE_SET(metadata, "gpu_memory_mb", "%.1f", (double)gpu->allocated_bytes / 1e6);
     return STATUS_OK;
 }
 

@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-#include "base/library.h"
+#include "os/library.h"
 
 #define API_REQUIRED true
 #define API_OPTIONAL false

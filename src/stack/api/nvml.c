@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
 #include "base/numbers.h"
+#include "os/files.h"
+#include "os/host.h"
 
 typedef struct nvml_api api_table;
 

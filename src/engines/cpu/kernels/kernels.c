@@ -1,6 +1,6 @@
 #include "engines/cpu/kernels/kernels.h"
 
-#include "base/host.h"
+#include "os/host.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>

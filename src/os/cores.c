@@ -1,12 +1,12 @@
-#include "base/cores.h"
+#include "os/cores.h"
 
 #include <math.h>
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/host.h"
+#include "os/files.h"
+#include "os/host.h"
 
 static struct strings words_in(struct arena *arena, const char *folder, const char *name)
 {

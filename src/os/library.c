@@ -1,10 +1,10 @@
-#include "base/library.h"
+#include "os/library.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/host.h"
+#include "os/files.h"
+#include "os/host.h"
 
 static void add_files(struct arena *arena, const char *folders, const char *const *names, struct strings *candidates)
 {

@@ -1,4 +1,4 @@
-#include "base/files.h"
+#include "os/files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,21 +11,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/host.h"
 #include "base/unicode.h"
+#include "os/host.h"
 
 enum { CHUNK_BYTES = 1 << 16, SYSTEM_FILE_BYTES = 1 << 24 };
 
 bool file_is_regular(const char *path)
 {
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
 bool file_is_folder(const char *path)
 {
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 bool file_exists(const char *path)
@@ -48,8 +48,8 @@ enum status file_read(struct arena *arena, const char *path, size_t limit_bytes,
         return FAIL(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
 
     /* The size is only a hint: pipes and system files do not know theirs. */
-    struct stat facts;
-    size_t expected_bytes = fstat(file, &facts) == 0 && S_ISREG(facts.st_mode) ? (size_t)facts.st_size : 0;
+    struct stat info;
+    size_t expected_bytes = fstat(file, &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
     bool too_large = expected_bytes > limit_bytes;
     if (!too_large)
         text_reserve(content, expected_bytes);
@@ -189,10 +189,10 @@ enum status folder_make(const char *path)
 
 enum status folder_make_private(const char *path)
 {
-    struct stat facts;
+    struct stat info;
 
     TRY(make_folders(path, 0700));
-    if (stat(path, &facts) != 0 || facts.st_uid != geteuid() || facts.st_mode & (S_IWGRP | S_IWOTH))
+    if (stat(path, &info) != 0 || info.st_uid != geteuid() || info.st_mode & (S_IWGRP | S_IWOTH))
         return FAIL(STATUS_FAILED, "other users can write to %s", path);
     return STATUS_OK;
 }

@@ -1,4 +1,4 @@
-#include "base/process.h"
+#include "os/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/host.h"
 #include "base/numbers.h"
+#include "os/files.h"
+#include "os/host.h"
 
 enum {
     REPORT_HANDLE = 100, /* in the child; clear of the shared memory that it inherits */

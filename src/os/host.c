@@ -1,4 +1,4 @@
-#include "base/host.h"
+#include "os/host.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "os/files.h"
 
 double host_clock_s(void)
 {

@@ -1,9 +1,9 @@
-#include "base/cache.h"
+#include "os/cache.h"
 
 #include <string.h>
 
 #include "base/digest.h"
-#include "base/files.h"
+#include "os/files.h"
 
 static const size_t ENTRY_LIMIT_BYTES = (size_t)1 << 31;
 

@@ -1,5 +1,5 @@
 /* This process itself: how it starts, and how it takes an interrupt. */
-#include "base/process.h"
+#include "os/process.h"
 
 #include <fcntl.h>
 #include <signal.h>

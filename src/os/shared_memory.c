@@ -1,4 +1,4 @@
-#include "base/shared_memory.h"
+#include "os/shared_memory.h"
 
 #include <errno.h>
 #include <string.h>
@@ -20,15 +20,15 @@ enum status shared_memory_create(struct shared_memory *memory, size_t size_bytes
 
 enum status shared_memory_attach(struct shared_memory *memory, int handle)
 {
-    struct stat facts = {0};
+    struct stat info = {0};
     void *bytes = MAP_FAILED;
 
-    if (fstat(handle, &facts) == 0)
-        bytes = mmap(NULL, (size_t)facts.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, handle, 0);
+    if (fstat(handle, &info) == 0)
+        bytes = mmap(NULL, (size_t)info.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, handle, 0);
     if (bytes == MAP_FAILED)
-        return FAIL(STATUS_FAILED, "cannot map %.0f MB of memory: %s", facts.st_size / 1e6, strerror(errno));
+        return FAIL(STATUS_FAILED, "cannot map %.0f MB of memory: %s", info.st_size / 1e6, strerror(errno));
 
-    *memory = (struct shared_memory){.bytes = bytes, .size_bytes = (size_t)facts.st_size, .handle = handle};
+    *memory = (struct shared_memory){.bytes = bytes, .size_bytes = (size_t)info.st_size, .handle = handle};
     return STATUS_OK;
 }
 

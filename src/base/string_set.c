@@ -1,0 +1,34 @@
+#include "base/string_set.h"
+
+#include <string.h>
+#include <zlib.h>
+
+#include "base/numbers.h"
+
+enum { LEAST_SLOTS = 16 };
+
+static int *find_slot(const struct string_set *set, const char *key)
+{
+    size_t slot = crc32(0, (const Bytef *)key, (uInt)strlen(key)) % set->slot_count;
+
+    while (set->slots[slot] && !text_equal(set->keys.items[set->slots[slot] - 1], key))
+        slot = (slot + 1) % set->slot_count;
+    return &set->slots[slot];
+}
+
+int string_set_add(struct arena *arena, struct string_set *set, const char *key)
+{
+    if (2 * (size_t)set->keys.count >= set->slot_count) {
+        set->slot_count = MAX(4 * set->slot_count, (size_t)LEAST_SLOTS) + 1;
+        set->slots = ARENA_NEW(arena, int, set->slot_count);
+        for (int i = 0; i < set->keys.count; i++)
+            *find_slot(set, set->keys.items[i]) = i + 1;
+    }
+
+    int *slot = find_slot(set, key);
+    if (!*slot) {
+        strings_add(arena, &set->keys, text_copy(arena, key));
+        *slot = set->keys.count;
+    }
+    return *slot - 1;
+}
