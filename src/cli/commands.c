@@ -4,8 +4,8 @@
 
 #include "os/files.h"
 #include "report/figures.h"
-#include "report/json.h"
-#include "results/csv.h"
+#include "results/csv/csv.h"
+#include "results/json.h"
 
 enum status command_told(enum status status)
 {

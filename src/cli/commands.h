@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "report/document.h"
+#include "render/document.h"
 #include "results/store.h"
 #include "run/run.h"
 

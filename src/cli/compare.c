@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "cli/compare.h"
-#include "report/json.h"
+#include "results/json.h"
 #include "tracking/account.h"
 
 struct comparison_options compare_options(const struct settings *settings)

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "doctor/versions.h"
-#include "report/json.h"
+#include "results/json.h"
 
 struct findings {
     struct chain chain;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "os/files.h"
-#include "results/csv.h"
+#include "results/csv/csv.h"
 #include "tracking/history.h"
 
 /* Each takes gnuplot a tenth of a second, and a cluster has a page for each node. */

@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "engines/engine.h"
-#include "report/document.h"
+#include "render/document.h"
 
 #define AT(field) offsetof(struct settings, field)
 

@@ -5,7 +5,7 @@
 
 #include "os/files.h"
 #include "os/host.h"
-#include "report/document.h"
+#include "render/document.h"
 
 static enum status set_number(const struct option *option, const char *value, void *field)
 {

@@ -10,9 +10,9 @@
 #include "report/context.h"
 #include "report/export.h"
 #include "report/figures.h"
-#include "report/json.h"
 #include "report/recipe.h"
 #include "report/summary.h"
+#include "results/json.h"
 
 enum { MOST_MODES = 100, MOST_GRID_MODES = 6, MOST_CHARTED_HOSTS = 12, LEAST_HISTORY_RUNS = 3 };
 

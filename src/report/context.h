@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/series.h"
-#include "report/document.h"
+#include "render/document.h"
 
 enum { CONTEXT_MOST_LISTED = 12 };
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "report/context.h"
-#include "report/json.h"
+#include "results/json.h"
 
 static const char COPIED_COLUMNS[] =
     "mode,stack,label," SERIES_WORKLOAD "," SERIES_METHOD "," SERIES_HARDWARE "," SERIES_SOFTWARE;

@@ -1,8 +1,8 @@
 /* The charts of a run or a report. Each draws nothing where the data has nothing to show. */
 #pragma once
 
-#include "report/chart.h"
-#include "report/document.h"
+#include "render/chart.h"
+#include "render/document.h"
 #include "report/nodes.h"
 
 /* Where charts go. One that cannot be drawn is noted once, and never fails the command. */

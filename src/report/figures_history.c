@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/string_set.h"
+#include "render/units.h"
 #include "report/context.h"
-#include "report/units.h"
 #include "results/dates.h"
 
 struct moment {

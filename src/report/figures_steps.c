@@ -6,8 +6,8 @@
 #include "analysis/calls.h"
 #include "base/numbers.h"
 #include "base/string_set.h"
+#include "render/units.h"
 #include "report/context.h"
-#include "report/units.h"
 
 enum { CURVE_POINTS = 50, MOST_EXTRA_WIDTH = 5 };
 

@@ -7,8 +7,8 @@
 #include <math.h>
 
 #include "base/string_set.h"
+#include "render/units.h"
 #include "report/context.h"
-#include "report/units.h"
 
 enum { MOST_VERSIONS = 36 };
 

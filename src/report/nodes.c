@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/string_set.h"
+#include "render/units.h"
 #include "report/context.h"
-#include "report/units.h"
 
 /* The chance of flagging any node of an even cluster. */
 static const double FALSE_ALARMS = 0.01;

@@ -1,7 +1,7 @@
 /* Each node of a cluster held against its like: the others with the same hardware, workload and mode. */
 #pragma once
 
-#include "report/document.h"
+#include "render/document.h"
 #include "report/pivot.h"
 
 struct standing {

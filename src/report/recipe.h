@@ -1,7 +1,7 @@
 /* How saved runs were made. */
 #pragma once
 
-#include "report/document.h"
+#include "render/document.h"
 #include "results/store.h"
 
 /* When and with what they were measured, and the commands that measure the same again. Nothing for typed-in rows. */

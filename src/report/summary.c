@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "render/units.h"
 #include "report/context.h"
-#include "report/units.h"
 
 static const char *timing(struct arena *arena, const struct series *series)
 {

@@ -1,7 +1,7 @@
 /* The two tables of times: a line for each series, as a run prints it, and a column for each mode, as a post has it. */
 #pragma once
 
-#include "report/document.h"
+#include "render/document.h"
 #include "report/pivot.h"
 
 void summary_add_list(struct document *document, const struct pivot *pivot);

@@ -1,12 +1,10 @@
 sources += files(
   'columns.c',
-  'csv_read.c',
-  'csv_write.c',
   'dates.c',
-  'numerals.c',
+  'json.c',
   'run_folder.c',
-  'sheet_respell.c',
-  'sheet_split.c',
   'store.c',
   'store_join.c',
 )
+
+subdir('csv')

@@ -6,7 +6,7 @@
 #include "model/safetensors.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "results/csv.h"
+#include "results/csv/csv.h"
 
 enum { NAME_PART_BYTES = 40 };
 

@@ -6,7 +6,7 @@
 
 #include "base/string_set.h"
 #include "os/files.h"
-#include "results/csv.h"
+#include "results/csv/csv.h"
 
 enum { MOST_LABELS_LISTED = 20 };
 

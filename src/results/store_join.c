@@ -3,7 +3,7 @@
 
 #include "base/string_set.h"
 #include "os/files.h"
-#include "results/csv.h"
+#include "results/csv/csv.h"
 
 struct joint {
     struct table *table;

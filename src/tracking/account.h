@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "analysis/comparison.h"
-#include "report/document.h"
+#include "render/document.h"
 #include "tracking/call_changes.h"
 #include "tracking/changes.h"
 

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "report/json.h"
+#include "results/json.h"
 
 static void set_sides(struct table *table, const struct finding *finding)
 {

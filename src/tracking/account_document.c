@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "render/units.h"
 #include "report/context.h"
-#include "report/units.h"
 #include "tracking/reasons.h"
 
 enum { MOST_ROWS = 30, MOST_NAMES = 6, MOST_REMARKS = 20, MOST_CALLS = 12, MOST_CALL_TABLES = 6 };

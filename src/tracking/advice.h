@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/comparison.h"
-#include "report/document.h"
+#include "render/document.h"
 
 void advice_add_to_document(struct document *document, const struct comparison_side *run,
                             struct comparison_options options, const char *program);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "report/units.h"
+#include "render/units.h"
 
 /* Timers resolve no less. */
 static const double LEAST_US = 0.2;

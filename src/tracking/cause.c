@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "report/units.h"
+#include "render/units.h"
 #include "tracking/changes.h"
 #include "tracking/reasons.h"
 

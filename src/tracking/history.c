@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "render/units.h"
 #include "report/context.h"
-#include "report/units.h"
 #include "tracking/changes.h"
 #include "tracking/reasons.h"
 

@@ -4,8 +4,8 @@
 
 #include "analysis/calls.h"
 #include "base/numbers.h"
+#include "render/units.h"
 #include "report/figures.h"
-#include "report/units.h"
 
 static double gflops(const struct call_site *site, double time_us)
 {

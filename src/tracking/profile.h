@@ -1,7 +1,7 @@
 /* Where the time of a step goes: each kernel or library call, by layer and direction. */
 #pragma once
 
-#include "report/document.h"
+#include "render/document.h"
 #include "report/pivot.h"
 
 /* `calls` has the rows of one run's calls.csv, and `pivot` its timings. */

@@ -1,7 +1,7 @@
 /* Any bytes as a run's files. Timings that are accepted can be used, and stay the same when written and read again. */
 #include "fuzz.h"
 
-#include "results/csv.h"
+#include "results/csv/csv.h"
 
 static void check_timings(struct arena *arena, const struct table *table)
 {

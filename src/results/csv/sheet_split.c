@@ -1,10 +1,10 @@
 /* Finds the header and the separator, and cuts the text below into cells. */
-#include "results/sheet.h"
+#include "results/csv/sheet.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "results/csv.h"
+#include "results/csv/csv.h"
 
 static const char SEPARATORS[] = ",;\t|";
 

@@ -1,4 +1,4 @@
-#include "results/csv.h"
+#include "results/csv/csv.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 /* Reads a CSV file, and refuses timings that make no sense. */
-#include "results/csv.h"
+#include "results/csv/csv.h"
 
 #include <stdlib.h>
 
 #include "base/unicode.h"
 #include "os/files.h"
-#include "results/sheet.h"
+#include "results/csv/sheet.h"
 
 static const char *const REQUIRED_COLUMNS[RUN_FILE_COUNT] = {
     [RUN_LOSS] = "mode,step,loss",

@@ -1,10 +1,10 @@
 /* An axis's range and ticks. gnuplot's own choice fails on a single value, and leaves a short logarithmic axis bare. */
-#include "report/chart.h"
+#include "render/chart.h"
 
 #include <math.h>
 
 #include "base/numbers.h"
-#include "report/units.h"
+#include "render/units.h"
 #include "results/dates.h"
 
 enum { MOST_TICKS = 8, MOST_DATES = 5, LEAST_RATIO_FOR_POWERS = 5, MINUTE_S = 60, HOUR_S = 3600, DAY_S = 86400 };

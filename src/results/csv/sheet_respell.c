@@ -1,12 +1,12 @@
 /* Spells each cell as we would have. One that can be read in two ways follows its neighbours, or is refused. */
-#include "results/sheet.h"
+#include "results/csv/sheet.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "results/columns.h"
+#include "results/csv/numerals.h"
 #include "results/dates.h"
-#include "results/numerals.h"
 
 enum { BOTH_MARKS = MARK_POINT | MARK_COMMA, BOTH_ORDERS = DAY_FIRST | MONTH_FIRST };
 

@@ -1,5 +1,5 @@
 /* A document as GitHub-flavoured Markdown. */
-#include "report/document.h"
+#include "render/document.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Lines over two axes. The key and the marks' words go underneath, where nothing can collide with them. */
-#include "report/chart.h"
+#include "render/chart.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
-#include "report/json.h"
+#include "results/json.h"
 
 #include "base/unicode.h"
-#include "report/document.h"
+#include "render/document.h"
 #include "results/columns.h"
 
 json_t *json_of_text(const char *text)

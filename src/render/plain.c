@@ -1,5 +1,5 @@
 /* A document for a terminal. */
-#include "report/document.h"
+#include "render/document.h"
 
 #include "base/numbers.h"
 #include "base/unicode.h"

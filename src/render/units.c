@@ -1,4 +1,4 @@
-#include "report/units.h"
+#include "render/units.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Horizontal bars, each with its label before it and its value after, so that any number of them stays legible. */
-#include "report/chart.h"
+#include "render/chart.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* A document as one self-contained page. */
-#include "report/document.h"
+#include "render/document.h"
 
 #include <openssl/evp.h>
 

@@ -1,5 +1,5 @@
 /* Writes a chart's script and data, and has gnuplot draw it. */
-#include "report/chart.h"
+#include "render/chart.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -11,7 +11,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
-#include "report/document.h"
+#include "render/document.h"
 
 enum { PNG_SCALE = 2 };
 

@@ -1,4 +1,4 @@
-#include "results/numerals.h"
+#include "results/csv/numerals.h"
 
 #include <string.h>
 

@@ -1,0 +1,24 @@
+sources += files(
+  'blas.c',
+  'blas_setup.c',
+  'dense.c',
+  'dense_build.c',
+  'engine.c',
+  'kernels/kernels.c',
+  'kernels/portable.c',
+  'openmp.c',
+  'team.c',
+  'transpose.c',
+  'trunk_backward.c',
+  'trunk_build.c',
+  'trunk_forward.c',
+  'trunk_weight_gradient.c',
+  'trunk_weights.c',
+)
+
+# Only these files may use wider instructions. The program picks among them when it runs.
+if host_machine.cpu_family() == 'x86_64'
+  foreach level, flags : {'avx2': ['-mavx2', '-mfma'], 'avx512': ['-mavx512f', '-mavx512dq', '-mfma']}
+    vector_libraries += static_library(level, f'kernels/@level@.c', c_args: flags, include_directories: includes)
+  endforeach
+endif

@@ -1,0 +1,12 @@
+sources += files(
+  'chart_axis.c',
+  'chart_bars.c',
+  'chart_lines.c',
+  'chart_writer.c',
+  'document.c',
+  'gnuplot.c',
+  'html.c',
+  'markdown.c',
+  'plain.c',
+  'units.c',
+)
