@@ -17,16 +17,17 @@ struct findings {
 static struct table *gather_devices(struct arena *arena, const struct examination *examination)
 {
     static const char *const measured[] = {"gpu_uuid", "upload_gb_per_s", "download_gb_per_s", "copy_gb_per_s"};
-    const struct outcome *outcome = &examination->outcomes[LINK_DEVICES];
-    struct table *devices = outcome->reports[TOPIC_DEVICES] ? outcome->reports[TOPIC_DEVICES] : table_new(arena, "");
+    const struct outcome *outcome = &examination->outcomes[CHECK_DEVICES];
+    struct table *devices =
+        outcome->reports[MESSAGE_DEVICES] ? outcome->reports[MESSAGE_DEVICES] : table_new(arena, "");
 
     for (int row = 0; row < devices->row_count; row++) {
-        if (!text_equal(table_get(devices, row, "device"), probes_fact(outcome, "device")))
+        if (!text_equal(table_get(devices, row, "device"), outcome_metadata(outcome, "device")))
             continue;
         for (int i = 0; i < COUNT_OF(measured); i++)
-            table_put(devices, row, measured[i], probes_fact(outcome, measured[i]));
-        if (examination->outcomes[LINK_KERNEL].status == STATUS_OK)
-            table_put(devices, row, "launch_us", probes_fact(&examination->outcomes[LINK_KERNEL], "launch_us"));
+            table_put(devices, row, measured[i], outcome_metadata(outcome, measured[i]));
+        if (examination->outcomes[CHECK_KERNEL].status == STATUS_OK)
+            table_put(devices, row, "launch_us", outcome_metadata(&examination->outcomes[CHECK_KERNEL], "launch_us"));
     }
     return devices;
 }

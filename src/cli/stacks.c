@@ -1,26 +1,26 @@
 /* stacks: the CUDA and cuDNN installs on this machine, as each library describes itself once it is loaded. */
 #include "cli/commands.h"
 
-#include "run/probes.h"
+#include "run/preflight.h"
 
 static const char COLUMNS[] = "stack,cuda_version,cublas_version,cudnn_version,modes,stack_folders,stack_borrows,"
                               "nvrtc_path,cublas_path,cudnn_path,reason";
 
 static void add_stack(struct table *data, const struct stack *stack, const struct fitness *fitness)
 {
-    const struct outcome *obstacle = probes_obstacle(fitness, MODE_CUDNN);
+    const struct outcome *obstacle = preflight_obstacle(fitness, MODE_CUDNN);
 
     table_add_row(data);
     TABLE_SET(data, "stack", "%s", stack->name);
-    TABLE_SET(data, "cuda_version", "%s", probes_fact(&fitness->nvrtc, "version"));
-    TABLE_SET(data, "cublas_version", "%s", probes_fact(&fitness->cublas, "version"));
-    TABLE_SET(data, "cudnn_version", "%s", probes_fact(&fitness->cudnn, "version"));
-    TABLE_SET(data, "modes", "%s", !obstacle ? "cuda cudnn" : probes_obstacle(fitness, MODE_CUDA) ? "" : "cuda");
+    TABLE_SET(data, "cuda_version", "%s", outcome_metadata(&fitness->nvrtc, "version"));
+    TABLE_SET(data, "cublas_version", "%s", outcome_metadata(&fitness->cublas, "version"));
+    TABLE_SET(data, "cudnn_version", "%s", outcome_metadata(&fitness->cudnn, "version"));
+    TABLE_SET(data, "modes", "%s", !obstacle ? "cuda cudnn" : preflight_obstacle(fitness, MODE_CUDA) ? "" : "cuda");
     TABLE_SET(data, "stack_folders", "%s", stack->origin);
     TABLE_SET(data, "stack_borrows", "%s", stack->borrowed);
-    TABLE_SET(data, "nvrtc_path", "%s", probes_fact(&fitness->nvrtc, "path"));
-    TABLE_SET(data, "cublas_path", "%s", probes_fact(&fitness->cublas, "path"));
-    TABLE_SET(data, "cudnn_path", "%s", probes_fact(&fitness->cudnn, "path"));
+    TABLE_SET(data, "nvrtc_path", "%s", outcome_metadata(&fitness->nvrtc, "path"));
+    TABLE_SET(data, "cublas_path", "%s", outcome_metadata(&fitness->cublas, "path"));
+    TABLE_SET(data, "cudnn_path", "%s", outcome_metadata(&fitness->cudnn, "path"));
     TABLE_SET(data, "reason", "%s", obstacle ? obstacle->message : "");
 }
 
@@ -74,10 +74,10 @@ enum status command_stacks(struct arena *arena, const struct settings *settings)
     TRY(stack_parse_all(arena, settings->stacks, &stacks));
     stack_discover(arena, &stacks);
 
-    struct outcome devices = probes_run(arena, settings, &system, LINK_DEVICES, 0);
-    int capability = probes_capability(&devices);
+    struct outcome devices = preflight_probe(arena, settings, &system, CHECK_DEVICES, 0);
+    int capability = preflight_capability(&devices);
     for (int i = 0; i < stacks.count; i++) {
-        struct fitness fitness = probes_fitness(arena, settings, &stacks.items[i], MODE_CUDNN, capability);
+        struct fitness fitness = preflight_fitness(arena, settings, &stacks.items[i], MODE_CUDNN, capability);
 
         add_stack(data, &stacks.items[i], &fitness);
     }

@@ -10,7 +10,8 @@ struct verification {
     enum status worst;
 };
 
-/* The largest error of each tensor and quantity, over the full and the short batch, in a column for the contender. */
+/* The largest error of each tensor and quantity, over the full and the short batch, in a column for the configuration.
+ */
 static void add_column(struct table *shown, const char *title, const struct table *tensors)
 {
     for (int i = 0; i < tensors->row_count; i++) {
@@ -40,29 +41,29 @@ static double widest_tolerance(const struct table *tensors)
     return widest;
 }
 
-static void verify_contender(struct verification *verification, const struct experiment *experiment,
-                             const struct shared_memory *job, int index, struct table *shown, struct text *passed)
+static void verify_configuration(struct verification *verification, const struct experiment *experiment,
+                                 const struct shared_memory *job, int index, struct table *shown, struct text *passed)
 {
-    const struct contender *contender = &experiment->contenders[index];
+    const struct configuration *configuration = &experiment->configurations[index];
     const struct job *own = job->bytes;
-    struct outcome outcome = experiment_run(shown->arena, experiment, job, contender, contender->title);
-    const struct table *tensors = outcome.reports[TOPIC_TENSORS];
+    struct outcome outcome = experiment_run(shown->arena, experiment, job, configuration, configuration->title);
+    const struct table *tensors = outcome.reports[MESSAGE_TENSORS];
 
-    if (outcome.status == STATUS_UNAVAILABLE && !contender->required) {
+    if (outcome.status == STATUS_UNAVAILABLE && !configuration->required) {
         verification->left_out[index] = outcome.message;
         return;
     }
     if (outcome.status == STATUS_OK)
-        text_add_item(passed, ", ", "%s (within %.1e)", contender->title, widest_tolerance(tensors));
-    else if (!contender->refusal)
-        note("%s: %s", contender->title, outcome.message);
+        text_add_item(passed, ", ", "%s (within %.1e)", configuration->title, widest_tolerance(tensors));
+    else if (!configuration->refusal)
+        note("%s: %s", configuration->title, outcome.message);
     verification->worst = status_worst(verification->worst, outcome.status);
 
-    add_column(shown, contender->title, tensors);
+    add_column(shown, configuration->title, tensors);
     for (int row = 0; row < tensors->row_count; row++) {
         table_add_row(verification->data);
-        TABLE_SET(verification->data, "mode", "%s", mode_names[contender->mode]);
-        TABLE_SET(verification->data, "stack", "%s", contender->stack.name);
+        TABLE_SET(verification->data, "mode", "%s", mode_names[configuration->mode]);
+        TABLE_SET(verification->data, "stack", "%s", configuration->stack.name);
         TABLE_SET(verification->data, "net", "%s", own->net.name);
         TABLE_SET(verification->data, "batch", "%d", own->options.batch);
         table_merge_row(verification->data, tensors, row);
@@ -79,9 +80,9 @@ static enum status verify_workload(struct verification *verification, const stru
     struct shared_memory job = {0};
     enum status status = experiment_make_job(experiment, workload, JOB_VERIFY, &job);
 
-    for (int i = 0; i < experiment->contender_count && status == STATUS_OK; i++) {
-        verify_contender(verification, experiment, &job, i, shown, &passed);
-        text_add_item(&titles, ",", "%s", experiment->contenders[i].title);
+    for (int i = 0; i < experiment->configuration_count && status == STATUS_OK; i++) {
+        verify_configuration(verification, experiment, &job, i, shown, &passed);
+        text_add_item(&titles, ",", "%s", experiment->configurations[i].title);
     }
     shared_memory_free(&job);
 
@@ -100,7 +101,7 @@ enum status command_verify(struct arena *arena, const struct settings *settings)
     struct verification verification = {
         .document = {.arena = arena},
         .data = table_new(arena, "mode,stack,net,batch,images,tensor,quantity,error,tolerance,status"),
-        .left_out = ARENA_NEW(arena, const char *, experiment.contender_count),
+        .left_out = ARENA_NEW(arena, const char *, experiment.configuration_count),
     };
 
     for (int i = 0; i < experiment.workload_count && status == STATUS_OK; i++)

@@ -1,4 +1,4 @@
 sources += files(
-  'chain.c',
+  'checks.c',
   'versions.c',
 )

@@ -109,7 +109,7 @@ static void add_headers(struct table *versions, const struct examination *examin
 {
     struct arena *arena = versions->arena;
     struct strings roots = header_roots(arena, &examination->stack, nvcc);
-    const char *loaded = probes_fact(&examination->outcomes[LINK_NVRTC], "cuda_version");
+    const char *loaded = outcome_metadata(&examination->outcomes[CHECK_NVRTC], "cuda_version");
     const char *version = "";
     const char *path;
     long long number;
@@ -119,7 +119,7 @@ static void add_headers(struct table *versions, const struct examination *examin
         version = text_format(arena, "%lld.%lld", number / 1000, number % 1000 / 10);
 
     const char *note =
-        cudnn_header_note(arena, roots, probes_fact(&examination->outcomes[LINK_CUDNN], "cudnn_version"));
+        cudnn_header_note(arena, roots, outcome_metadata(&examination->outcomes[CHECK_CUDNN], "cudnn_version"));
     add_version(versions, examination->stack.name, "headers", version, path,
                 *note ? note
                       : unless_same(version, loaded,
@@ -131,9 +131,9 @@ void versions_add(struct table *versions, const struct examination *examination)
 {
     struct arena *arena = versions->arena;
     const char *stack = examination->stack.name;
-    const struct outcome *nvrtc = &examination->outcomes[LINK_NVRTC];
-    const char *loaded = probes_fact(nvrtc, "cuda_version");
-    const char *ceiling = probes_fact(&examination->outcomes[LINK_DRIVER], "driver_ceiling");
+    const struct outcome *nvrtc = &examination->outcomes[CHECK_NVRTC];
+    const char *loaded = outcome_metadata(nvrtc, "cuda_version");
+    const char *ceiling = outcome_metadata(&examination->outcomes[CHECK_DRIVER], "driver_ceiling");
     const char *nvcc = process_find_program(arena, "nvcc");
     const char *compiler = nvcc ? nvcc_version(arena, nvcc) : "";
     bool is_above = nvrtc->status == STATUS_OK && *ceiling && text_compare_naturally(loaded, ceiling) > 0;
@@ -144,5 +144,5 @@ void versions_add(struct table *versions, const struct examination *examination)
                 unless_same(compiler, loaded,
                             "the nvcc on PATH is from another CUDA than the loaded libraries; nothing here uses nvcc"));
     add_headers(versions, examination, nvcc);
-    add_version(versions, stack, "libraries", loaded, probes_fact(nvrtc, "path"), "");
+    add_version(versions, stack, "libraries", loaded, outcome_metadata(nvrtc, "path"), "");
 }

@@ -10,8 +10,7 @@
 #include "os/cores.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "run/floors.h"
-#include "run/vetting.h"
+#include "run/min_accuracy.h"
 
 static enum status parse_modes(struct arena *arena, const char *list, bool wanted[MODE_COUNT], bool *by_name)
 {
@@ -32,7 +31,7 @@ static enum status parse_modes(struct arena *arena, const char *list, bool wante
     return STATUS_OK;
 }
 
-static enum status list_contenders(struct arena *arena, struct experiment *experiment)
+static enum status list_configurations(struct arena *arena, struct experiment *experiment)
 {
     const struct settings *settings = experiment->settings;
     bool wanted[MODE_COUNT] = {0};
@@ -50,7 +49,7 @@ static enum status list_contenders(struct arena *arena, struct experiment *exper
         for (int i = 0; wanted[mode] && i < (has_stacks ? stacks.count : 1); i++) {
             const struct stack *stack = &stacks.items[i];
 
-            *ARENA_PUSH(arena, experiment->contenders, experiment->contender_count) = (struct contender){
+            *ARENA_PUSH(arena, experiment->configurations, experiment->configuration_count) = (struct configuration){
                 .mode = mode,
                 .stack = mode == MODE_CPU ? (struct stack){.name = "", .origin = "", .borrowed = ""} : *stack,
                 .title = has_stacks ? text_format(arena, "%s on %s", mode_names[mode], stack->name) : mode_names[mode],
@@ -108,13 +107,13 @@ enum status experiment_open(struct arena *arena, const struct settings *settings
     int batch_count;
 
     *experiment = (struct experiment){.settings = settings};
-    TRY(list_contenders(arena, experiment));
+    TRY(list_configurations(arena, experiment));
     TRY(parse_batches(arena, settings->batches, &batches, &batch_count));
     if (!nets.count)
         return FAIL(STATUS_BAD_INPUT, "--net needs a net's name or a file");
     if (strlen(settings->algo) >= ALGO_BYTES)
         return FAIL(STATUS_BAD_INPUT, "--algo is over the limit of %d characters", ALGO_BYTES - 1);
-    if (settings->save && experiment->contender_count * nets.count * batch_count > 1)
+    if (settings->save && experiment->configuration_count * nets.count * batch_count > 1)
         return FAIL(STATUS_BAD_INPUT, "--save needs a single mode, stack, net and batch size; add, say, --mode cpu");
     if (settings->save && file_check_writable(settings->save) != STATUS_OK)
         return FAIL(STATUS_BAD_INPUT, "--save: %s", status_message());
@@ -127,7 +126,7 @@ enum status experiment_open(struct arena *arena, const struct settings *settings
     for (int i = 0; i < nets.count; i++)
         TRY(add_workloads(arena, experiment, nets.items[i], batches, batch_count));
     if (settings->stacks.count)
-        vetting_apply(arena, experiment);
+        preflight_apply(arena, settings, experiment->configurations, experiment->configuration_count);
     return STATUS_OK;
 }
 
@@ -164,21 +163,21 @@ enum status experiment_make_job(const struct experiment *experiment, const struc
 
     if (settings->init)
         return safetensors_read(settings->init, &job->net, job->parameters);
-    job->accuracy_floor = floor_of_accuracy(job);
+    job->min_accuracy = min_accuracy_of(job);
     random_parameters(&random, &job->net, 0, job->parameters);
     return STATUS_OK;
 }
 
 struct outcome experiment_run(struct arena *arena, const struct experiment *experiment, const struct shared_memory *job,
-                              const struct contender *contender, const char *title)
+                              const struct configuration *configuration, const char *title)
 {
     struct job *own = job->bytes;
 
-    if (contender->refusal)
-        return *contender->refusal;
-    own->mode = contender->mode;
-    own->options.graphs = contender->graphs;
-    return supervise(arena, job, &contender->stack, title, experiment->settings->timeout_s);
+    if (configuration->refusal)
+        return *configuration->refusal;
+    own->mode = configuration->mode;
+    own->options.graphs = configuration->graphs;
+    return supervisor_run(arena, job, &configuration->stack, title, experiment->settings->timeout_s);
 }
 
 void experiment_note_left_out(const struct experiment *experiment, const char *const *reasons)
@@ -186,14 +185,14 @@ void experiment_note_left_out(const struct experiment *experiment, const char *c
     struct arena arena = {0};
     struct strings said = {0};
 
-    for (int i = 0; i < experiment->contender_count; i++) {
+    for (int i = 0; i < experiment->configuration_count; i++) {
         struct text titles = text_new(&arena);
 
         if (!reasons[i] || strings_contain(said, reasons[i]))
             continue;
-        for (int other = i; other < experiment->contender_count; other++) {
+        for (int other = i; other < experiment->configuration_count; other++) {
             if (reasons[other] && text_equal(reasons[other], reasons[i]))
-                text_add_item(&titles, " and ", "%s", experiment->contenders[other].title);
+                text_add_item(&titles, " and ", "%s", experiment->configurations[other].title);
         }
         note("Left out %s: %s.", titles.bytes, reasons[i]);
         strings_add(&arena, &said, reasons[i]);

@@ -1,22 +1,11 @@
 /* From flags to a plan: the data, and a job for each net, batch size, mode and stack. All bad input shows here. */
 #pragma once
 
-#include "run/settings.h"
-#include "run/supervisor.h"
+#include "run/preflight.h"
 
 struct workload {
     struct net net;
     int batch;
-};
-
-/* A mode on a stack. The CPU has no stack. */
-struct contender {
-    enum mode mode;
-    struct stack stack;
-    const char *title;
-    bool required; /* it was asked for by name, so it is not simply left out if it cannot run */
-    bool graphs;
-    const struct outcome *refusal; /* why its stack cannot work, of which the user has been told; or NULL */
 };
 
 struct experiment {
@@ -25,8 +14,8 @@ struct experiment {
     double data_s; /* that reading it took */
     struct workload *workloads;
     int workload_count;
-    struct contender *contenders;
-    int contender_count;
+    struct configuration *configurations;
+    int configuration_count;
 };
 
 /* Close it whatever this returns. */
@@ -38,7 +27,7 @@ enum status experiment_make_job(const struct experiment *experiment, const struc
                                 enum job_kind kind, struct shared_memory *memory);
 
 struct outcome experiment_run(struct arena *arena, const struct experiment *experiment, const struct shared_memory *job,
-                              const struct contender *contender, const char *title);
+                              const struct configuration *configuration, const char *title);
 
-/* Says, in one line for each reason, which contenders were left out. `reasons` has NULL for those that were not. */
+/* Says, in one line for each reason, which configurations were left out. `reasons` has NULL for those that were not. */
 void experiment_note_left_out(const struct experiment *experiment, const char *const *reasons);

@@ -1,9 +1,7 @@
 sources += files(
   'experiment.c',
-  'floors.c',
-  'probes.c',
+  'min_accuracy.c',
+  'preflight.c',
   'rows.c',
   'run.c',
-  'supervisor.c',
-  'vetting.c',
 )

@@ -16,13 +16,14 @@ static const char *const TELLING_VARIABLES[] = {
 };
 
 /* The columns that tie the rows of the other files to a process in timings.csv. */
-static struct table *identify(struct arena *arena, const struct job *job, const struct contender *contender, int repeat)
+static struct table *identify(struct arena *arena, const struct job *job, const struct configuration *configuration,
+                              int repeat)
 {
     struct table *row = table_new(arena, "");
 
     table_add_row(row);
-    TABLE_SET(row, "mode", "%s", mode_names[contender->mode]);
-    TABLE_SET(row, "stack", "%s", contender->stack.name);
+    TABLE_SET(row, "mode", "%s", mode_names[configuration->mode]);
+    TABLE_SET(row, "stack", "%s", configuration->stack.name);
     TABLE_SET(row, "net", "%s", job->net.name);
     TABLE_SET(row, "batch", "%d", job->options.batch);
     TABLE_SET(row, "repeat", "%d", repeat);
@@ -46,7 +47,7 @@ static void describe_workload(struct table *row, const struct job *job, const st
         TABLE_SET(row, "data_folder", "%s", path_resolve(row->arena, settings->data));
 }
 
-static void describe_software(struct table *row, const struct contender *contender)
+static void describe_software(struct table *row, const struct configuration *configuration)
 {
     struct text environment = text_new(row->arena);
 
@@ -55,10 +56,10 @@ static void describe_software(struct table *row, const struct contender *contend
             text_add_item(&environment, " ", "%s=%s", TELLING_VARIABLES[i], host_variable(TELLING_VARIABLES[i]));
     }
     TABLE_SET(row, "environment", "%s", environment.bytes);
-    TABLE_SET(row, "stack_folders", "%s", contender->stack.origin);
-    TABLE_SET(row, "stack_borrows", "%s", contender->stack.borrowed);
+    TABLE_SET(row, "stack_folders", "%s", configuration->stack.origin);
+    TABLE_SET(row, "stack_borrows", "%s", configuration->stack.borrowed);
     TABLE_SET(row, "bench_version", "%s", BENCH_VERSION);
-    TABLE_SET(row, "engine_revision", "%d", engine_for_mode(contender->mode)->revision);
+    TABLE_SET(row, "engine_revision", "%d", engine_for_mode(configuration->mode)->revision);
 }
 
 /* The GPU is sampled under the warm-up's load, and again as each epoch ends. Bad news from either counts. */
@@ -78,7 +79,7 @@ static void merge_epoch(struct table *timings, const struct table *process, cons
 static void add_timings(struct run *run, const struct table *process, const struct outcome *outcome)
 {
     struct table *timings = run->files[RUN_TIMINGS];
-    const struct table *epochs = outcome->reports[TOPIC_EPOCHS];
+    const struct table *epochs = outcome->reports[MESSAGE_EPOCHS];
 
     for (int epoch = 0; epoch < epochs->row_count; epoch++) {
         run_add_timing(run);
@@ -121,15 +122,15 @@ static const char *library_version(const char *name, const struct table *metadat
 }
 
 void rows_add(struct run *run, const struct experiment *experiment, const struct job *job,
-              const struct contender *contender, int repeat, const struct outcome *outcome)
+              const struct configuration *configuration, int repeat, const struct outcome *outcome)
 {
-    const struct table *metadata = outcome->reports[TOPIC_METADATA];
-    struct table *libraries = outcome->reports[TOPIC_LIBRARIES];
-    struct table *identity = identify(metadata->arena, job, contender, repeat);
-    struct table *process = identify(metadata->arena, job, contender, repeat);
+    const struct table *metadata = outcome->reports[MESSAGE_METADATA];
+    struct table *libraries = outcome->reports[MESSAGE_LIBRARIES];
+    struct table *identity = identify(metadata->arena, job, configuration, repeat);
+    struct table *process = identify(metadata->arena, job, configuration, repeat);
 
     describe_workload(process, job, experiment->settings);
-    describe_software(process, contender);
+    describe_software(process, configuration);
     table_merge_row(process, metadata, 0);
     TABLE_SET(process, "setup_data_s", "%.6f", experiment->data_s);
     if (!isnan(table_number(metadata, 0, "setup_s")))
@@ -139,7 +140,7 @@ void rows_add(struct run *run, const struct experiment *experiment, const struct
         table_put(libraries, row, "version", library_version(path_name(table_get(libraries, row, "path")), metadata));
 
     add_timings(run, process, outcome);
-    add_all(run->files[RUN_LOSS], identity, outcome->reports[TOPIC_LOSSES]);
-    add_all(run->files[RUN_CALLS], identity, outcome->reports[TOPIC_CALLS]);
+    add_all(run->files[RUN_LOSS], identity, outcome->reports[MESSAGE_LOSSES]);
+    add_all(run->files[RUN_CALLS], identity, outcome->reports[MESSAGE_CALLS]);
     add_all(run->files[RUN_LIBRARIES], identity, libraries);
 }

@@ -5,4 +5,4 @@
 #include "run/experiment.h"
 
 void rows_add(struct run *run, const struct experiment *experiment, const struct job *job,
-              const struct contender *contender, int repeat, const struct outcome *outcome);
+              const struct configuration *configuration, int repeat, const struct outcome *outcome);

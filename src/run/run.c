@@ -9,8 +9,8 @@ struct runner {
     struct arena *arena;
     const struct experiment *experiment;
     struct run *run;
-    const char **left_out; /* by contender: the reason, or NULL */
-    bool *retired;         /* by contender: it cannot run, so it is not tried again */
+    const char **left_out; /* by configuration: the reason, or NULL */
+    bool *retired;         /* by configuration: it cannot run, so it is not tried again */
     enum status worst;
     enum status saving; /* how the last save went; each one makes up for those before it */
 };
@@ -67,33 +67,33 @@ static void warn_of_throttling(const struct table *epochs)
 static void run_worker(struct runner *runner, const struct shared_memory *job, int index, int repeat)
 {
     const struct experiment *experiment = runner->experiment;
-    const struct contender *contender = &experiment->contenders[index];
+    const struct configuration *configuration = &experiment->configurations[index];
     int repeats = experiment->settings->repeat;
     struct arena arena = {0};
     const char *title =
-        repeats > 1 ? text_format(&arena, "%s, %d of %d", contender->title, repeat, repeats) : contender->title;
-    struct outcome outcome = experiment_run(&arena, experiment, job, contender, title);
+        repeats > 1 ? text_format(&arena, "%s, %d of %d", configuration->title, repeat, repeats) : configuration->title;
+    struct outcome outcome = experiment_run(&arena, experiment, job, configuration, title);
     bool interrupted = process_interrupted() && outcome.status == STATUS_FAILED;
 
     runner->retired[index] = outcome.status == STATUS_UNAVAILABLE;
-    if (outcome.status == STATUS_UNAVAILABLE && !contender->required) {
+    if (outcome.status == STATUS_UNAVAILABLE && !configuration->required) {
         runner->left_out[index] = text_copy(runner->arena, outcome.message);
     } else {
-        if (contender->refusal)
+        if (configuration->refusal)
             runner->worst = status_worst(runner->worst, outcome.status);
         else if (outcome.status != STATUS_OK && !interrupted)
             complain(runner, outcome.status, title, outcome.message);
         if (outcome.status == STATUS_OK)
             save_weights(runner, job->bytes);
-        if (contender->mode == MODE_CPU && repeat == 1) {
-            warn_of_openblas(&arena, outcome.reports[TOPIC_METADATA]);
-            warn_of_throttling(outcome.reports[TOPIC_EPOCHS]);
+        if (configuration->mode == MODE_CPU && repeat == 1) {
+            warn_of_openblas(&arena, outcome.reports[MESSAGE_METADATA]);
+            warn_of_throttling(outcome.reports[MESSAGE_EPOCHS]);
         }
 
         /* An interrupt is no failure of the worker's. Its finished epochs count, and nothing else. */
         if (interrupted)
             outcome.status = STATUS_OK;
-        rows_add(runner->run, experiment, job->bytes, contender, repeat, &outcome);
+        rows_add(runner->run, experiment, job->bytes, configuration, repeat, &outcome);
         save(runner);
     }
     arena_free(&arena);
@@ -110,7 +110,7 @@ static enum status run_workload(struct runner *runner, const struct workload *wo
                                    experiment->settings->init ? ((struct job *)job.bytes)->parameters : NULL);
 
     for (int repeat = 1; repeat <= experiment->settings->repeat && status == STATUS_OK; repeat++) {
-        for (int i = 0; i < experiment->contender_count && !process_interrupted(); i++) {
+        for (int i = 0; i < experiment->configuration_count && !process_interrupted(); i++) {
             if (!runner->retired[i])
                 run_worker(runner, &job, i, repeat);
         }
@@ -125,8 +125,8 @@ enum status run_experiment(struct arena *arena, const struct experiment *experim
         .arena = arena,
         .experiment = experiment,
         .run = run,
-        .left_out = ARENA_NEW(arena, const char *, experiment->contender_count),
-        .retired = ARENA_NEW(arena, bool, experiment->contender_count),
+        .left_out = ARENA_NEW(arena, const char *, experiment->configuration_count),
+        .retired = ARENA_NEW(arena, bool, experiment->configuration_count),
     };
 
     process_defer_interrupts();

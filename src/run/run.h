@@ -1,4 +1,4 @@
-/* Carries out an experiment: round by round, a fresh worker for each contender, saved as soon as it has ended. */
+/* Carries out an experiment: round by round, a fresh worker for each configuration, saved as soon as it has ended. */
 #pragma once
 
 #include "results/run_folder.h"

@@ -1,4 +1,4 @@
-/* A row is its topic as one letter, pairs of column and value, and an empty word. */
+/* A row is its type as one letter, pairs of column and value, and an empty word. */
 #include "worker/channel.h"
 
 #include <string.h>
@@ -10,13 +10,13 @@ static void add_word(struct text *text, const char *word)
     text_add_bytes(text, word, strlen(word) + 1);
 }
 
-enum status channel_send(enum topic topic, const struct table *rows)
+enum status channel_send(enum message_type type, const struct table *rows)
 {
     struct arena arena = {0};
     struct text text = text_new(&arena);
 
     for (int row = 0; row < rows->row_count; row++) {
-        text_add(&text, "%c", 'a' + topic);
+        text_add(&text, "%c", 'a' + type);
         for (int column = 0; column < rows->columns.count; column++) {
             add_word(&text, rows->columns.items[column]);
             add_word(&text, table_cell(rows, row, column));
@@ -35,18 +35,18 @@ static size_t skip_word(const char *bytes, size_t length, size_t at)
     return at < length ? at + strnlen(bytes + at, length - at) + 1 : length + 1;
 }
 
-void channel_receive(const char *bytes, size_t length, struct table *const tables[TOPIC_COUNT])
+void channel_receive(const char *bytes, size_t length, struct table *const tables[MESSAGE_TYPES])
 {
     for (size_t start = 0, end; start < length; start = end + 1) {
-        int topic = bytes[start] - 'a';
+        int type = bytes[start] - 'a';
 
         for (end = start + 1; end < length && bytes[end];)
             end = skip_word(bytes, length, skip_word(bytes, length, end));
-        if (end >= length || topic < 0 || topic >= TOPIC_COUNT)
+        if (end >= length || type < 0 || type >= MESSAGE_TYPES)
             return;
 
-        struct table *table = tables[topic];
-        int row = topic == TOPIC_METADATA && table->row_count ? 0 : table_add_row(table);
+        struct table *table = tables[type];
+        int row = type == MESSAGE_METADATA && table->row_count ? 0 : table_add_row(table);
         for (size_t at = start + 1; at < end;) {
             size_t value_at = skip_word(bytes, length, at);
 

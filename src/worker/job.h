@@ -23,7 +23,7 @@ struct job {
     int steps; /* the limit over all epochs; 0 for none */
     uint64_t seed;
     bool shuffle;
-    double accuracy_floor;
+    double min_accuracy;
 
     /* Written by the worker, for the progress bar and as a sign of life. */
     atomic_int epoch; /* 0 outside the epochs */

@@ -123,7 +123,7 @@ static enum status report_losses(struct training *training, struct arena *arena,
     if (epoch == 1)
         training->starting_loss = fmax(training->losses[0], log(training->session->job->net.classes));
     *mean = sum / images;
-    return channel_send(TOPIC_LOSSES, rows);
+    return channel_send(MESSAGE_LOSSES, rows);
 }
 
 static enum status judge(const struct training *training, double loss, double accuracy, int images)
@@ -134,10 +134,10 @@ static enum status judge(const struct training *training, double loss, double ac
         return FAIL(STATUS_REGRESSION, "the training diverged: its numbers are no longer finite; try a lower --lr");
     if (loss > DIVERGENCE * training->starting_loss)
         return FAIL(STATUS_REGRESSION, "the training diverged: its mean loss is %.3g; try a lower --lr", loss);
-    if (images == job->dataset.train.count && accuracy < job->accuracy_floor)
+    if (images == job->dataset.train.count && accuracy < job->min_accuracy)
         return FAIL(STATUS_REGRESSION,
                     "the numbers are wrong: the accuracy is %.2f%%, and %s on %s always reaches %.0f%%", 100 * accuracy,
-                    job->net.name, job->dataset.name, 100 * job->accuracy_floor);
+                    job->net.name, job->dataset.name, 100 * job->min_accuracy);
     return STATUS_OK;
 }
 
@@ -194,7 +194,7 @@ static enum status run_epoch(struct training *training, struct arena *arena, int
     TABLE_SET(row, "status", "%s", verdict == STATUS_OK ? "ok" : "wrong");
     if (verdict != STATUS_OK)
         TABLE_SET(row, "reason", "%s", status_message());
-    TRY(channel_send(TOPIC_EPOCHS, row));
+    TRY(channel_send(MESSAGE_EPOCHS, row));
     return verdict;
 }
 
@@ -217,7 +217,7 @@ enum status measure(struct session *session)
     TRY(session->engine->load(session->state, job->parameters));
     TABLE_SET(session->setup.metadata, "setup_warm_up_s", "%.6f", host_clock_s() - start_s);
     TABLE_SET(session->setup.metadata, "setup_s", "%.6f", host_clock_s() - session->start_s);
-    TRY(channel_send(TOPIC_METADATA, session->setup.metadata));
+    TRY(channel_send(MESSAGE_METADATA, session->setup.metadata));
 
     for (int epoch = 1; job_epoch_images(job, epoch); epoch++) {
         struct arena arena = {0};

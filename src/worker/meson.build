@@ -1,9 +1,10 @@
 sources += files(
   'channel.c',
-  'check.c',
   'measure.c',
   'probe.c',
   'probe_driver.c',
   'probe_libraries.c',
+  'supervisor.c',
+  'verify.c',
   'worker.c',
 )

@@ -6,8 +6,8 @@
 #include "engines/cpu/blas_setup.h"
 #include "model/random.h"
 #include "os/process.h"
-#include "worker/check.h"
 #include "worker/measure.h"
+#include "worker/verify.h"
 
 enum { IMAGES = 8, SIDE = 12, CLASSES = 4, GREY_LEVELS = 256 };
 
@@ -57,7 +57,7 @@ static enum status take_step(struct session *session, enum mode mode)
 
     session->engine = engine_for_mode(mode);
     TRY(session->engine->open(&session->setup, &session->state));
-    return check_engine(session->engine, session->state, &session->setup, table_new(session->arena, ""));
+    return verify_engine(session->engine, session->state, &session->setup, table_new(session->arena, ""));
 }
 
 static enum status probe_kernel(struct session *session)
@@ -112,14 +112,14 @@ static enum status probe_gnuplot(struct session *session)
     return STATUS_OK;
 }
 
-enum status probe_link(struct session *session)
+enum status probe_run(struct session *session)
 {
-    static probe_function *const probes[LINK_COUNT] = {
-        [LINK_MODULE] = probe_module,     [LINK_DRIVER] = probe_driver,   [LINK_NVML] = probe_nvml,
-        [LINK_DEVICES] = probe_devices,   [LINK_NVRTC] = probe_nvrtc,     [LINK_KERNEL] = probe_kernel,
-        [LINK_CUBLAS] = probe_cublas,     [LINK_CUDNN] = probe_cudnn,     [LINK_CONVOLUTION] = probe_convolution,
-        [LINK_OPENBLAS] = probe_openblas, [LINK_GNUPLOT] = probe_gnuplot,
+    static probe_function *const probes[CHECK_COUNT] = {
+        [CHECK_MODULE] = probe_module,     [CHECK_DRIVER] = probe_driver,   [CHECK_NVML] = probe_nvml,
+        [CHECK_DEVICES] = probe_devices,   [CHECK_NVRTC] = probe_nvrtc,     [CHECK_KERNEL] = probe_kernel,
+        [CHECK_CUBLAS] = probe_cublas,     [CHECK_CUDNN] = probe_cudnn,     [CHECK_CONVOLUTION] = probe_convolution,
+        [CHECK_OPENBLAS] = probe_openblas, [CHECK_GNUPLOT] = probe_gnuplot,
     };
 
-    return probes[session->job->probe.link](session);
+    return probes[session->job->probe.check](session);
 }

@@ -4,23 +4,23 @@
 #include "base/table.h"
 
 /* In the order in which they build on each other. */
-enum link {
-    LINK_MODULE,
-    LINK_DRIVER,
-    LINK_NVML,
-    LINK_DEVICES,
-    LINK_NVRTC,
-    LINK_KERNEL,
-    LINK_CUBLAS,
-    LINK_CUDNN,
-    LINK_CONVOLUTION,
-    LINK_OPENBLAS,
-    LINK_GNUPLOT,
-    LINK_COUNT,
+enum check {
+    CHECK_MODULE,
+    CHECK_DRIVER,
+    CHECK_NVML,
+    CHECK_DEVICES,
+    CHECK_NVRTC,
+    CHECK_KERNEL,
+    CHECK_CUBLAS,
+    CHECK_CUDNN,
+    CHECK_CONVOLUTION,
+    CHECK_OPENBLAS,
+    CHECK_GNUPLOT,
+    CHECK_COUNT,
 };
 
 struct probe {
-    enum link link;
+    enum check check;
     int capability; /* of the GPU that a library must fit; 0 if there is none */
 };
 
@@ -30,7 +30,7 @@ struct session;
 typedef enum status probe_function(struct session *session);
 
 /* probe.c: the one that the job asks for. */
-probe_function probe_link;
+probe_function probe_run;
 
 /* probe_driver.c. The devices' probe reports a row for each GPU, too. */
 probe_function probe_module, probe_driver, probe_nvml, probe_devices;

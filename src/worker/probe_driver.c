@@ -46,7 +46,7 @@ enum status probe_driver(struct session *session)
     TRY(diagnosis_load_driver());
     if (driver.ceiling.major)
         TABLE_SET(metadata, "driver_ceiling", "%d.%d", driver.ceiling.major, driver.ceiling.minor);
-    TRY(channel_send(TOPIC_METADATA, metadata));
+    TRY(channel_send(MESSAGE_METADATA, metadata));
 
     /* That there is no GPU is for the devices' link to say. */
     if (driver.cuInit(0) != DRIVER_ERROR_NO_DEVICE)
@@ -133,7 +133,7 @@ static enum status report_device(struct arena *arena, int ordinal)
     if (cores_per_multiprocessor(10 * major + minor))
         TABLE_SET(row, "cuda_cores", "%d", multiprocessors * cores_per_multiprocessor(10 * major + minor));
     TRY(describe_attributes(device, row));
-    return channel_send(TOPIC_DEVICES, row);
+    return channel_send(MESSAGE_DEVICES, row);
 }
 
 static enum status enqueue_copy(void *context, int index)

@@ -22,7 +22,7 @@ static enum status report_library(struct session *session, const char *prefix, c
     TABLE_SET(metadata, "version", "%s", name_is_fuller ? in_name : version);
     TABLE_SET(metadata, "path", "%s", path);
     TABLE_SET(metadata, "detail", "%s, %s", table_get(metadata, 0, "version"), path);
-    return channel_send(TOPIC_METADATA, metadata);
+    return channel_send(MESSAGE_METADATA, metadata);
 }
 
 /* Past the cache of compiled kernels, which would hide a broken compiler. */

@@ -5,8 +5,8 @@
 #include "os/host.h"
 #include "os/library.h"
 #include "worker/channel.h"
-#include "worker/check.h"
 #include "worker/measure.h"
+#include "worker/verify.h"
 
 static enum status train(struct session *session)
 {
@@ -15,12 +15,12 @@ static enum status train(struct session *session)
 
     TRY(dataset_attach(&session->job->dataset));
     TRY(session->engine->open(&session->setup, &session->state));
-    TRY(channel_send(TOPIC_METADATA, metadata));
+    TRY(channel_send(MESSAGE_METADATA, metadata));
 
     double start_s = host_clock_s();
-    enum status verdict = check_engine(session->engine, session->state, &session->setup, tensors);
+    enum status verdict = verify_engine(session->engine, session->state, &session->setup, tensors);
     TABLE_SET(metadata, "setup_check_s", "%.6f", host_clock_s() - start_s);
-    TRY(channel_send(TOPIC_TENSORS, tensors));
+    TRY(channel_send(MESSAGE_TENSORS, tensors));
     TRY(verdict);
     return session->job->kind == JOB_MEASURE ? measure(session) : STATUS_OK;
 }
@@ -34,7 +34,7 @@ static enum status report_libraries(struct arena *arena)
         table_add_row(rows);
         TABLE_SET(rows, "path", "%s", paths.items[i]);
     }
-    return channel_send(TOPIC_LIBRARIES, rows);
+    return channel_send(MESSAGE_LIBRARIES, rows);
 }
 
 static enum status work(struct arena *arena, struct job *job)
@@ -50,15 +50,15 @@ static enum status work(struct arena *arena, struct job *job)
     struct table *end = table_new(arena, "");
 
     table_add_row(session.setup.metadata);
-    enum status status = job->kind == JOB_PROBE ? probe_link(&session) : train(&session);
+    enum status status = job->kind == JOB_PROBE ? probe_run(&session) : train(&session);
 
     table_add_row(end);
     TABLE_SET(end, "status", "%d", status);
     TABLE_SET(end, "message", "%s", status == STATUS_OK ? "" : status_message());
-    TRY(channel_send(TOPIC_METADATA, session.setup.metadata));
-    TRY(channel_send(TOPIC_CALLS, session.setup.calls));
+    TRY(channel_send(MESSAGE_METADATA, session.setup.metadata));
+    TRY(channel_send(MESSAGE_CALLS, session.setup.calls));
     TRY(report_libraries(arena));
-    TRY(channel_send(TOPIC_END, end));
+    TRY(channel_send(MESSAGE_END, end));
 
     if (session.state)
         session.engine->close(session.state);

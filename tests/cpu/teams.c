@@ -3,7 +3,7 @@
 
 #include "model/random.h"
 #include "support.h"
-#include "worker/check.h"
+#include "worker/verify.h"
 
 enum { SIDE = 14, CLASSES = 5, MOST_IMAGES = 300 };
 
@@ -83,7 +83,7 @@ static void is_right_and_repeats_its_bits_after_diverging(void **state)
         const float *first = train(rig, 1);
 
         for (const struct parameter *t = tensors; t < tensors + count; t++)
-            assert_at_most(check_relative_error(first + t->at, wanted + t->at, t->count), 1e-3);
+            assert_at_most(verify_relative_error(first + t->at, wanted + t->at, t->count), 1e-3);
 
         assert_true(isnan(train(rig, NAN)[0]));
         assert_memory_equal(train(rig, 1), first, rig->setup.net->parameter_count * sizeof(float));

@@ -5,7 +5,7 @@
 
 #include "model/random.h"
 #include "shapes.h"
-#include "worker/check.h"
+#include "worker/verify.h"
 
 enum { STARTING_POINTS = 3, INFERRED = 11 };
 
@@ -73,12 +73,12 @@ static double largest_error(const struct shape_case *shape, const struct net *ne
 {
     struct parameter tensors[2 * NET_MAX_LAYERS];
     int count = net_parameters(net, tensors);
-    double error = fmax(check_relative_error(actual.losses, wanted.losses, CEIL_DIV(shape->images, shape->batch)),
-                        check_relative_error(actual.logits, wanted.logits, (size_t)INFERRED * net->classes));
+    double error = fmax(verify_relative_error(actual.losses, wanted.losses, CEIL_DIV(shape->images, shape->batch)),
+                        verify_relative_error(actual.logits, wanted.logits, (size_t)INFERRED * net->classes));
 
     for (const struct parameter *t = tensors; t < tensors + count; t++) {
-        error = fmax(error, check_relative_error(actual.change + t->at, wanted.change + t->at, t->count));
-        error = fmax(error, check_relative_error(actual.moment + t->at, wanted.moment + t->at, t->count));
+        error = fmax(error, verify_relative_error(actual.change + t->at, wanted.change + t->at, t->count));
+        error = fmax(error, verify_relative_error(actual.moment + t->at, wanted.moment + t->at, t->count));
     }
     return error;
 }
@@ -129,7 +129,7 @@ static void passes_the_check_and_profiles_every_layer(void **state)
     struct text layers = text_new(&scratch);
 
     (void)state;
-    assert_ok(check_engine(engine, rig->state, &rig->setup, table_new(&scratch, "")));
+    assert_ok(verify_engine(engine, rig->state, &rig->setup, table_new(&scratch, "")));
     assert_ok(engine->profile(rig->state));
     rig_close(rig);
 

@@ -1,12 +1,12 @@
 /* Walks the chain that training hangs on, link by link, and goes on past those that break. */
 #pragma once
 
-#include "run/probes.h"
+#include "run/preflight.h"
 
 /* What the probes of one stack have shown. A link that was skipped has no reports. */
 struct examination {
     struct stack stack;
-    struct outcome outcomes[LINK_COUNT];
+    struct outcome outcomes[CHECK_COUNT];
 };
 
 struct chain {

@@ -1,4 +1,4 @@
-#include "run/floors.h"
+#include "run/min_accuracy.h"
 
 #include "base/numbers.h"
 
@@ -12,14 +12,14 @@ static const struct {
     const char *net;
     double mnist;
     double fashion_mnist;
-} FLOORS[] = {
+} MINIMUMS[] = {
     {"lenet5", 0.94, 0.74},
     {"lenet5-classic", 0.91, 0.72},
     {"mlp", 0.87, 0.71},
     {"vgg", 0.93, 0.70},
 };
 
-double floor_of_accuracy(const struct job *job)
+double min_accuracy_of(const struct job *job)
 {
     const struct optimizer *optimizer = &job->options.optimizer;
     const char *dataset = job->dataset.name;
@@ -28,16 +28,16 @@ double floor_of_accuracy(const struct job *job)
         !job->shuffle)
         return 0;
 
-    for (int i = 0; i < COUNT_OF(FLOORS); i++) {
+    for (int i = 0; i < COUNT_OF(MINIMUMS); i++) {
         struct net shipped;
 
-        if (net_load(FLOORS[i].net, job->net.input, job->net.classes, &shipped) != STATUS_OK ||
+        if (net_load(MINIMUMS[i].net, job->net.input, job->net.classes, &shipped) != STATUS_OK ||
             !text_equal(shipped.hash.hex, job->net.hash.hex))
             continue;
         if (text_equal(dataset, "mnist"))
-            return FLOORS[i].mnist;
+            return MINIMUMS[i].mnist;
         if (text_equal(dataset, "fashion-mnist"))
-            return FLOORS[i].fashion_mnist;
+            return MINIMUMS[i].fashion_mnist;
     }
     return 0;
 }

@@ -4,7 +4,7 @@
 
 #include "engines/reference/reference.h"
 #include "support.h"
-#include "worker/check.h"
+#include "worker/verify.h"
 
 enum { BATCH = 8, SHORT_BATCH = 3, TF32_DROPPED_BITS = 13 };
 
@@ -118,7 +118,7 @@ static enum status check(const char *net_text, struct fault fault)
     struct faulty_engine engine = {.fault = fault, .rig = rig_open(&engine_cpu, &net, &dataset, options)};
     if (fault.says_tf32)
         TABLE_SET(engine.rig->setup.metadata, "precision", "tf32");
-    enum status status = check_engine(&faulty, &engine, &engine.rig->setup, table_new(&scratch, ""));
+    enum status status = verify_engine(&faulty, &engine, &engine.rig->setup, table_new(&scratch, ""));
 
     last_check_error = table_number(engine.rig->setup.metadata, 0, "check_error");
     rig_close(engine.rig);

@@ -13,8 +13,8 @@
  * Fails as a regression if the numbers are wrong. Adds `check_error` to the metadata, and a row for each comparison to
  * `tensors`. The engine's parameters are spoilt afterwards.
  */
-enum status check_engine(const struct engine *engine, void *state, const struct engine_setup *setup,
-                         struct table *tensors);
+enum status verify_engine(const struct engine *engine, void *state, const struct engine_setup *setup,
+                          struct table *tensors);
 
 /* |actual - wanted| / |wanted| in the L2 norm. Infinite, never NaN, for values that are not finite. */
-double check_relative_error(const float *actual, const float *wanted, size_t count);
+double verify_relative_error(const float *actual, const float *wanted, size_t count);

@@ -1,4 +1,4 @@
-#include "run/supervisor.h"
+#include "worker/supervisor.h"
 
 #include <stdio.h>
 
@@ -11,6 +11,21 @@ enum { BAR_CELLS = 24, TITLE_COLUMNS = 32 };
 
 /* The worker only counts, in shared memory. This process draws, and seldom, so the timing is not disturbed. */
 static const double REDRAW_S = 0.25;
+
+struct outcome outcome_new(struct arena *arena, enum status status)
+{
+    struct outcome outcome = {.status = status, .message = text_copy(arena, status_message())};
+
+    for (int type = 0; type < MESSAGE_TYPES; type++)
+        outcome.reports[type] = table_new(arena, "");
+    table_add_row(outcome.reports[MESSAGE_METADATA]);
+    return outcome;
+}
+
+const char *outcome_metadata(const struct outcome *outcome, const char *name)
+{
+    return outcome->reports[MESSAGE_METADATA] ? table_get(outcome->reports[MESSAGE_METADATA], 0, name) : "";
+}
 
 static void draw_progress(const struct job *job, const char *title)
 {
@@ -68,31 +83,46 @@ static enum status conclude(struct arena *arena, const struct process *worker, c
                 explanation ? explanation : "");
 }
 
-struct outcome supervise(struct arena *arena, const struct shared_memory *job, const struct stack *stack,
-                         const char *title, double timeout_s)
+struct outcome supervisor_run(struct arena *arena, const struct shared_memory *job, const struct stack *stack,
+                              const char *title, double timeout_s)
 {
     const char *const arguments[] = {process_own_program(), WORKER_COMMAND, text_format(arena, "%d", job->handle),
                                      NULL};
     struct process_launch launch = {.arguments = arguments, .environment = stack_environment(arena, stack)};
-    struct outcome outcome = {0};
+    struct outcome outcome = outcome_new(arena, STATUS_OK);
     struct process worker;
 
-    for (int topic = 0; topic < TOPIC_COUNT; topic++)
-        outcome.reports[topic] = table_new(arena, "");
-    table_add_row(outcome.reports[TOPIC_METADATA]);
     ((struct job *)job->bytes)->epoch = 0;
-
     outcome.status = process_start(arena, &launch, &worker);
     if (outcome.status == STATUS_OK) {
         bool ended = watch(&worker, job->bytes, title, timeout_s);
 
         channel_receive(worker.reports.bytes, worker.reports.length, outcome.reports);
-        outcome.status = ended ? conclude(arena, &worker, outcome.reports[TOPIC_END])
+        outcome.status = ended ? conclude(arena, &worker, outcome.reports[MESSAGE_END])
                                : FAIL(STATUS_FAILED,
                                       "the worker hung: it gave no sign of life for %g s, and was killed; "
                                       "if it is only slow, raise --timeout",
                                       timeout_s);
     }
     outcome.message = text_copy(arena, status_message());
+    return outcome;
+}
+
+struct outcome supervisor_probe(struct arena *arena, struct probe probe, int device, const struct stack *stack,
+                                double timeout_s)
+{
+    struct shared_memory memory = {0};
+    enum status status = shared_memory_create(&memory, sizeof(struct job));
+    struct job *job = memory.bytes;
+
+    if (status != STATUS_OK)
+        return outcome_new(arena, status);
+    job->kind = JOB_PROBE;
+    job->probe = probe;
+    job->options.device = device;
+
+    struct outcome outcome =
+        supervisor_run(arena, &memory, stack, text_format(arena, "testing %s", stack->name), timeout_s);
+    shared_memory_free(&memory);
     return outcome;
 }

@@ -1,4 +1,4 @@
-#include "worker/check.h"
+#include "worker/verify.h"
 
 #include <float.h>
 #include <math.h>
@@ -111,7 +111,7 @@ static double ratio_of_norms(double error_squares, double wanted_squares)
     return isnan(ratio) ? INFINITY : ratio;
 }
 
-double check_relative_error(const float *actual, const float *wanted, size_t count)
+double verify_relative_error(const float *actual, const float *wanted, size_t count)
 {
     double error_squares = 0;
     double wanted_squares = 0;
@@ -247,15 +247,15 @@ static enum status run_trial(const struct engine *engine, void *state, struct tr
     trial->is_finite = all_finite(actual.loss, actual.floats) && all_finite(after, net->parameter_count);
 
     note_error(trial, "logits", "output",
-               check_relative_error(actual.logits, wanted.logits, (size_t)trial->test_images * net->classes),
+               verify_relative_error(actual.logits, wanted.logits, (size_t)trial->test_images * net->classes),
                output_tolerance);
-    note_error(trial, "loss", "output", check_relative_error(actual.loss, wanted.loss, 1), output_tolerance);
+    note_error(trial, "loss", "output", verify_relative_error(actual.loss, wanted.loss, 1), output_tolerance);
 
     struct parameter tensors[2 * NET_MAX_LAYERS];
     int count = net_parameters(net, tensors);
     for (const struct parameter *tensor = tensors; tensor < tensors + count; tensor++) {
         size_t at = tensor->at;
-        double error = check_relative_error(actual.gradient + at, wanted.gradient + at, tensor->count);
+        double error = verify_relative_error(actual.gradient + at, wanted.gradient + at, tensor->count);
 
         trial->gradient_error = fmax(trial->gradient_error, error);
         note_error(trial, tensor->name, "gradient", error, tolerance_of(trial->setup, tensor));
@@ -300,8 +300,8 @@ static enum status check_batch(const struct engine *engine, void *state, const s
                 table_get(best.rows, best.worst_row, "error"), table_get(best.rows, best.worst_row, "tolerance"));
 }
 
-enum status check_engine(const struct engine *engine, void *state, const struct engine_setup *setup,
-                         struct table *tensors)
+enum status verify_engine(const struct engine *engine, void *state, const struct engine_setup *setup,
+                          struct table *tensors)
 {
     int short_batch = setup->dataset->train.count % setup->options.batch;
     double error = 0;

@@ -4,4 +4,4 @@
 #include "worker/job.h"
 
 /* 0 unless it is a shipped net on a known data set, shuffled, at the default batch size and rate. */
-double floor_of_accuracy(const struct job *job);
+double min_accuracy_of(const struct job *job);

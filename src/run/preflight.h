@@ -1,0 +1,40 @@
+/* Finds out before any training whether a stack's libraries can work, so that nobody waits for a refusal. */
+#pragma once
+
+#include "run/settings.h"
+#include "worker/supervisor.h"
+
+/* A mode on a stack. The CPU has no stack. */
+struct configuration {
+    enum mode mode;
+    struct stack stack;
+    const char *title;
+    bool required; /* it was asked for by name, so it is not simply left out if it cannot run */
+    bool graphs;
+    const struct outcome *refusal; /* why its stack cannot work, of which the user has been told; or NULL */
+};
+
+/* What a stack's own libraries can tell without any training. */
+struct fitness {
+    struct outcome nvrtc;
+    struct outcome cublas;
+    struct outcome cudnn;
+};
+
+/* `capability` is the compute capability of the GPU that the libraries must fit, or 0 for none. */
+struct outcome preflight_probe(struct arena *arena, const struct settings *settings, const struct stack *stack,
+                               enum check check, int capability);
+
+/* From the outcome of CHECK_DEVICES; 0 if there is no GPU. */
+int preflight_capability(const struct outcome *devices);
+
+/* Probes the libraries that `mode` needs. */
+struct fitness preflight_fitness(struct arena *arena, const struct settings *settings, const struct stack *stack,
+                                 enum mode mode, int capability);
+
+/* The first failure among the libraries that `mode` needs, or NULL. */
+const struct outcome *preflight_obstacle(const struct fitness *fitness, enum mode mode);
+
+/* Refuses, with a note, those that cannot work. Turns a mode's graphs off unless all its stacks have them. */
+void preflight_apply(struct arena *arena, const struct settings *settings, struct configuration *configurations,
+                     int count);

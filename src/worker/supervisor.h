@@ -1,0 +1,26 @@
+/* Runs one worker to its end, and tells apart an answer, a crash and a hang. */
+#pragma once
+
+#include "stack/stack.h"
+#include "worker/channel.h"
+#include "worker/job.h"
+
+struct outcome {
+    enum status status;
+    const char *message;
+    struct table *reports[MESSAGE_TYPES]; /* the metadata always have their one row */
+};
+
+/* With this thread's message, and nothing reported yet. */
+struct outcome outcome_new(struct arena *arena, enum status status);
+
+/* One of its metadata, or "". */
+const char *outcome_metadata(const struct outcome *outcome, const char *name);
+
+/* `title` heads the progress bar. A worker that gives no sign of life for `timeout_s` is killed. */
+struct outcome supervisor_run(struct arena *arena, const struct shared_memory *job, const struct stack *stack,
+                              const char *title, double timeout_s);
+
+/* The same for one check of one stack, with the GPU that has the number `device`. */
+struct outcome supervisor_probe(struct arena *arena, struct probe probe, int device, const struct stack *stack,
+                                double timeout_s);
