@@ -1,8 +1,6 @@
 #include "engines/engine.h"
 
 const char *const mode_names[] = {"cpu", "cuda", "cudnn", NULL};
-const char *const precision_names[] = {"fp32", "tf32", NULL};
-const char *const direction_names[] = {"forward", "data-gradient", "weight-gradient", NULL};
 
 const struct engine *engine_for_mode(enum mode mode)
 {

@@ -5,9 +5,9 @@
 
 #include "base/table.h"
 #include "dataset/dataset.h"
+#include "model/op.h"
 #include "model/optimizer.h"
 
-enum precision { PRECISION_FP32, PRECISION_TF32 };
 enum { ALGO_BYTES = 4096 };
 
 /* Plain data, so that it can be handed to another process. An engine ignores what does not apply to it. */
@@ -66,13 +66,8 @@ extern const struct engine engine_cudnn;
 enum mode { MODE_CPU, MODE_CUDA, MODE_CUDNN, MODE_COUNT };
 
 extern const char *const mode_names[];
-extern const char *const precision_names[];
 
 const struct engine *engine_for_mode(enum mode mode);
-
-enum direction { DIRECTION_FORWARD, DIRECTION_DATA_GRADIENT, DIRECTION_WEIGHT_GRADIENT, DIRECTION_COUNT };
-
-extern const char *const direction_names[];
 
 /* For engines: adds a row to `setup->calls`, as its last. */
 void engine_add_call(const struct engine_setup *setup, const char *layer, const char *direction, const char *call,

@@ -1,0 +1,52 @@
+/* A free-standing operation: one direction of a convolution, a pooling or a dense product. It knows no net. */
+#pragma once
+
+#include "model/net.h"
+
+enum { OP_MAX_RANK = 3 };
+
+enum direction { DIRECTION_FORWARD, DIRECTION_DATA_GRADIENT, DIRECTION_WEIGHT_GRADIENT, DIRECTION_COUNT };
+enum precision { PRECISION_FP32, PRECISION_TF32 }; /* TF32 is stored as fp32. Sums are always fp32. */
+enum layout { LAYOUT_NCHW, LAYOUT_NHWC };          /* channels first or last, at any rank; of the weights too */
+enum op_kind { OP_CONV, OP_MAXPOOL, OP_AVGPOOL, OP_DENSE };
+
+extern const char *const direction_names[];
+extern const char *const precision_names[];
+
+/* One spatial dimension. */
+struct op_axis {
+    int input;
+    int size; /* of the filter or the pooling window */
+    int stride;
+    int pad; /* on each side */
+    int dilation;
+};
+
+/* x is [batch][channels][input...], w [filters][channels / groups][size...], and y [batch][filters][output...]. */
+struct op {
+    enum op_kind kind;
+    enum direction direction;
+    enum precision type;
+    enum layout layout;
+    int batch;
+    int channels;
+    int filters; /* or units; for pooling, the same as `channels` */
+    int groups;
+    int rank; /* how many axes; 0 for a dense product */
+    struct op_axis axes[OP_MAX_RANK];
+    int split_k; /* a dense product writes so many partial results, one after the other, for the caller to add up */
+};
+
+/* In the memory of whatever runs the operation. A direction writes y, dx or dw, and ignores what it does not need. */
+struct op_buffers {
+    void *x, *w, *y;
+    void *dx, *dw, *dy;
+};
+
+/* In fp32, with the channels first. */
+struct op op_from_layer(const struct layer *layer, enum direction direction, int batch);
+
+static inline int op_axis_output(struct op_axis axis)
+{
+    return (axis.input + 2 * axis.pad - axis.dilation * (axis.size - 1) - 1) / axis.stride + 1;
+}
