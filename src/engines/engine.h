@@ -3,10 +3,10 @@
 
 #include <stdatomic.h>
 
-#include "base/table.h"
 #include "dataset/dataset.h"
 #include "model/op.h"
 #include "model/optimizer.h"
+#include "results/modes.h"
 
 enum { ALGO_BYTES = 4096 };
 
@@ -62,8 +62,6 @@ extern const struct engine engine_reference;
 extern const struct engine engine_cpu;
 extern const struct engine engine_cuda;
 extern const struct engine engine_cudnn;
-
-enum mode { MODE_CPU, MODE_CUDA, MODE_CUDNN, MODE_COUNT };
 
 extern const char *const mode_names[];
 

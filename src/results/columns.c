@@ -1,56 +1,143 @@
 #include "results/columns.h"
 
+#include <math.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "results/modes.h"
 
-static const char WHOLE[] = " format repeat epoch batch threads seed steps engine_revision epochs step_limit step"
-                            " sm_clock_mhz memory_clock_mhz power_limit_w temperature_c other_compute_processes"
-                            " graphics_processes flops workspace_bytes registers spilled_bytes images"
-                            " processes wrong_processes failed_processes old_processes new_processes nodes"
-                            " device cpu_affinity ";
+/* As columns.def spells the roles. */
+enum {
+    WORKLOAD = ROLE_WORKLOAD,
+    METHOD = ROLE_METHOD,
+    HARDWARE = ROLE_HARDWARE,
+    SOFTWARE = ROLE_SOFTWARE,
+    SETUP = ROLE_SETUP,
+    SORTED = ROLE_SORTED,
+    LIST = ROLE_LIST,
+    TIMINGS = ROLE_TIMINGS,
+    LOSS = ROLE_LOSS,
+    CALLS = ROLE_CALLS,
+    LIBRARIES = ROLE_LIBRARIES,
+};
 
-static const char REAL[] =
-    " lr train_s images_per_s eval_s train_loss test_accuracy check_error launch_us gpu_memory_mb"
-    " loss time_us gflops share error tolerance spread speed_up train_low_s train_high_s"
-    " old_s new_s ratio ratio_low ratio_high day_noise old_accuracy new_accuracy"
-    " old_check_error new_check_error old_us new_us previous_ratio baseline_ratio cpu_quota cpu_throttled_s ";
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const char WORDS[] = " mode status dataset optimizer precision ";
+const struct column known_columns[COLUMN_COUNT] = {
+#define COLUMN(name, type, ...) {#name, COLUMN_##type, .roles = __VA_ARGS__},
+#include "results/columns.def"
+#undef COLUMN
+};
 
-static bool is_listed(const char *list, const char *name)
+static const struct column *find_known(const char *name)
 {
-    size_t length = strlen(name);
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        if (text_equal(known_columns[i].name, name))
+            return &known_columns[i];
+    }
+    return NULL;
+}
 
-    for (const char *at = list; length && (at = strstr(at + 1, name));) {
-        if (at[-1] == ' ' && at[length] == ' ')
+enum column_type column_type_of(const char *name)
+{
+    const struct column *known = find_known(name);
+
+    if (known || strchr(name, ' '))
+        return known ? known->type : COLUMN_TEXT;
+    if (text_starts_with(name, "setup_") && text_ends_with(name, "_s"))
+        return COLUMN_REAL;
+    return text_ends_with(name, "_version") ? COLUMN_VERSION : COLUMN_TEXT;
+}
+
+const struct column *column_named(struct arena *arena, const char *name)
+{
+    const struct column *known = find_known(name);
+
+    if (known)
+        return known;
+
+    struct column *fresh = ARENA_NEW(arena, struct column, 1);
+    *fresh = (struct column){.name = name, .type = column_type_of(name)};
+    return fresh;
+}
+
+const char *column_respell_word(const char *word)
+{
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        if (text_equal_ignoring_case(word, modes[mode].name) || text_equal_ignoring_case(word, modes[mode].title))
+            return modes[mode].name;
+    }
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        int known = known_columns[i].words ? text_choice(word, known_columns[i].words) : -1;
+
+        if (known >= 0)
+            return known_columns[i].words[known];
+    }
+    return word;
+}
+
+bool columns_contain(struct columns list, const struct column *column)
+{
+    for (int i = 0; i < list.count; i++) {
+        if (text_equal(list.items[i]->name, column->name))
             return true;
     }
     return false;
 }
 
-enum column_type column_type_of(const char *name)
+struct columns columns_join(struct arena *arena, struct columns list, struct columns more)
 {
-    if (strchr(name, ' '))
-        return COLUMN_TEXT;
-    if (is_listed(WHOLE, name))
-        return COLUMN_WHOLE;
-    if (is_listed(REAL, name) || (text_starts_with(name, "setup_") && text_ends_with(name, "_s")))
-        return COLUMN_REAL;
-    if (is_listed(WORDS, name))
-        return COLUMN_WORD;
-    if (text_ends_with(name, "_version"))
-        return COLUMN_VERSION;
-    return text_equal(name, "started_utc") ? COLUMN_TIME : COLUMN_TEXT;
+    const struct column **items = ARENA_NEW(arena, const struct column *, list.count + more.count);
+    struct columns joined = {items, 0};
+
+    for (int i = 0; i < list.count + more.count; i++) {
+        const struct column *column = i < list.count ? list.items[i] : more.items[i - list.count];
+
+        if (!columns_contain(joined, column))
+            items[joined.count++] = column;
+    }
+    return joined;
 }
 
-const char *column_respell_word(const char *word)
+struct columns columns_with(struct arena *arena, struct columns list, unsigned roles)
 {
-    static const char *const ours[] = {"cpu",           "cuda",     "cudnn", "ok",   "wrong", "failed", "mnist",
-                                       "fashion-mnist", "nesterov", "adam",  "fp32", "tf32",  NULL};
-    int known = text_choice(word, ours);
+    const struct column **items = NULL;
+    int count = 0;
 
-    if (known >= 0)
-        return ours[known];
-    return text_equal_ignoring_case(word, "cuda+cudnn") ? "cudnn" : word;
+    for (unsigned role = 1; role <= roles; role *= 2) {
+        for (int i = 0; i < COLUMN_COUNT; i++) {
+            if (known_columns[i].roles & roles & role)
+                *ARENA_PUSH(arena, items, count) = &known_columns[i];
+        }
+    }
+    return columns_join(arena, list, (struct columns){items, count});
+}
+
+struct table *columns_table(struct arena *arena, struct columns header)
+{
+    struct table *table = table_new(arena, "");
+
+    for (int i = 0; i < header.count; i++)
+        strings_add(arena, &table->columns, header.items[i]->name);
+    return table;
+}
+
+const char *cell_get(const struct table *table, int row, const struct column *column)
+{
+    return table_get(table, row, column->name);
+}
+
+double cell_number(const struct table *table, int row, const struct column *column)
+{
+    return table_number(table, row, column->name);
+}
+
+void cell_set(struct table *table, const struct column *column, const char *text)
+{
+    table_put(table, table->row_count - 1, column->name, text);
+}
+
+void cell_set_real(struct table *table, const struct column *column, double value)
+{
+    if (isfinite(value))
+        cell_set(table, column, text_format(table->arena, "%.6g", value));
 }

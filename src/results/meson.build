@@ -2,6 +2,7 @@ sources += files(
   'columns.c',
   'dates.c',
   'json.c',
+  'modes.c',
   'run_folder.c',
   'store.c',
   'store_join.c',

@@ -12,25 +12,12 @@ enum { NAME_PART_BYTES = 40 };
 
 const char *const run_file_names[RUN_FILE_COUNT] = {"loss.csv", "calls.csv", "libraries.csv", "timings.csv"};
 
-/* A contract: columns may be added at the end, and never renamed, moved or dropped. docs/results.md explains them. */
-const char *const run_file_columns[RUN_FILE_COUNT] = {
-    [RUN_LOSS] = "mode,stack,net,batch,repeat,epoch,step,loss",
-    [RUN_CALLS] = "mode,stack,net,batch,repeat,layer,direction,call,algorithm,used,heuristic,time_us,flops,"
-                  "workspace_bytes,registers,spilled_bytes",
-    [RUN_LIBRARIES] = "mode,stack,net,batch,repeat,path,version",
-    [RUN_TIMINGS] = "format,run,label,started_utc,host,mode,stack,repeat,epoch,status,"
-                    "net,net_hash,dataset,dataset_hash,batch,optimizer,lr,precision,algo,graphs,threads,seed,steps,"
-                    "train_s,images_per_s,eval_s,setup_s,train_loss,test_accuracy,"
-                    "cpu,gpu,gpu_uuid,driver_version,cuda_version,cudnn_version,cublas_version,openblas_version,"
-                    "bench_version,engine_revision,"
-                    "reason,check_error,shuffle,epochs,step_limit,data_folder,stack_folders,stack_borrows,"
-                    "kernel_target,gpu_limits,openblas_core,openblas_threading,environment,"
-                    "cpu_affinity,cpu_quota,cpu_throttled_s,"
-                    "setup_data_s,setup_context_s,setup_libraries_s,setup_compile_s,setup_upload_s,setup_search_s,"
-                    "setup_graphs_s,setup_check_s,setup_warm_up_s,launch_us,gpu_memory_mb,"
-                    "sm_clock_mhz,memory_clock_mhz,power_limit_w,temperature_c,throttle,persistence,"
-                    "other_compute_processes,graphics_processes,device",
-};
+struct columns run_file_columns(struct arena *arena, enum run_file file)
+{
+    static const unsigned roles[] = {ROLE_LOSS, ROLE_CALLS, ROLE_LIBRARIES, ROLE_TIMINGS};
+
+    return columns_with(arena, file == RUN_TIMINGS ? NO_COLUMNS : RUN_PROCESS_COLUMNS, roles[file]);
+}
 
 /* Only what every file system, shell and mail program takes. The true text is in timings.csv. */
 static char *name_part(struct arena *arena, const char *text)
@@ -69,15 +56,15 @@ enum status run_folder_begin(struct arena *arena, const char *results, const cha
 
     *run = (struct run){.arena = arena, .folder = path_join(arena, results, name), .identity = table_new(arena, "")};
     for (int file = 0; file < RUN_FILE_COUNT; file++)
-        run->files[file] = table_new(arena, run_file_columns[file]);
+        run->files[file] = columns_table(arena, run_file_columns(arena, file));
 
     table_add_row(run->identity);
-    TABLE_SET(run->identity, "format", "%d", RESULTS_FORMAT);
-    TABLE_SET(run->identity, "run", "%s", name);
-    TABLE_SET(run->identity, "label", "%s", label);
-    TABLE_SET(run->identity, "started_utc", "%s", utc);
-    TABLE_SET(run->identity, "host", "%s", host);
-    TABLE_SET(run->identity, "cpu", "%s", host_cpu_name(arena));
+    CELL_SET(run->identity, format, "%d", RESULTS_FORMAT);
+    cell_set(run->identity, COL(run), name);
+    cell_set(run->identity, COL(label), label);
+    cell_set(run->identity, COL(started_utc), utc);
+    cell_set(run->identity, COL(host), host);
+    cell_set(run->identity, COL(cpu), host_cpu_name(arena));
 
     if (folder_make(results) != STATUS_OK || file_check_writable(run->folder) != STATUS_OK)
         return FAIL(STATUS_FAILED,

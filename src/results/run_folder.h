@@ -1,8 +1,8 @@
 /* A run and its folder. Nobody else writes there, and every file in it is whole at every moment. */
 #pragma once
 
-#include "base/table.h"
 #include "model/net.h"
+#include "results/columns.h"
 
 enum { RESULTS_FORMAT = 1 };
 
@@ -10,8 +10,11 @@ enum run_file { RUN_LOSS, RUN_CALLS, RUN_LIBRARIES, RUN_TIMINGS, RUN_FILE_COUNT 
 
 extern const char *const run_file_names[RUN_FILE_COUNT];
 
-/* The columns of each file in this version, in order, separated by commas. */
-extern const char *const run_file_columns[RUN_FILE_COUNT];
+/* What ties a row of the other files to a process in timings.csv. */
+#define RUN_PROCESS_COLUMNS COLUMNS(COL(mode), COL(stack), COL(net), COL(batch), COL(repeat))
+
+/* A file's header in this version. */
+struct columns run_file_columns(struct arena *arena, enum run_file file);
 
 /* What `check` needs to repeat a workload, and the files that hold it. */
 struct run_workload {

@@ -77,7 +77,7 @@ const struct table *store_join_file(struct arena *arena, struct saved_runs runs,
 
     for (const struct saved_run *run = runs.items; run < runs.items + runs.count; run++) {
         const char *path = run->folder ? path_join(arena, run->folder, run_file_names[file]) : "";
-        const char *stated = table_get(run->timings, 0, "run");
+        const char *stated = cell_get(run->timings, 0, COL(run));
         const struct table *table;
 
         if (!file_is_regular(path))

@@ -15,7 +15,7 @@ static const double LARGEST_WHOLE = 1e18;
 /* How other programs say that they have no number. */
 static const char *const BLANKS[] = {"", "-", "–", "na", "n/a", "#n/a", "nan", "-nan", "inf", "-inf", "null", NULL};
 
-struct column {
+struct column_state {
     enum column_type type;
     unsigned habit;    /* the decimal marks, or the orders of dates, in the cells that leave no doubt */
     const char *above; /* the last cell as it was, and as it is now: most cells repeat the one above */
@@ -25,7 +25,7 @@ struct column {
 struct speller {
     struct sheet *sheet;
     struct arena *arena;
-    struct column *columns;
+    struct column_state *columns;
     unsigned marks; /* the habits of all columns of numbers */
 };
 
@@ -62,7 +62,7 @@ static void learn_habits(struct speller *speller)
 
     for (int row = 0; row < table->row_count; row++) {
         for (int i = 0; i < table->rows[row].count; i++) {
-            struct column *column = &speller->columns[i];
+            struct column_state *column = &speller->columns[i];
             const char *cell = table->rows[row].items[i];
 
             if (column->type == COLUMN_REAL) {
@@ -80,7 +80,7 @@ static void learn_habits(struct speller *speller)
 /* For 1,234 or 1.234. Gives both marks if nothing settles it. */
 static unsigned settle_mark(const struct speller *speller, int index, const char *cell)
 {
-    const struct column *column = &speller->columns[index];
+    const struct column_state *column = &speller->columns[index];
     unsigned shown = strchr(cell, ',') ? MARK_COMMA : MARK_POINT;
     unsigned habit = column->habit ? column->habit : speller->marks;
     bool is_count =
@@ -225,15 +225,16 @@ static enum status respell_cell(const struct speller *speller, int row, int inde
 enum status sheet_respell(struct sheet *sheet)
 {
     struct table *table = sheet->table;
-    struct speller speller = {sheet, table->arena, ARENA_NEW(table->arena, struct column, table->columns.count), 0};
+    struct speller speller = {sheet, table->arena, ARENA_NEW(table->arena, struct column_state, table->columns.count),
+                              0};
 
     for (int i = 0; i < table->columns.count; i++)
-        speller.columns[i] = (struct column){column_type_of(table->columns.items[i]), .above = ""};
+        speller.columns[i] = (struct column_state){column_type_of(table->columns.items[i]), .above = ""};
     learn_habits(&speller);
 
     for (int row = 0; row < table->row_count; row++) {
         for (int i = 0; i < table->rows[row].count; i++) {
-            struct column *column = &speller.columns[i];
+            struct column_state *column = &speller.columns[i];
             const char **cell = &table->rows[row].items[i];
 
             if (column->type == COLUMN_TEXT || !**cell)
