@@ -63,8 +63,9 @@ const struct column *column_named(struct arena *arena, const char *name)
 const char *column_respell_word(const char *word)
 {
     for (int mode = 0; mode < MODE_COUNT; mode++) {
-        if (text_equal_ignoring_case(word, modes[mode].name) || text_equal_ignoring_case(word, modes[mode].title))
-            return modes[mode].name;
+        if (text_equal_ignoring_case(word, known_modes[mode].name) ||
+            text_equal_ignoring_case(word, known_modes[mode].title))
+            return known_modes[mode].name;
     }
     for (int i = 0; i < COLUMN_COUNT; i++) {
         int known = known_columns[i].words ? text_choice(word, known_columns[i].words) : -1;

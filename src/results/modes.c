@@ -6,7 +6,7 @@
 enum { GREY = 0x999999 };
 
 /* The colours are from Okabe and Ito's palette for colour-blind readers. */
-const struct mode_info modes[] = {
+const struct mode_info known_modes[] = {
     [MODE_CPU] = {"cpu", "CPU", 0xe69f00, {COL(openblas_version)}},
     [MODE_CUDA] = {"cuda", "CUDA", 0x0072b2, {COL(driver_version), COL(cuda_version)}},
     [MODE_CUDNN] = {"cudnn",
@@ -22,7 +22,7 @@ const struct mode_info modes[] = {
 
 static const struct mode_info *find_row(const char *name)
 {
-    const struct mode_info *row = modes;
+    const struct mode_info *row = known_modes;
 
     while (row->name && !text_equal_ignoring_case(row->name, name))
         row++;
@@ -31,7 +31,7 @@ static const struct mode_info *find_row(const char *name)
 
 int mode_find(const char *name)
 {
-    int number = (int)(find_row(name) - modes);
+    int number = (int)(find_row(name) - known_modes);
     return number < MODE_COUNT ? number : -1;
 }
 
@@ -51,7 +51,7 @@ unsigned mode_colour(const char *name)
 bool mode_needs(enum mode mode, const struct column *library)
 {
     for (int i = 0; i < MODE_MOST_LIBRARIES; i++) {
-        if (modes[mode].libraries[i] == library)
+        if (known_modes[mode].libraries[i] == library)
             return true;
     }
     return false;

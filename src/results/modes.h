@@ -14,7 +14,7 @@ struct mode_info {
     const struct column *libraries[MODE_MOST_LIBRARIES]; /* that it needs, by the columns of their versions */
 };
 
-extern const struct mode_info modes[];
+extern const struct mode_info known_modes[];
 
 /* One of ours, in any letter case; or -1. */
 int mode_find(const char *name);
