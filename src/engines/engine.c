@@ -14,11 +14,11 @@ void engine_add_call(const struct engine_setup *setup, const char *layer, const 
     struct table *calls = setup->calls;
 
     table_add_row(calls);
-    TABLE_SET(calls, "layer", "%s", layer);
-    TABLE_SET(calls, "direction", "%s", direction);
-    TABLE_SET(calls, "call", "%s", call);
-    TABLE_SET(calls, "used", "yes");
-    TABLE_SET(calls, "time_us", "%.3f", time_us);
+    cell_set(calls, COL(layer), layer);
+    cell_set(calls, COL(direction), direction);
+    cell_set(calls, COL(call), call);
+    CELL_SET(calls, used, "yes");
+    CELL_SET(calls, time_us, "%.3f", time_us);
     if (flops > 0)
-        TABLE_SET(calls, "flops", "%.0f", flops);
+        CELL_SET(calls, flops, "%.0f", flops);
 }

@@ -1,13 +1,15 @@
 sources += files(
-  'cudnn/algorithms.c',
-  'cudnn/calls.c',
+  'cudnn/autotune.c',
+  'cudnn/call.c',
   'cudnn/engine.c',
+  'cudnn/legacy_api.c',
   'cudnn/network.c',
   'cudnn/pins.c',
+  'cudnn/pointwise.c',
   'engine.c',
+  'gpu/capture.c',
   'gpu/compiler.c',
   'gpu/gpu.c',
-  'gpu/graph.c',
   'gpu/trainer.c',
   'reference/engine.c',
   'reference/layers.c',
@@ -16,7 +18,7 @@ sources += files(
 
 # The GPU's kernels travel as source, and are compiled by whichever CUDA is being measured.
 kernel_sources = files(
-  'cudnn/glue.cu',
+  'cudnn/pointwise.cu',
   'gpu/common.cuh',
   'gpu/feed.cu',
 )

@@ -24,16 +24,21 @@ static enum status infer_window_shape(struct layer *layer)
 
 static enum status infer_shapes(struct layer *layer)
 {
-    if (layer->kind == LAYER_DENSE) {
+    switch (layer->kind) {
+    case LAYER_DENSE:
         layer->out.height = layer->out.width = 1;
         layer->fan_in = shape_values(layer->in);
-    } else if (layer->kind == LAYER_CONV) {
+        break;
+    case LAYER_CONV:
         TRY(infer_window_shape(layer));
         layer->fan_in = layer->in.channels * layer->size * layer->size;
-    } else {
+        break;
+    case LAYER_MAXPOOL:
+    case LAYER_AVGPOOL:
         layer->stride = layer->size;
         layer->out.channels = layer->in.channels;
         TRY(infer_window_shape(layer));
+        break;
     }
 
     if ((double)layer->out.channels * shape_pixels(layer->out) > NET_MAX_VALUES)
@@ -71,7 +76,7 @@ enum status net_add_layer(struct net *net, struct layer layer)
     return STATUS_OK;
 }
 
-int net_parameters(const struct net *net, struct parameter tensors[2 * NET_MAX_LAYERS])
+int net_parameters(const struct net *net, struct parameter parameters[2 * NET_MAX_LAYERS])
 {
     int count = 0;
 
@@ -80,8 +85,8 @@ int net_parameters(const struct net *net, struct parameter tensors[2 * NET_MAX_L
             continue;
 
         bool dense = layer->kind == LAYER_DENSE;
-        struct parameter *weights = &tensors[count++];
-        struct parameter *biases = &tensors[count++];
+        struct parameter *weights = &parameters[count++];
+        struct parameter *biases = &parameters[count++];
         *weights = (struct parameter){
             .rank = dense ? 2 : 4,
             .dimensions = {layer->out.channels, dense ? layer->fan_in : layer->in.channels, layer->size, layer->size},

@@ -76,7 +76,7 @@ char *net_write(struct arena *arena, const struct net *net);
 enum status net_add_layer(struct net *net, struct layer layer);
 
 /* Returns how many there are. */
-int net_parameters(const struct net *net, struct parameter tensors[2 * NET_MAX_LAYERS]);
+int net_parameters(const struct net *net, struct parameter parameters[2 * NET_MAX_LAYERS]);
 
 /* The multiplications and additions of a layer's forward pass for one image. */
 double layer_flops(const struct layer *layer);

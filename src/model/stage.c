@@ -12,11 +12,16 @@ int stage_group(const struct net *net, int largest_window, struct stage stages[N
 
         struct stage *stage = &stages[count - 1];
         stage->out = layer->out;
-        if (layer_is_pool(layer)) {
+        switch (layer->kind) {
+        case LAYER_MAXPOOL:
+        case LAYER_AVGPOOL:
             stage->pool = layer;
             stage->window = layer->size;
-        } else {
+            break;
+        case LAYER_CONV:
+        case LAYER_DENSE:
             stage->layer = layer;
+            break;
         }
     }
     return count;

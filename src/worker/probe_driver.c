@@ -2,7 +2,7 @@
 #include "worker/probe.h"
 
 #include "base/numbers.h"
-#include "engines/gpu/graph.h"
+#include "engines/gpu/capture.h"
 #include "os/host.h"
 #include "stack/api/attributes.h"
 #include "stack/api/nvml.h"

@@ -1,17 +1,16 @@
 #include "engines/cudnn/network.h"
 
 #include "base/numbers.h"
+#include "engines/cudnn/pins.h"
 #include "engines/gpu/compiler.h"
 #include "stack/diagnosis.h"
 
 enum {
     TENSOR_ALIGNMENT = 64, /* floats; the libraries choose slower kernels for tensors that are aligned less */
-    BLAS_WORKSPACE_BYTES = 32 << 20,
-    FMA_MATH_SINCE_MAJOR = 8,
-    PART_LEAST_DEPTH = 50,
-    PART_TILE_ROWS = 64, /* of the tiles that cuBLAS picks for small products */
-    PART_TILE_COLUMNS = 32,
-    PART_TILES_PER_MULTIPROCESSOR = 4,
+    SPLIT_LEAST_K = 50,
+    SPLIT_TILE_ROWS = 64, /* of the tiles that cuBLAS picks for small products */
+    SPLIT_TILE_COLUMNS = 32,
+    SPLIT_TILES_PER_MULTIPROCESSOR = 4,
     BIAS_LEAST_ROWS = 4,           /* that a thread adds up */
     BIAS_MOST_THREADS = 256 << 10, /* enough to fill any GPU */
 };
@@ -20,138 +19,106 @@ char *network_write_source(struct arena *arena, enum optimizer_kind optimizer)
 {
     struct text source = compiler_preamble(arena, optimizer);
 
-    text_add(&source, "#include \"glue.cu\"\n");
+    text_add(&source, "#include \"pointwise.cu\"\n");
     return source.bytes;
 }
 
-static enum status create_handles(struct network *network, struct lane *lane)
+static enum status create_streams(struct network *network)
 {
-    device_address workspace;
+    struct gpu *gpu = &network->trainer.gpu;
 
-    TRY(CUDNN(cudnnCreate, &lane->dnn));
-    TRY(CUDNN(cudnnSetStream, lane->dnn, lane->stream));
-    TRY(CUBLAS(cublasCreate_v2, &lane->blas));
-    TRY(CUBLAS(cublasSetStream_v2, lane->blas, lane->stream));
-    TRY(CUBLAS(cublasSetMathMode, lane->blas, network->tf32 ? BLAS_MATH_TF32 : BLAS_MATH_DEFAULT));
-
-    /* Without a workspace of ours, cuBLAS allocates inside the graph. */
-    if (!cublas.cublasSetWorkspace_v2)
-        return STATUS_OK;
-    TRY(gpu_allocate(&network->trainer.gpu, BLAS_WORKSPACE_BYTES, &workspace));
-    return CUBLAS(cublasSetWorkspace_v2, lane->blas, gpu_pointer(workspace), BLAS_WORKSPACE_BYTES);
-}
-
-static enum status create_lanes(struct network *network)
-{
-    network->lanes[LANE_MAIN].stream = network->trainer.gpu.stream;
-    TRY(DRIVER(cuStreamCreate, &network->lanes[LANE_WEIGHTS].stream, DRIVER_STREAM_NON_BLOCKING));
-    TRY(DRIVER(cuStreamCreate, &network->lanes[LANE_BIASES].stream, DRIVER_STREAM_NON_BLOCKING));
+    network->streams[STREAM_MAIN].handle = gpu->stream;
+    TRY(DRIVER(cuStreamCreate, &network->streams[STREAM_WEIGHTS].handle, DRIVER_STREAM_NON_BLOCKING));
+    TRY(DRIVER(cuStreamCreate, &network->streams[STREAM_BIASES].handle, DRIVER_STREAM_NON_BLOCKING));
     TRY(DRIVER(cuEventCreate, &network->event, DRIVER_EVENT_DISABLE_TIMING));
-    for (int lane = LANE_MAIN; lane <= LANE_WEIGHTS; lane++)
-        TRY(diagnosis_explain_handle(create_handles(network, &network->lanes[lane]), network->trainer.gpu.uuid));
+    for (int i = STREAM_MAIN; i <= STREAM_WEIGHTS; i++)
+        TRY(diagnosis_explain_handle(stream_open_libraries(gpu, &network->streams[i], network->precision), gpu->uuid));
     return STATUS_OK;
 }
 
-static enum status describe_tensor(const struct network *network, struct shape shape, dnn_tensor *tensor)
+static enum status describe_calls(struct network *network, struct layer_op *op)
 {
-    TRY(CUDNN(cudnnCreateTensorDescriptor, tensor));
-    return CUDNN(cudnnSetTensor4dDescriptor, *tensor, network->channels_last ? DNN_NHWC : DNN_NCHW, DNN_FLOAT,
-                 network->batch, shape.channels, shape.height, shape.width);
-}
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
+        struct call *call = &op->calls[direction];
 
-static enum status describe_node(const struct network *network, struct node *node)
-{
-    const struct layer *layer = node->layer;
-
-    if (layer->kind == LAYER_DENSE)
-        return STATUS_OK;
-    TRY(describe_tensor(network, layer->in, &node->in_tensor));
-    TRY(describe_tensor(network, layer->out, &node->out_tensor));
-
-    if (layer_is_pool(layer)) {
-        TRY(CUDNN(cudnnCreatePoolingDescriptor, &node->pooling));
-        return CUDNN(cudnnSetPooling2dDescriptor, node->pooling,
-                     layer->kind == LAYER_MAXPOOL ? DNN_POOL_MAX : DNN_POOL_AVERAGE, DNN_PROPAGATE_NAN, layer->size,
-                     layer->size, 0, 0, layer->size, layer->size);
+        if (!layer_op_needs(op, direction))
+            continue;
+        *call = (struct call){&legacy_api, .op = op_from_layer(op->layer, direction, network->batch)};
+        call->op.type = network->precision;
+        call->op.layout = network->channels_last ? LAYOUT_NHWC : LAYOUT_NCHW;
+        if (direction != DIRECTION_WEIGHT_GRADIENT)
+            call->op.split_k = direction == DIRECTION_FORWARD ? op->raw_split_k : op[-1].gradient_split_k;
+        TRY(call->api->describe(&network->trainer.gpu.arena, call));
     }
-
-    TRY(CUDNN(cudnnCreateFilterDescriptor, &node->filter));
-    TRY(CUDNN(cudnnSetFilter4dDescriptor, node->filter, DNN_FLOAT, network->channels_last ? DNN_NHWC : DNN_NCHW,
-              layer->out.channels, layer->in.channels, layer->size, layer->size));
-    TRY(CUDNN(cudnnCreateConvolutionDescriptor, &node->convolution));
-    TRY(CUDNN(cudnnSetConvolution2dDescriptor, node->convolution, layer->pad, layer->pad, layer->stride, layer->stride,
-              1, 1, DNN_CROSS_CORRELATION, DNN_FLOAT));
-
-    /* From 8 on, the default allows TF32. Before, the default is strict and the other name unknown. */
-    unsigned strict = cudnn.version.major >= FMA_MATH_SINCE_MAJOR ? DNN_MATH_FMA : DNN_MATH_DEFAULT;
-    return CUDNN(cudnnSetConvolutionMathType, node->convolution, network->tf32 ? DNN_MATH_TENSOR_CORES : strict);
+    return STATUS_OK;
 }
 
-int node_inner(const struct network *network, const struct node *node)
+int layer_op_inner(const struct network *network, const struct layer_op *op)
 {
-    return network->channels_last ? 1 : shape_pixels(node->layer->out);
+    return network->channels_last ? 1 : shape_pixels(op->layer->out);
 }
 
 /*
- * A small product with a long depth gives most of the GPU nothing to do. cuBLAS may split it itself, but then spends
- * a kernel on adding up the parts, which the glue that follows does in passing.
+ * Split-K. A small GEMM with a long K gives most of the GPU nothing to do. cuBLAS may split it itself, but then spends
+ * a kernel on adding up the parts, which the epilogue that follows does in passing.
  */
-static int count_parts(const struct network *network, const struct layer *layer, enum direction direction)
+static int choose_split_k(const struct network *network, const struct layer *layer, enum direction direction)
 {
     if (layer->kind != LAYER_DENSE)
         return 1;
 
-    int depth = direction == DIRECTION_FORWARD ? layer->fan_in : layer->out.channels;
+    int k = direction == DIRECTION_FORWARD ? layer->fan_in : layer->out.channels;
     int rows = direction == DIRECTION_FORWARD ? layer->out.channels : layer->fan_in;
-    int tiles = CEIL_DIV(rows, PART_TILE_ROWS) * CEIL_DIV(network->batch, PART_TILE_COLUMNS);
-    int room = PART_TILES_PER_MULTIPROCESSOR * network->trainer.gpu.limits.multiprocessors;
-    int parts = MAX(MIN(depth / PART_LEAST_DEPTH, room / tiles), 1);
+    int tiles = CEIL_DIV(rows, SPLIT_TILE_ROWS) * CEIL_DIV(network->batch, SPLIT_TILE_COLUMNS);
+    int room = SPLIT_TILES_PER_MULTIPROCESSOR * network->trainer.gpu.limits.multiprocessors;
+    int split_k = MAX(MIN(k / SPLIT_LEAST_K, room / tiles), 1);
 
-    while (depth % parts)
-        parts--;
-    return parts;
+    while (k % split_k)
+        split_k--;
+    return split_k;
 }
 
-static enum status allocate_node(struct network *network, struct node *node)
+static enum status allocate_op(struct network *network, struct layer_op *op)
 {
     struct gpu *gpu = &network->trainer.gpu;
-    size_t floats = (size_t)network->batch * shape_values(node->layer->out);
+    size_t floats = (size_t)network->batch * shape_values(op->layer->out);
 
-    bool glue_follows_gradient = node->finish && node + 1 < network->nodes + network->node_count;
+    bool epilogue_follows_gradient = op->epilogue && op + 1 < network->ops + network->op_count;
 
     TRY(trainer_check_size(network->batch, floats));
-    node->raw_parts = count_parts(network, node->layer, DIRECTION_FORWARD);
-    node->gradient_parts = glue_follows_gradient ? count_parts(network, node[1].layer, DIRECTION_DATA_GRADIENT) : 1;
-    TRY(gpu_allocate(gpu, node->raw_parts * floats * sizeof(float), &node->raw));
-    TRY(gpu_allocate(gpu, node->gradient_parts * floats * sizeof(float), &node->gradient));
-    node->out = node->raw;
-    if (!node->finish)
+    op->raw_split_k = choose_split_k(network, op->layer, DIRECTION_FORWARD);
+    op->gradient_split_k =
+        epilogue_follows_gradient ? choose_split_k(network, op[1].layer, DIRECTION_DATA_GRADIENT) : 1;
+    TRY(gpu_allocate(gpu, op->raw_split_k * floats * sizeof(float), &op->raw));
+    TRY(gpu_allocate(gpu, op->gradient_split_k * floats * sizeof(float), &op->gradient));
+    op->out = op->raw;
+    if (!op->epilogue)
         return STATUS_OK;
-    if (node->finish != node->layer)
-        TRY(gpu_allocate(gpu, floats * sizeof(float), &node->out));
+    if (op->epilogue != op->layer)
+        TRY(gpu_allocate(gpu, floats * sizeof(float), &op->out));
 
-    size_t columns = (size_t)node->layer->out.channels * node_inner(network, node);
-    size_t least_rows = node->gradient_parts > 1 ? 1 : BIAS_LEAST_ROWS;
+    size_t columns = (size_t)op->layer->out.channels * layer_op_inner(network, op);
+    size_t least_rows = op->gradient_split_k > 1 ? 1 : BIAS_LEAST_ROWS;
 
-    node->bias_chunks = (int)MIN(CEIL_DIV(floats / columns, least_rows), CEIL_DIV(BIAS_MOST_THREADS, columns));
-    return gpu_allocate(gpu, node->bias_chunks * columns * sizeof(float), &node->bias_sums);
+    op->bias_chunks = (int)MIN(CEIL_DIV(floats / columns, least_rows), CEIL_DIV(BIAS_MOST_THREADS, columns));
+    return gpu_allocate(gpu, op->bias_chunks * columns * sizeof(float), &op->bias_sums);
 }
 
 static void assign_layers(struct network *network)
 {
     const struct net *net = network->trainer.setup->net;
 
-    network->node_count = net->layer_count;
+    network->op_count = net->layer_count;
     for (int i = 0; i < net->layer_count; i++) {
         const struct layer *layer = &net->layers[i];
-        struct node *node = &network->nodes[i];
+        struct layer_op *op = &network->ops[i];
 
-        node->layer = layer;
-        node->input_learns = layer->weights_at > 0;
-        node->finish = layer_is_pool(layer) ? NULL : layer;
+        op->layer = layer;
+        op->input_requires_grad = layer->weights_at > 0;
+        op->epilogue = layer_is_pool(layer) ? NULL : layer;
         if (i > 0 && layer->kind == LAYER_MAXPOOL && layer[-1].kind == LAYER_CONV) {
-            node->finish = node[-1].finish;
-            node[-1].finish = NULL;
+            op->epilogue = op[-1].epilogue;
+            op[-1].epilogue = NULL;
         }
     }
 }
@@ -160,27 +127,27 @@ static void place_parameters(struct network *network)
 {
     struct trainer_parameters *parameters = &network->trainer.parameters;
 
-    for (struct node *node = network->nodes; node < network->nodes + network->node_count; node++) {
-        const struct layer *layer = node->layer;
+    for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++) {
+        const struct layer *layer = op->layer;
         size_t count = layer->biases_at - layer->weights_at;
 
-        node->weights = parameters->floats;
+        op->weights = parameters->floats;
         for (size_t i = 0; i < count; i++) {
             int k = (int)(i % layer->fan_in);
             int moved = network->channels_last ? layer_channels_last(layer, k, layer->in.channels) : k;
 
-            parameters->places[layer->weights_at + i] = node->weights + i - k + moved;
+            parameters->places[layer->weights_at + i] = op->weights + i - k + moved;
         }
         parameters->floats += ROUND_UP(count, TENSOR_ALIGNMENT);
-        if (!node->input_learns)
+        if (!op->input_requires_grad)
             network->first_weight_floats = parameters->floats;
     }
 
     network->weight_floats = parameters->floats;
-    for (struct node *node = network->nodes; node < network->nodes + network->node_count; node++) {
-        node->biases = parameters->floats;
-        for (int i = 0; node->finish && i < node->finish->out.channels; i++)
-            parameters->places[node->finish->biases_at + i] = parameters->floats++;
+    for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++) {
+        op->biases = parameters->floats;
+        for (int i = 0; op->epilogue && i < op->epilogue->out.channels; i++)
+            parameters->places[op->epilogue->biases_at + i] = parameters->floats++;
     }
     parameters->floats = ROUND_UP(parameters->floats, TENSOR_ALIGNMENT);
 }
@@ -194,39 +161,66 @@ enum status network_build(struct network *network)
     place_parameters(network);
     TRY(gpu_allocate(&trainer->gpu, arrays * trainer->parameters.floats * sizeof(float), &trainer->parameters.values));
     TRY(gpu_allocate(&trainer->gpu, trainer->parameters.floats * sizeof(float), &network->gradients));
-    for (struct node *node = network->nodes; node < network->nodes + network->node_count; node++)
-        TRY(allocate_node(network, node));
+    for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++)
+        TRY(allocate_op(network, op));
 
-    TRY(create_lanes(network));
-    for (struct node *node = network->nodes; node < network->nodes + network->node_count; node++)
-        TRY(describe_node(network, node));
+    TRY(create_streams(network));
+    for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++)
+        TRY(describe_calls(network, op));
+    return STATUS_OK;
+}
+
+struct op_buffers network_buffers(const struct network *network, const struct layer_op *op, struct trainer_slot slot)
+{
+    return (struct op_buffers){
+        .x = gpu_pointer(op == network->ops ? slot.images : op[-1].out),
+        .dx = gpu_pointer(op == network->ops ? 0 : op[-1].gradient),
+        .w = gpu_pointer(network->trainer.parameters.values + op->weights * sizeof(float)),
+        .dw = gpu_pointer(network->gradients + op->weights * sizeof(float)),
+        .y = gpu_pointer(op->raw),
+        .dy = gpu_pointer(op->gradient),
+    };
+}
+
+enum status network_autotune(struct network *network)
+{
+    struct trainer *trainer = &network->trainer;
+    size_t needs[STREAM_COUNT] = {0};
+    struct autotuner tuner;
+    struct pins pins;
+
+    TRY(pins_parse(trainer->setup->options.algo, trainer->setup->net, &pins));
+    TRY(autotune_start(&trainer->gpu, &network->streams[STREAM_MAIN], &tuner));
+    for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++) {
+        for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
+            size_t *need = &needs[layer_op_stream(op, direction)];
+
+            if (op->layer->kind != LAYER_CONV || !layer_op_needs(op, direction))
+                continue;
+            TRY(pins_choose(&pins, &tuner, trainer->setup, op->layer, &op->calls[direction],
+                            network_buffers(network, op, trainer->slots)));
+            *need = MAX(*need, op->calls[direction].chosen->workspace_bytes);
+        }
+    }
+
+    for (int i = 0; i < STREAM_COUNT; i++)
+        TRY(stream_resize_workspace(&trainer->gpu, &network->streams[i], needs[i]));
     return STATUS_OK;
 }
 
 /* After a fault these fail too, and the first message is the one to keep. */
 void network_destroy(struct network *network)
 {
-    for (struct node *node = network->nodes; node < network->nodes + network->node_count; node++) {
-        if (node->in_tensor)
-            (void)cudnn.cudnnDestroyTensorDescriptor(node->in_tensor);
-        if (node->out_tensor)
-            (void)cudnn.cudnnDestroyTensorDescriptor(node->out_tensor);
-        if (node->filter)
-            (void)cudnn.cudnnDestroyFilterDescriptor(node->filter);
-        if (node->convolution)
-            (void)cudnn.cudnnDestroyConvolutionDescriptor(node->convolution);
-        if (node->pooling)
-            (void)cudnn.cudnnDestroyPoolingDescriptor(node->pooling);
+    for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++) {
+        for (struct call *call = op->calls; call < op->calls + DIRECTION_COUNT; call++) {
+            if (call->api)
+                call->api->destroy(call);
+        }
     }
-    for (int i = 0; i < LANE_COUNT; i++) {
-        const struct lane *lane = &network->lanes[i];
-
-        if (lane->dnn)
-            (void)cudnn.cudnnDestroy(lane->dnn);
-        if (lane->blas)
-            (void)cublas.cublasDestroy_v2(lane->blas);
-        if (lane->stream && i != LANE_MAIN)
-            (void)driver.cuStreamDestroy_v2(lane->stream);
+    for (int i = 0; i < STREAM_COUNT; i++) {
+        stream_close_libraries(&network->streams[i]);
+        if (network->streams[i].handle && i != STREAM_MAIN)
+            (void)driver.cuStreamDestroy_v2(network->streams[i].handle);
     }
     if (network->event)
         (void)driver.cuEventDestroy_v2(network->event);

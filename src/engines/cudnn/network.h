@@ -1,114 +1,92 @@
-/* The cudnn mode's state: the net as library descriptors and device buffers, and the streams that run it. */
+/* The cudnn mode's state: the net as library calls and device buffers, and the streams that run it. */
 #pragma once
 
+#include "engines/cudnn/call.h"
 #include "engines/gpu/trainer.h"
-#include "stack/api/cublas.h"
-#include "stack/api/cudnn.h"
 
 /* Only data gradients are on a step's critical path. The rest runs beside it, as branches of the graph. */
-enum lane_name { LANE_MAIN, LANE_WEIGHTS, LANE_BIASES, LANE_COUNT };
+enum stream_name { STREAM_MAIN, STREAM_WEIGHTS, STREAM_BIASES, STREAM_COUNT };
 
-/* Handles have state of their own on the device, so lanes share none. LANE_BIASES calls no library. */
-struct lane {
-    struct CUstream_st *stream;
-    dnn_handle dnn;
-    struct cublasContext *blas;
-    device_address workspace;
-    size_t workspace_bytes;
-};
-
-struct choice {
-    unsigned algorithm;
-    size_t workspace_bytes;
-};
-
-struct node {
+struct layer_op {
     const struct layer *layer;
-    bool input_learns; /* an earlier layer has weights, and wants the data gradient */
+    bool input_requires_grad; /* an earlier layer has weights, and wants the data gradient */
 
     /*
      * The layer whose bias and activation follow this one's library call, or NULL. A convolution leaves its own to
      * the max pooling after it: they commute, and the pooled tensor is smaller.
      */
-    const struct layer *finish;
+    const struct layer *epilogue;
 
     device_address raw;       /* what the library writes */
-    device_address out;       /* after `finish`; the same buffer, unless pooling's backward pass needs `raw` */
+    device_address out;       /* after `epilogue`; the same buffer, unless pooling's backward pass needs `raw` */
     device_address gradient;  /* of `out`, and then in place of `raw` */
     device_address bias_sums; /* [bias_chunks][columns], on the way to the bias gradient */
     int bias_chunks;
-    int raw_parts; /* a dense product may come in parts, one after the other, which the glue adds up */
-    int gradient_parts;
+    int raw_split_k; /* a dense product may come in parts, one after the other, which the epilogue adds up */
+    int gradient_split_k;
     size_t weights; /* offsets among the parameters, in floats */
-    size_t biases;  /* of `finish` */
-
-    dnn_tensor in_tensor;
-    dnn_tensor out_tensor;
-    dnn_filter filter;
-    dnn_convolution convolution;
-    dnn_pooling pooling;
-    struct choice choices[DIRECTION_COUNT];
+    size_t biases;  /* of `epilogue` */
+    struct call calls[DIRECTION_COUNT];
 };
 
-enum glue_kernel {
-    GLUE_FINISH,
-    GLUE_UNFINISH,
-    GLUE_SUM_BIASES,
-    GLUE_LOSS,
-    GLUE_UPDATE_FIRST, /* the first layer's weights, whose gradient is the last to be ready */
-    GLUE_UPDATE_REST,
-    GLUE_COUNT,
+enum pointwise_kernel {
+    POINTWISE_EPILOGUE,
+    POINTWISE_EPILOGUE_BACKWARD,
+    POINTWISE_SUM_BIASES,
+    POINTWISE_LOSS,
+    POINTWISE_UPDATE_FIRST, /* the first layer's weights, whose gradient is the last to be ready */
+    POINTWISE_UPDATE_REST,
+    POINTWISE_COUNT,
 };
 
 struct network {
     struct trainer trainer;
-    struct lane lanes[LANE_COUNT];
+    struct stream streams[STREAM_COUNT];
     struct CUevent_st *event;
-    struct CUfunc_st *glue[GLUE_COUNT];
-    struct node nodes[NET_MAX_LAYERS];
-    int node_count;
+    struct CUfunc_st *pointwise[POINTWISE_COUNT];
+    struct layer_op ops[NET_MAX_LAYERS];
+    int op_count;
     int batch;
-    bool tf32;
+    enum precision precision;
     bool channels_last;
     size_t weight_floats;       /* the weights come first among the parameters, then all the biases */
     size_t first_weight_floats; /* of the first layer that has any */
     device_address gradients;   /* laid out like the parameters */
 };
 
-/* network.c: makes the lanes, the descriptors and the buffers, and undoes it. */
 enum status network_build(struct network *network);
 void network_destroy(struct network *network);
 
-/* The source of the glue kernels. */
+/* The source of the pointwise kernels. */
 char *network_write_source(struct arena *arena, enum optimizer_kind optimizer);
 
-/* calls.c: one call of a step, on a lane. */
-struct call {
+struct op_buffers network_buffers(const struct network *network, const struct layer_op *op, struct trainer_slot slot);
+
+/* Where, and on what, a part of a step runs. */
+struct site {
     struct network *network;
-    const struct node *node;
-    const struct lane *lane;
+    const struct layer_op *op;
+    const struct stream *stream;
     struct trainer_slot slot;
 };
 
-/* The convolution, pooling or product of a node. */
-enum status call_library(const struct call *call, enum direction direction);
-enum status call_glue(const struct call *call, enum glue_kernel kernel);
+enum status pointwise_launch(const struct site *site, enum pointwise_kernel kernel);
 
-/* A tensor is [rows][channels][inner] to the glue kernels, whichever way the libraries have it. */
-int node_inner(const struct network *network, const struct node *node);
+/* A tensor is [rows][channels][inner] to the pointwise kernels, whichever way the libraries have it. */
+int layer_op_inner(const struct network *network, const struct layer_op *op);
 
-/* algorithms.c: times every algorithm of every convolution, chooses, and gives the lanes their workspaces. */
-enum status network_choose_algorithms(struct network *network);
+/* Chooses each convolution's algorithms, and gives the streams their workspaces. */
+enum status network_autotune(struct network *network);
 
-/* Whether a step computes this direction of the node at all. */
-static inline bool node_needs(const struct node *node, enum direction direction)
+/* Whether a step computes this direction of the op at all. */
+static inline bool layer_op_needs(const struct layer_op *op, enum direction direction)
 {
     return direction == DIRECTION_FORWARD ||
-           (direction == DIRECTION_DATA_GRADIENT ? node->input_learns : !layer_is_pool(node->layer));
+           (direction == DIRECTION_DATA_GRADIENT ? op->input_requires_grad : !layer_is_pool(op->layer));
 }
 
 /* The first weight gradient is the last work of a step, and has nothing to run beside. */
-static inline enum lane_name node_lane(const struct node *node, enum direction direction)
+static inline enum stream_name layer_op_stream(const struct layer_op *op, enum direction direction)
 {
-    return direction == DIRECTION_WEIGHT_GRADIENT && node->input_learns ? LANE_WEIGHTS : LANE_MAIN;
+    return direction == DIRECTION_WEIGHT_GRADIENT && op->input_requires_grad ? STREAM_WEIGHTS : STREAM_MAIN;
 }

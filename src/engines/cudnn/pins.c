@@ -2,15 +2,6 @@
 
 #include <string.h>
 
-const char *const *const algorithm_names[DIRECTION_COUNT] = {
-    [DIRECTION_FORWARD] = (const char *const[]){"implicit-gemm", "implicit-precomp-gemm", "gemm", "direct", "fft",
-                                                "fft-tiling", "winograd", "winograd-nonfused", NULL},
-    [DIRECTION_DATA_GRADIENT] =
-        (const char *const[]){"algo0", "algo1", "fft", "fft-tiling", "winograd", "winograd-nonfused", NULL},
-    [DIRECTION_WEIGHT_GRADIENT] =
-        (const char *const[]){"algo0", "algo1", "fft", "algo3", "winograd", "winograd-nonfused", "fft-tiling", NULL},
-};
-
 static enum status find_convolution(struct arena *arena, const struct net *net, const char *name, int *index)
 {
     struct strings names = {0};
@@ -54,7 +45,7 @@ static enum status parse_item(struct arena *arena, const char *item, const struc
     TRY(text_choose("a direction", direction_name, direction_names, &direction));
     if (direction == DIRECTION_DATA_GRADIENT && net->layers[layer].weights_at == 0)
         return FAIL(STATUS_BAD_INPUT, "the first convolution needs no data gradient");
-    return text_choose("an algorithm for that direction", algorithm_name, algorithm_names[direction],
+    return text_choose("an algorithm for that direction", algorithm_name, legacy_algorithm_names[direction],
                        &pins->algorithms[layer][direction]);
 }
 
@@ -75,4 +66,48 @@ enum status pins_parse(const char *text, const struct net *net, struct pins *pin
     }
     arena_free(&arena);
     return status;
+}
+
+static void record(const struct engine_setup *setup, const struct layer *layer, const struct call *call)
+{
+    for (const struct candidate *next = call->candidates; next < call->candidates + call->candidate_count; next++) {
+        if (!next->time_us)
+            continue;
+        engine_add_call(setup, layer->name, direction_names[call->op.direction], "cudnn", next->time_us,
+                        layer_flops(layer) * call->op.batch);
+        cell_set(setup->calls, COL(algorithm), next->name);
+        cell_set(setup->calls, COL(used), next == call->chosen ? "yes" : "no");
+        cell_set(setup->calls, COL(heuristic), next == autotune_best(call, true, true) ? "yes" : "no");
+        CELL_SET(setup->calls, workspace_bytes, "%zu", next->workspace_bytes);
+    }
+}
+
+/*
+ * In a forward pass, a coarse candidate flips many near-ties in pooling and ReLU. A gradient can bear it, but not under
+ * Adam, which makes a full step of the noise in each small element. In those cases it runs only if pinned.
+ */
+enum status pins_choose(const struct pins *pins, const struct autotuner *tuner, const struct engine_setup *setup,
+                        const struct layer *layer, struct call *call, struct op_buffers buffers)
+{
+    enum direction direction = call->op.direction;
+    bool allows_coarse = direction != DIRECTION_FORWARD && setup->options.optimizer.kind != OPTIMIZER_ADAM;
+    int pin = pins->algorithms[layer - setup->net->layers][direction];
+
+    TRY(autotune_time(tuner, call, buffers));
+    call->chosen = autotune_best(call, pins->heuristic && autotune_best(call, true, allows_coarse), allows_coarse);
+    if (!call->chosen)
+        return FAIL(STATUS_FAILED, "cuDNN has no algorithm that runs %s, %s. Its last word: %s", layer->name,
+                    direction_names[direction], status_message());
+
+    for (int i = 0; i < call->candidate_count; i++) {
+        if ((int)call->candidates[i].id == pin && call->candidates[i].time_us)
+            call->chosen = &call->candidates[i];
+    }
+    if (pin != PIN_NONE && (int)call->chosen->id != pin)
+        return FAIL(STATUS_FAILED,
+                    "this cuDNN cannot run %s, %s with %s in %zu MiB of workspace; `profile` lists what it can",
+                    layer->name, direction_names[direction], legacy_algorithm_names[direction][pin],
+                    tuner->workspace_limit_bytes >> 20);
+    record(setup, layer, call);
+    return STATUS_OK;
 }

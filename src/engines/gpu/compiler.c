@@ -113,17 +113,17 @@ enum status compiler_load(struct gpu *gpu, const char *source, struct table *met
     struct text image;
 
     TRY(nvrtc_load());
-    TABLE_SET(metadata, "cuda_version", "%d.%d", nvrtc.version.major, nvrtc.version.minor);
+    CELL_SET(metadata, cuda_version, "%d.%d", nvrtc.version.major, nvrtc.version.minor);
     TRY(diagnosis_check_driver_age("CUDA", nvrtc.version));
     TRY(compiler_choose_target(gpu->limits.capability, &target));
     target.native &= gpu->limits.capability == gpu->capability;
     gpu->compiled_capability = target.capability;
-    TABLE_SET(metadata, "kernel_target", "%s", target_name(&gpu->arena, target));
+    cell_set(metadata, COL(kernel_target), target_name(&gpu->arena, target));
 
     TRY(compiler_compile(&gpu->arena, source, target, &image));
     TRY(diagnosis_explain_module(driver.cuModuleLoadData(module, image.bytes), target_name(&gpu->arena, target)));
     *ARENA_PUSH(&gpu->arena, gpu->modules, gpu->module_count) = *module; // NOLINT(bugprone-sizeof-expression)
-    TABLE_SET(metadata, "setup_compile_s", "%.6f", host_clock_s() - start_s);
+    CELL_SET(metadata, setup_compile_s, "%.6f", host_clock_s() - start_s);
     return STATUS_OK;
 }
 

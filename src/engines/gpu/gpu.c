@@ -81,20 +81,20 @@ enum status gpu_open(struct gpu *gpu, int ordinal, bool graphs, struct table *me
     TRY(diagnosis_find_device(ordinal, &gpu->device));
     TRY(read_identity(gpu));
     TRY(read_limits(gpu));
-    TABLE_SET(metadata, "gpu", "%s", gpu->name);
-    TABLE_SET(metadata, "gpu_uuid", "%s", gpu->uuid);
-    TABLE_SET(metadata, "driver_version", "%s", nvml_driver_version(&gpu->arena));
+    cell_set(metadata, COL(gpu), gpu->name);
+    cell_set(metadata, COL(gpu_uuid), gpu->uuid);
+    cell_set(metadata, COL(driver_version), nvml_driver_version(&gpu->arena));
     if (wish) {
         TRY(lower_limits(gpu, wish));
-        TABLE_SET(metadata, "gpu_limits", "%s", wish);
+        cell_set(metadata, COL(gpu_limits), wish);
     }
 
     /* The primary context is the one that cuDNN and cuBLAS use. It lasts as long as the process. */
     TRY(diagnosis_explain_context(driver.cuDevicePrimaryCtxRetain(&context, gpu->device), gpu->uuid));
     TRY(DRIVER(cuCtxSetCurrent, context));
     TRY(DRIVER(cuStreamCreate, &gpu->stream, DRIVER_STREAM_NON_BLOCKING));
-    gpu->graphs = graphs && driver.cuGraphInstantiateWithFlags;
-    TABLE_SET(metadata, "setup_context_s", "%.6f", host_clock_s() - start_s);
+    gpu->graphs = graphs && driver_has_graphs();
+    CELL_SET(metadata, setup_context_s, "%.6f", host_clock_s() - start_s);
     return STATUS_OK;
 }
 

@@ -79,7 +79,7 @@ enum status trainer_prepare(struct trainer *trainer, const char *source, int ima
     TRY(upload_split(trainer, TESTING, &setup->dataset->test));
     TRY(allocate_slots(trainer));
     TRY(gpu_wait(&trainer->gpu));
-    TABLE_SET(setup->metadata, "setup_upload_s", "%.6f", host_clock_s() - start_s);
+    CELL_SET(setup->metadata, setup_upload_s, "%.6f", host_clock_s() - start_s);
     return STATUS_OK;
 }
 
@@ -148,16 +148,16 @@ enum status trainer_start(struct trainer *trainer)
     TRY(enqueue_gather(trainer, TRAINING, 0, trainer->setup->options.batch));
     TRY(enqueue_step(trainer, 0));
     for (int size = 0; size < trainer->span_sizes; size++) {
-        TRY(gpu_replay_record(gpu, (struct gpu_work){enqueue_step, trainer}, 1 << size, &trainer->spans[size]));
+        TRY(gpu_capture_record(gpu, (struct gpu_work){enqueue_step, trainer}, 1 << size, &trainer->spans[size]));
         if (gpu->graphs)
-            TRY(gpu_replay_launch(gpu, &trainer->spans[size]));
+            TRY(gpu_capture_launch(gpu, &trainer->spans[size]));
     }
     TRY(gpu_time(gpu, (struct gpu_work){enqueue_idle, trainer}, &latency_us));
 
-    TABLE_SET(metadata, "graphs", "%s", gpu->graphs ? "on" : "off");
-    TABLE_SET(metadata, "setup_graphs_s", "%.6f", host_clock_s() - start_s);
-    TABLE_SET(metadata, "launch_us", "%.3f", latency_us);
-    TABLE_SET(metadata, "gpu_memory_mb", "%.1f", (double)gpu->allocated_bytes / 1e6);
+    cell_set(metadata, COL(graphs), gpu->graphs ? "on" : "off");
+    CELL_SET(metadata, setup_graphs_s, "%.6f", host_clock_s() - start_s);
+    CELL_SET(metadata, launch_us, "%.3f", latency_us);
+    CELL_SET(metadata, gpu_memory_mb, "%.1f", (double)gpu->allocated_bytes / 1e6);
     return STATUS_OK;
 }
 
@@ -188,8 +188,8 @@ enum status trainer_add_resources(struct trainer *trainer, struct CUfunc_st *ker
 
     TRY(DRIVER(cuFuncGetAttribute, &registers, DRIVER_FUNCTION_REGISTERS, kernel));
     TRY(DRIVER(cuFuncGetAttribute, &spilled_bytes, DRIVER_FUNCTION_LOCAL_BYTES, kernel));
-    TABLE_SET(trainer->setup->calls, "registers", "%d", registers);
-    TABLE_SET(trainer->setup->calls, "spilled_bytes", "%d", spilled_bytes);
+    CELL_SET(trainer->setup->calls, registers, "%d", registers);
+    CELL_SET(trainer->setup->calls, spilled_bytes, "%d", spilled_bytes);
     return STATUS_OK;
 }
 
@@ -242,7 +242,7 @@ enum status trainer_train(void *state, const uint32_t *order, int count, float *
             device_address span_losses = trainer->step_losses + done * sizeof(float);
 
             TRY(enqueue_gather(trainer, TRAINING, done * batch, MIN(span * batch, count - done * batch)));
-            TRY(gpu_replay_launch(gpu, &trainer->spans[size]));
+            TRY(gpu_capture_launch(gpu, &trainer->spans[size]));
             TRY(launch(gpu, trainer->collect, span, (void *[]){&trainer->slots, &batch, &span_losses}));
             trainer->steps_taken += span;
             engine_count_images(trainer->setup, span * batch);
@@ -287,6 +287,6 @@ void trainer_close(void *state)
     struct gpu gpu = trainer->gpu; /* its arena holds `trainer` itself */
 
     for (int size = 0; size < trainer->span_sizes; size++)
-        gpu_replay_free(&trainer->spans[size]);
+        gpu_capture_free(&trainer->spans[size]);
     gpu_close(&gpu);
 }

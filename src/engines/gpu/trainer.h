@@ -8,7 +8,7 @@
 #pragma once
 
 #include "engines/engine.h"
-#include "engines/gpu/graph.h"
+#include "engines/gpu/capture.h"
 
 enum { TRAINER_SPAN_SIZES = 7 }; /* spans of 1, 2, 4 ... 64 steps */
 
@@ -50,7 +50,7 @@ struct trainer {
     device_address labels[2];
     device_address order;
     device_address step_losses;
-    struct gpu_replay spans[TRAINER_SPAN_SIZES];
+    struct gpu_capture spans[TRAINER_SPAN_SIZES];
     int span_sizes;
     int steps_taken;
 };

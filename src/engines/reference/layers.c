@@ -2,160 +2,145 @@
 
 #include <math.h>
 
-/* Below this many multiplications, starting threads costs more than it saves. */
-static const double PARALLEL_FLOPS = 2e6;
+#include "model/op.h"
 
-/* One weight of a filter, and the outputs for which it meets the input and not the padding. */
-struct tap {
-    int top, bottom;
-    int left, right;
-    int offset; /* output (y, x) meets the input at offset + (y * in.width + x) * stride */
+/* Below this many multiplications, starting threads costs more than it saves. */
+static const double PARALLEL_PRODUCTS = 1e6;
+
+/* Along one axis, the outputs for which one weight meets the input and not the padding. */
+struct span {
+    int begin, end;
+    int shift; /* output i meets input i * stride + shift */
 };
 
-static void clip(const struct layer *layer, int shift, int in_size, int out_size, int *begin, int *end)
+static struct span span_of(struct op_axis axis, int tap)
 {
-    *begin = 0;
-    *end = out_size;
-    while (*begin < *end && *begin * layer->stride + shift < 0)
-        ++*begin;
-    while (*begin < *end && (*end - 1) * layer->stride + shift >= in_size)
-        --*end;
+    struct span span = {0, op_axis_output(axis), tap * axis.dilation - axis.pad};
+
+    while (span.begin < span.end && span.begin * axis.stride + span.shift < 0)
+        span.begin++;
+    while (span.begin < span.end && (span.end - 1) * axis.stride + span.shift >= axis.input)
+        span.end--;
+    return span;
 }
 
-static struct tap tap_of(const struct layer *layer, int weight)
+/* What one weight adds to y; or with dy, to dx and dw. */
+static void convolve_weight(const struct op *op, struct op_buffers t, int filter, int k)
 {
-    int channel = weight / (layer->size * layer->size);
-    int down = weight / layer->size % layer->size - layer->pad;
-    int across = weight % layer->size - layer->pad;
-    struct tap tap = {.offset = (channel * layer->in.height + down) * layer->in.width + across};
+    struct op_axis h = op->axes[0];
+    struct op_axis w = op->axes[1];
+    struct span rows = span_of(h, k / w.size % h.size);
+    struct span columns = span_of(w, k % w.size);
+    size_t at = (size_t)filter * op->channels * h.size * w.size + k;
+    double weight = ((double *)t.w)[at];
+    double sum = 0;
 
-    clip(layer, down, layer->in.height, layer->out.height, &tap.top, &tap.bottom);
-    clip(layer, across, layer->in.width, layer->out.width, &tap.left, &tap.right);
-    return tap;
+    for (int row = rows.begin; row < rows.end; row++) {
+        int in = (k / (h.size * w.size) * h.input + row * h.stride + rows.shift) * w.input + columns.shift;
+        int out = (filter * op_axis_output(h) + row) * op_axis_output(w);
+        double *x = t.x, *y = t.y, *dx = t.dx, *dy = t.dy;
+
+        for (int i = columns.begin; i < columns.end && !dy; i++)
+            y[out + i] += weight * x[in + i * w.stride];
+        for (int i = columns.begin; i < columns.end && dy; i++) {
+            sum += dy[out + i] * x[in + i * w.stride];
+            dx[in + i * w.stride] += dy[out + i] * weight;
+        }
+    }
+    if (t.dy)
+        ((double *)t.dw)[at] += sum;
 }
 
-static void conv_forward(const struct layer *layer, const double *weights, const double *in, double *out)
+/* Threads take a filter each, or going backward an input channel, so that no two add to one place. */
+static void convolve(const struct op *op, struct op_buffers t)
 {
-#pragma omp parallel for if (layer_flops(layer) > PARALLEL_FLOPS)
-    for (int filter = 0; filter < layer->out.channels; filter++) {
-        double *plane = out + (size_t)filter * shape_pixels(layer->out);
+    int taps = op->axes[0].size * op->axes[1].size;
+    double pixels = op_axis_output(op->axes[0]) * op_axis_output(op->axes[1]);
 
-        for (int k = 0; k < layer->fan_in; k++) {
-            struct tap tap = tap_of(layer, k);
-            double weight = weights[(size_t)filter * layer->fan_in + k];
+#pragma omp parallel for if (pixels * taps * op->channels * op->filters > PARALLEL_PRODUCTS)
+    for (int own = 0; own < (t.dy ? op->channels : op->filters); own++) {
+        for (int k = 0; k < op->channels * taps && !t.dy; k++)
+            convolve_weight(op, t, own, k);
+        for (int i = 0; i < taps * op->filters && t.dy; i++)
+            convolve_weight(op, t, i % op->filters, own * taps + i / op->filters);
+    }
+}
 
-            for (int y = tap.top; y < tap.bottom; y++) {
-                for (int x = tap.left; x < tap.right; x++)
-                    plane[y * layer->out.width + x] +=
-                        weight * in[tap.offset + (y * layer->in.width + x) * layer->stride];
-            }
+static void dense(const struct op *op, struct op_buffers t)
+{
+    double *x = t.x, *w = t.w, *y = t.y, *dx = t.dx, *dw = t.dw, *dy = t.dy;
+
+    for (int unit = 0; unit < op->filters; unit++) {
+        size_t row = (size_t)unit * op->channels;
+
+        for (int k = 0; k < op->channels && !dy; k++)
+            y[unit] += w[row + k] * x[k];
+        for (int k = 0; k < op->channels && dy; k++) {
+            dw[row + k] += dy[unit] * x[k];
+            dx[k] += dy[unit] * w[row + k];
         }
     }
 }
 
-static void conv_backward(const struct layer *layer, const double *weights, const double *in,
-                          const double *out_gradient, double *in_gradient, double *weight_gradient)
+/* Where the `tap`th input of an output's pooling window lies. */
+static int window_input(const struct op *op, int output, int tap)
 {
-    int taps = layer->size * layer->size;
+    struct op_axis h = op->axes[0];
+    struct op_axis w = op->axes[1];
+    int line = output / op_axis_output(w);
+    int row = line % op_axis_output(h) * h.stride + tap / w.size;
+    int column = output % op_axis_output(w) * w.stride + tap % w.size;
 
-    /* By input channel, so that no two threads add to one place. */
-#pragma omp parallel for if (layer_flops(layer) > PARALLEL_FLOPS)
-    for (int channel = 0; channel < layer->in.channels; channel++) {
-        for (int k = channel * taps; k < (channel + 1) * taps; k++) {
-            struct tap tap = tap_of(layer, k);
+    return (line / op_axis_output(h) * h.input + row) * w.input + column;
+}
 
-            for (int filter = 0; filter < layer->out.channels; filter++) {
-                const double *plane = out_gradient + (size_t)filter * shape_pixels(layer->out);
-                double weight = weights[(size_t)filter * layer->fan_in + k];
-                double sum = 0;
+/* Max pooling takes the first maximum. */
+static void pool(const struct op *op, struct op_buffers t)
+{
+    int taps = op->axes[0].size * op->axes[1].size;
+    int shares = op->kind == OP_MAXPOOL ? 1 : taps;
+    double *x = t.x, *y = t.y, *dx = t.dx, *dy = t.dy;
 
-                for (int y = tap.top; y < tap.bottom; y++) {
-                    for (int x = tap.left; x < tap.right; x++) {
-                        int met = tap.offset + (y * layer->in.width + x) * layer->stride;
+    for (int i = 0; i < op->channels * op_axis_output(op->axes[0]) * op_axis_output(op->axes[1]); i++) {
+        int first = 0;
 
-                        sum += plane[y * layer->out.width + x] * in[met];
-                        in_gradient[met] += plane[y * layer->out.width + x] * weight;
-                    }
-                }
-                weight_gradient[(size_t)filter * layer->fan_in + k] += sum;
-            }
+        for (int tap = 1; tap < taps && op->kind == OP_MAXPOOL; tap++) {
+            if (x[window_input(op, i, tap)] > x[window_input(op, i, first)])
+                first = tap;
+        }
+        for (int tap = first; tap < first + shares; tap++) {
+            if (dy)
+                dx[window_input(op, i, tap)] += dy[i] / shares;
+            else
+                y[i] += x[window_input(op, i, tap)] / shares;
         }
     }
 }
 
-static void dense_forward(const struct layer *layer, const double *weights, const double *in, double *out)
+/* Adds to y; or given dy, to both dx and dw. */
+static void run(const struct layer *layer, struct op_buffers buffers)
 {
-    for (int unit = 0; unit < layer->out.channels; unit++) {
-        for (int k = 0; k < layer->fan_in; k++)
-            out[unit] += weights[(size_t)unit * layer->fan_in + k] * in[k];
-    }
-}
+    struct op op = op_from_layer(layer, buffers.dy ? DIRECTION_DATA_GRADIENT : DIRECTION_FORWARD, 1);
 
-static void dense_backward(const struct layer *layer, const double *weights, const double *in,
-                           const double *out_gradient, double *in_gradient, double *weight_gradient)
-{
-    for (int unit = 0; unit < layer->out.channels; unit++) {
-        for (int k = 0; k < layer->fan_in; k++) {
-            weight_gradient[(size_t)unit * layer->fan_in + k] += out_gradient[unit] * in[k];
-            in_gradient[k] += out_gradient[unit] * weights[(size_t)unit * layer->fan_in + k];
-        }
-    }
-}
-
-/* Where the `member`th input of an output's pooling window lies. */
-static int window_member(const struct layer *layer, int output, int member)
-{
-    int channel = output / shape_pixels(layer->out);
-    int y = output / layer->out.width % layer->out.height * layer->size + member / layer->size;
-    int x = output % layer->out.width * layer->size + member % layer->size;
-
-    return (channel * layer->in.height + y) * layer->in.width + x;
-}
-
-static int first_maximum(const struct layer *layer, const double *in, int output)
-{
-    int best = window_member(layer, output, 0);
-
-    for (int member = 1; member < layer->size * layer->size; member++) {
-        if (in[window_member(layer, output, member)] > in[best])
-            best = window_member(layer, output, member);
-    }
-    return best;
-}
-
-static void pool_forward(const struct layer *layer, const double *in, double *out)
-{
-    int members = layer->size * layer->size;
-
-    for (int i = 0; i < shape_values(layer->out); i++) {
-        out[i] = layer->kind == LAYER_MAXPOOL ? in[first_maximum(layer, in, i)] : 0;
-        for (int member = 0; member < members && layer->kind == LAYER_AVGPOOL; member++)
-            out[i] += in[window_member(layer, i, member)] / members;
-    }
-}
-
-static void pool_backward(const struct layer *layer, const double *in, const double *out_gradient, double *in_gradient)
-{
-    int members = layer->size * layer->size;
-
-    for (int i = 0; i < shape_values(layer->out); i++) {
-        if (layer->kind == LAYER_MAXPOOL)
-            in_gradient[first_maximum(layer, in, i)] += out_gradient[i];
-        for (int member = 0; member < members && layer->kind == LAYER_AVGPOOL; member++)
-            in_gradient[window_member(layer, i, member)] += out_gradient[i] / members;
+    switch (layer->kind) {
+    case LAYER_CONV:
+        convolve(&op, buffers);
+        break;
+    case LAYER_DENSE:
+        dense(&op, buffers);
+        break;
+    case LAYER_MAXPOOL:
+    case LAYER_AVGPOOL:
+        pool(&op, buffers);
+        break;
     }
 }
 
 void reference_forward(const struct layer *layer, const double *parameters, const double *in, double *out)
 {
-    if (layer_is_pool(layer)) {
-        pool_forward(layer, in, out);
-        return;
-    }
-
     for (int i = 0; i < shape_values(layer->out); i++)
-        out[i] = parameters[layer->biases_at + i / shape_pixels(layer->out)];
-    (layer->kind == LAYER_CONV ? conv_forward : dense_forward)(layer, parameters + layer->weights_at, in, out);
+        out[i] = layer_is_pool(layer) ? 0 : parameters[layer->biases_at + i / shape_pixels(layer->out)];
+    run(layer, (struct op_buffers){.x = (void *)in, .w = (void *)(parameters + layer->weights_at), .y = out});
 
     for (int i = 0; i < shape_values(layer->out); i++) {
         if (layer->activation == ACTIVATION_RELU && out[i] < 0)
@@ -168,18 +153,16 @@ void reference_forward(const struct layer *layer, const double *parameters, cons
 void reference_backward(const struct layer *layer, const double *parameters, const double *in, const double *out,
                         double *out_gradient, double *in_gradient, double *gradient)
 {
-    if (layer_is_pool(layer)) {
-        pool_backward(layer, in, out_gradient, in_gradient);
-        return;
-    }
-
-    for (int i = 0; i < shape_values(layer->out); i++) {
+    for (int i = 0; i < shape_values(layer->out) && !layer_is_pool(layer); i++) {
         if (layer->activation == ACTIVATION_RELU && out[i] <= 0)
             out_gradient[i] = 0;
         if (layer->activation == ACTIVATION_TANH)
             out_gradient[i] *= 1 - out[i] * out[i];
         gradient[layer->biases_at + i / shape_pixels(layer->out)] += out_gradient[i];
     }
-    (layer->kind == LAYER_CONV ? conv_backward : dense_backward)(
-        layer, parameters + layer->weights_at, in, out_gradient, in_gradient, gradient + layer->weights_at);
+    run(layer, (struct op_buffers){.x = (void *)in,
+                                   .w = (void *)(parameters + layer->weights_at),
+                                   .dx = in_gradient,
+                                   .dw = gradient + layer->weights_at,
+                                   .dy = out_gradient});
 }

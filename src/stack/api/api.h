@@ -18,6 +18,9 @@
 /* Wants `api_table` to name the struct of pointers. */
 #define API_SYMBOL(need, result, name, ...) {#name, offsetof(api_table, name), API_##need},
 
+/* Optional entry points that serve only together are a list of their own. Follow this with NULL; it wants `table`. */
+#define API_FIRST_MISSING(need, result, name, ...) !table->name ? #name:
+
 /* Loads NVRTC, cuBLAS or cuDNN, and says what to do if it is missing or incomplete. */
 enum status api_load_from_stack(const char *title, const struct library *library, void *functions);
 

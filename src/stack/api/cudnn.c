@@ -22,6 +22,14 @@ enum status cudnn_load(void)
     return CUDNN(cudnnGetProperty, API_PATCH, &cudnn.version.patch);
 }
 
+enum status cudnn_require_legacy_api(void)
+{
+    const api_table *table = &cudnn;
+    const char *missing = CUDNN_LEGACY_FUNCTIONS(API_FIRST_MISSING) NULL;
+
+    return missing ? FAIL(STATUS_FAILED, "this version of cuDNN is not supported: it has no %s", missing) : STATUS_OK;
+}
+
 enum status cudnn_check(unsigned result, const char *call)
 {
     return result ? FAIL(STATUS_FAILED, "%s failed with %s", call, cudnn.cudnnGetErrorString(result)) : STATUS_OK;

@@ -48,41 +48,45 @@ enum {
     X(REQUIRED, unsigned, cudnnCreate, dnn_handle *) \
     X(REQUIRED, unsigned, cudnnDestroy, dnn_handle) \
     X(REQUIRED, unsigned, cudnnSetStream, dnn_handle, struct CUstream_st *) \
-    X(REQUIRED, unsigned, cudnnCreateTensorDescriptor, dnn_tensor *) \
-    X(REQUIRED, unsigned, cudnnSetTensor4dDescriptor, dnn_tensor, unsigned, unsigned, int, int, int, int) \
-    X(REQUIRED, unsigned, cudnnDestroyTensorDescriptor, dnn_tensor) \
-    X(REQUIRED, unsigned, cudnnCreateFilterDescriptor, dnn_filter *) \
-    X(REQUIRED, unsigned, cudnnSetFilter4dDescriptor, dnn_filter, unsigned, unsigned, int, int, int, int) \
-    X(REQUIRED, unsigned, cudnnDestroyFilterDescriptor, dnn_filter) \
-    X(REQUIRED, unsigned, cudnnCreateConvolutionDescriptor, dnn_convolution *) \
-    X(REQUIRED, unsigned, cudnnSetConvolution2dDescriptor, dnn_convolution, int, int, int, int, int, int, unsigned, \
+    CUDNN_LEGACY_FUNCTIONS(X)
+
+/* Deprecated since 9. */
+#define CUDNN_LEGACY_FUNCTIONS(X) \
+    X(OPTIONAL, unsigned, cudnnCreateTensorDescriptor, dnn_tensor *) \
+    X(OPTIONAL, unsigned, cudnnSetTensor4dDescriptor, dnn_tensor, unsigned, unsigned, int, int, int, int) \
+    X(OPTIONAL, unsigned, cudnnDestroyTensorDescriptor, dnn_tensor) \
+    X(OPTIONAL, unsigned, cudnnCreateFilterDescriptor, dnn_filter *) \
+    X(OPTIONAL, unsigned, cudnnSetFilter4dDescriptor, dnn_filter, unsigned, unsigned, int, int, int, int) \
+    X(OPTIONAL, unsigned, cudnnDestroyFilterDescriptor, dnn_filter) \
+    X(OPTIONAL, unsigned, cudnnCreateConvolutionDescriptor, dnn_convolution *) \
+    X(OPTIONAL, unsigned, cudnnSetConvolution2dDescriptor, dnn_convolution, int, int, int, int, int, int, unsigned, \
       unsigned) \
-    X(REQUIRED, unsigned, cudnnSetConvolutionMathType, dnn_convolution, unsigned) \
-    X(REQUIRED, unsigned, cudnnDestroyConvolutionDescriptor, dnn_convolution) \
-    X(REQUIRED, unsigned, cudnnCreatePoolingDescriptor, dnn_pooling *) \
-    X(REQUIRED, unsigned, cudnnSetPooling2dDescriptor, dnn_pooling, unsigned, unsigned, int, int, int, int, int, int) \
-    X(REQUIRED, unsigned, cudnnDestroyPoolingDescriptor, dnn_pooling) \
-    X(REQUIRED, unsigned, cudnnPoolingForward, dnn_handle, dnn_pooling, const void *, dnn_tensor, const void *, \
+    X(OPTIONAL, unsigned, cudnnSetConvolutionMathType, dnn_convolution, unsigned) \
+    X(OPTIONAL, unsigned, cudnnDestroyConvolutionDescriptor, dnn_convolution) \
+    X(OPTIONAL, unsigned, cudnnCreatePoolingDescriptor, dnn_pooling *) \
+    X(OPTIONAL, unsigned, cudnnSetPooling2dDescriptor, dnn_pooling, unsigned, unsigned, int, int, int, int, int, int) \
+    X(OPTIONAL, unsigned, cudnnDestroyPoolingDescriptor, dnn_pooling) \
+    X(OPTIONAL, unsigned, cudnnPoolingForward, dnn_handle, dnn_pooling, const void *, dnn_tensor, const void *, \
       const void *, dnn_tensor, void *) \
-    X(REQUIRED, unsigned, cudnnPoolingBackward, dnn_handle, dnn_pooling, const void *, dnn_tensor, const void *, \
+    X(OPTIONAL, unsigned, cudnnPoolingBackward, dnn_handle, dnn_pooling, const void *, dnn_tensor, const void *, \
       dnn_tensor, const void *, dnn_tensor, const void *, const void *, dnn_tensor, void *) \
-    X(REQUIRED, unsigned, cudnnGetConvolutionForwardAlgorithm_v7, dnn_handle, dnn_tensor, dnn_filter, \
+    X(OPTIONAL, unsigned, cudnnGetConvolutionForwardAlgorithm_v7, dnn_handle, dnn_tensor, dnn_filter, \
       dnn_convolution, dnn_tensor, int, int *, dnn_ranked_forward *) \
-    X(REQUIRED, unsigned, cudnnGetConvolutionForwardWorkspaceSize, dnn_handle, dnn_tensor, dnn_filter, \
+    X(OPTIONAL, unsigned, cudnnGetConvolutionForwardWorkspaceSize, dnn_handle, dnn_tensor, dnn_filter, \
       dnn_convolution, dnn_tensor, unsigned, size_t *) \
-    X(REQUIRED, unsigned, cudnnConvolutionForward, dnn_handle, const void *, dnn_tensor, const void *, dnn_filter, \
+    X(OPTIONAL, unsigned, cudnnConvolutionForward, dnn_handle, const void *, dnn_tensor, const void *, dnn_filter, \
       const void *, dnn_convolution, unsigned, void *, size_t, const void *, dnn_tensor, void *) \
-    X(REQUIRED, unsigned, cudnnGetConvolutionBackwardDataAlgorithm_v7, dnn_handle, dnn_filter, dnn_tensor, \
+    X(OPTIONAL, unsigned, cudnnGetConvolutionBackwardDataAlgorithm_v7, dnn_handle, dnn_filter, dnn_tensor, \
       dnn_convolution, dnn_tensor, int, int *, dnn_ranked_data *) \
-    X(REQUIRED, unsigned, cudnnGetConvolutionBackwardDataWorkspaceSize, dnn_handle, dnn_filter, dnn_tensor, \
+    X(OPTIONAL, unsigned, cudnnGetConvolutionBackwardDataWorkspaceSize, dnn_handle, dnn_filter, dnn_tensor, \
       dnn_convolution, dnn_tensor, unsigned, size_t *) \
-    X(REQUIRED, unsigned, cudnnConvolutionBackwardData, dnn_handle, const void *, dnn_filter, const void *, \
+    X(OPTIONAL, unsigned, cudnnConvolutionBackwardData, dnn_handle, const void *, dnn_filter, const void *, \
       dnn_tensor, const void *, dnn_convolution, unsigned, void *, size_t, const void *, dnn_tensor, void *) \
-    X(REQUIRED, unsigned, cudnnGetConvolutionBackwardFilterAlgorithm_v7, dnn_handle, dnn_tensor, dnn_tensor, \
+    X(OPTIONAL, unsigned, cudnnGetConvolutionBackwardFilterAlgorithm_v7, dnn_handle, dnn_tensor, dnn_tensor, \
       dnn_convolution, dnn_filter, int, int *, dnn_ranked_filter *) \
-    X(REQUIRED, unsigned, cudnnGetConvolutionBackwardFilterWorkspaceSize, dnn_handle, dnn_tensor, dnn_tensor, \
+    X(OPTIONAL, unsigned, cudnnGetConvolutionBackwardFilterWorkspaceSize, dnn_handle, dnn_tensor, dnn_tensor, \
       dnn_convolution, dnn_filter, unsigned, size_t *) \
-    X(REQUIRED, unsigned, cudnnConvolutionBackwardFilter, dnn_handle, const void *, dnn_tensor, const void *, \
+    X(OPTIONAL, unsigned, cudnnConvolutionBackwardFilter, dnn_handle, const void *, dnn_tensor, const void *, \
       dnn_tensor, const void *, dnn_convolution, unsigned, void *, size_t, const void *, dnn_filter, void *)
 
 /* Each loads parts of cuDNN, and has them compare their versions. */
@@ -102,6 +106,7 @@ extern struct cudnn_api cudnn;
 extern const char *const cudnn_file_names[];
 
 enum status cudnn_load(void);
+enum status cudnn_require_legacy_api(void);
 enum status cudnn_check(unsigned result, const char *call);
 
 #define CUDNN(call, ...) cudnn_check(cudnn.call(__VA_ARGS__), #call)

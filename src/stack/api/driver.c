@@ -21,6 +21,13 @@ enum status driver_load(void)
     return STATUS_OK;
 }
 
+bool driver_has_graphs(void)
+{
+    const api_table *table = &driver;
+
+    return !(DRIVER_GRAPH_FUNCTIONS(API_FIRST_MISSING) NULL);
+}
+
 enum status driver_check(unsigned result, const char *call)
 {
     const char *name = NULL;

@@ -102,6 +102,9 @@ enum {
     X(REQUIRED, unsigned, cuLaunchKernel, struct CUfunc_st *, unsigned, unsigned, unsigned, unsigned, unsigned, \
       unsigned, unsigned, struct CUstream_st *, void **, void **) \
     X(OPTIONAL, unsigned, cuLaunchKernelEx, const struct driver_launch *, struct CUfunc_st *, void **, void **) \
+    DRIVER_GRAPH_FUNCTIONS(X)
+
+#define DRIVER_GRAPH_FUNCTIONS(X) \
     X(OPTIONAL, unsigned, cuStreamBeginCapture_v2, struct CUstream_st *, unsigned) \
     X(OPTIONAL, unsigned, cuStreamEndCapture, struct CUstream_st *, struct CUgraph_st **) \
     X(OPTIONAL, unsigned, cuGraphInstantiateWithFlags, struct CUgraphExec_st **, struct CUgraph_st *, \
@@ -119,6 +122,7 @@ struct driver_api {
 extern struct driver_api driver;
 
 enum status driver_load(void);
+bool driver_has_graphs(void);
 enum status driver_check(unsigned result, const char *call);
 
 #define DRIVER(call, ...) driver_check(driver.call(__VA_ARGS__), #call)

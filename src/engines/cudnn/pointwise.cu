@@ -5,7 +5,7 @@
 struct Tensor {
     unsigned rows, channels, inner;
     Activation activation;
-    unsigned parts; // so many such tensors, one after the other, are to be added up
+    unsigned split_k; // so many such tensors, one after the other, are to be added up
 
     DEVICE unsigned count() const
     {
@@ -17,7 +17,7 @@ struct Tensor {
         float sum = values[i];
 
 #pragma unroll 8
-        for (unsigned part = 1; part < parts; part++)
+        for (unsigned part = 1; part < split_k; part++)
             sum += values[part * count() + i];
         return sum;
     }
@@ -29,7 +29,7 @@ DEVICE unsigned thread_index()
 }
 
 // Adds the biases and activates, up to four values a thread. `out` may be `raw`.
-extern "C" __global__ void finish(Tensor tensor, const float *raw, const float *biases, float *out)
+extern "C" __global__ void epilogue_forward(Tensor tensor, const float *raw, const float *biases, float *out)
 {
     const unsigned threads = gridDim.x * THREADS;
     float sums[4];
@@ -50,7 +50,8 @@ extern "C" __global__ void finish(Tensor tensor, const float *raw, const float *
 
 // Takes a gradient back through the activation, in place, and on the same pass starts on the bias gradient:
 // a thread adds up every `chunks`th row of its column.
-extern "C" __global__ void unfinish(Tensor tensor, unsigned chunks, const float *out, float *gradient, float *sums)
+extern "C" __global__ void epilogue_backward(Tensor tensor, unsigned chunks, const float *out, float *gradient,
+                                             float *sums)
 {
     constexpr int AT_ONCE = 4;
     const unsigned count = tensor.count();
@@ -72,7 +73,7 @@ extern "C" __global__ void unfinish(Tensor tensor, unsigned chunks, const float 
         }
 #pragma unroll
         for (int n = 0; n < AT_ONCE; n++) {
-            if ((tensor.activation != NONE || tensor.parts > 1) && first + n * threads < count)
+            if ((tensor.activation != NONE || tensor.split_k > 1) && first + n * threads < count)
                 gradient[first + n * threads] = deltas[n];
             sum += deltas[n];
         }
@@ -80,7 +81,7 @@ extern "C" __global__ void unfinish(Tensor tensor, unsigned chunks, const float 
     sums[thread_index()] = sum;
 }
 
-// A block for each channel finishes what unfinish() began.
+// A block for each channel finishes what epilogue_backward() began.
 extern "C" __global__ void sum_biases(Tensor tensor, unsigned chunks, const float *sums, float *bias_gradients)
 {
     float sum = 0;
@@ -94,7 +95,7 @@ extern "C" __global__ void sum_biases(Tensor tensor, unsigned chunks, const floa
         bias_gradients[blockIdx.x] = sum;
 }
 
-// A warp for each image. Given `biases`, it does the work of finish() first.
+// A warp for each image. Given `biases`, it does the work of epilogue_forward() first.
 extern "C" __global__ void loss(Tensor tensor, Slot slot, const float *raw, const float *biases, float *logits,
                                 float *gradient)
 {

@@ -1,4 +1,4 @@
-/* Records work as a CUDA graph, and times work the way that it will run. */
+/* Stream capture and timing: records work as a CUDA graph, and times work the way that it will run. */
 #pragma once
 
 #include "engines/gpu/gpu.h"
@@ -10,15 +10,16 @@ struct gpu_work {
 };
 
 /* Work repeated a number of times: as a graph, or with graphs off, call by call. */
-struct gpu_replay {
+struct gpu_capture {
     struct gpu_work work;
     int repetitions;
     struct CUgraphExec_st *graph;
 };
 
-enum status gpu_replay_record(const struct gpu *gpu, struct gpu_work work, int repetitions, struct gpu_replay *replay);
-enum status gpu_replay_launch(const struct gpu *gpu, const struct gpu_replay *replay);
-void gpu_replay_free(struct gpu_replay *replay);
+enum status gpu_capture_record(const struct gpu *gpu, struct gpu_work work, int repetitions,
+                               struct gpu_capture *capture);
+enum status gpu_capture_launch(const struct gpu *gpu, const struct gpu_capture *capture);
+void gpu_capture_free(struct gpu_capture *capture);
 
 /* The time of one repetition among many in a row, so with its share of the gaps between launches. */
 enum status gpu_time(const struct gpu *gpu, struct gpu_work work, double *time_us);
