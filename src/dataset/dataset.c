@@ -23,12 +23,12 @@ static void free_parts(struct parts *parts)
 }
 
 /* Such as the .xz file that stays behind when it is unpacked. If there is nothing else, reading will explain. */
-static struct strings drop_impostors(struct arena *arena, struct strings paths)
+static struct strings drop_wrong_formats(struct arena *arena, struct strings paths)
 {
     struct strings kept = {0};
 
     for (int i = 0; i < paths.count; i++) {
-        if (!idx_explain_impostor(paths.items[i]))
+        if (!idx_explain_wrong_format(paths.items[i]))
             strings_add(arena, &kept, paths.items[i]);
     }
     return kept.count ? kept : paths;
@@ -62,7 +62,7 @@ static enum status read_folder(struct arena *arena, const char *folder, const ch
 
     parts->prefix = location.prefix;
     for (int file = 0; file < DATASET_FILES; file++) {
-        struct strings paths = drop_impostors(arena, location.paths[file]);
+        struct strings paths = drop_wrong_formats(arena, location.paths[file]);
 
         parts->paths[file] = paths.items[0];
         TRY(read_copies(paths, idx_content_of(file), &parts->files[file]));
@@ -84,7 +84,7 @@ static enum status read_known(struct arena *arena, const struct known_dataset *k
     if (installed)
         return read_folder(arena, installed, known->name, parts);
     if (download_read(arena, known, offline, parts->files) != STATUS_OK)
-        return FAIL(STATUS_UNAVAILABLE, "%s cannot be had: %s", known->name, status_message());
+        return FAIL(STATUS_UNAVAILABLE, "%s is not available: %s", known->name, status_message());
     return STATUS_OK;
 }
 
@@ -135,7 +135,7 @@ static enum status identify(const struct parts *parts, struct dataset *dataset)
 {
     const struct known_dataset *first = NULL;
     const char *first_path = NULL;
-    const char *stranger = NULL;
+    const char *unknown_path = NULL;
     char sums[DATASET_FILES][DIGEST_DIGITS];
     int recognised = 0;
 
@@ -150,13 +150,13 @@ static enum status identify(const struct parts *parts, struct dataset *dataset)
             first_path = parts->paths[file];
         }
         if (!known)
-            stranger = parts->paths[file];
+            unknown_path = parts->paths[file];
         memcpy(sums[file], parts->files[file].sum.hex, DIGEST_DIGITS);
     }
 
-    const char *name = recognised == DATASET_FILES ? first->name : known_name_for_stranger(parts->prefix);
-    if (first && stranger)
-        note("%s is from %s, but %s is not. This data is recorded as %s.", first_path, first->name, stranger, name);
+    const char *name = recognised == DATASET_FILES ? first->name : known_name_or_custom(parts->prefix);
+    if (first && unknown_path)
+        note("%s is from %s, but %s is not. This data is recorded as %s.", first_path, first->name, unknown_path, name);
     snprintf(dataset->name, sizeof dataset->name, "%s", name);
     dataset->hash = digest_of(sums, sizeof sums);
     return STATUS_OK;

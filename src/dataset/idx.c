@@ -40,7 +40,7 @@ static const char *explain_start(const struct unpacker *unpacker)
     return EXPLANATIONS[magic_of(unpacker->start, unpacker->start_bytes)];
 }
 
-const char *idx_explain_impostor(const char *path)
+const char *idx_explain_wrong_format(const char *path)
 {
     struct arena arena = {0};
     struct unpacker unpacker;

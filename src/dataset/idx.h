@@ -23,7 +23,7 @@ enum status idx_read(const char *path, enum idx_content content, struct idx *idx
 enum status idx_read_stream(FILE *file, enum idx_content content, struct idx *idx);
 
 /* For a file in a format that people mistake for IDX: what it is, and what to do. Otherwise NULL. */
-const char *idx_explain_impostor(const char *path);
+const char *idx_explain_wrong_format(const char *path);
 
 static inline enum idx_content idx_content_of(enum dataset_file file)
 {

@@ -40,7 +40,7 @@ const struct known_dataset *known_by_name(const char *name)
     return NULL;
 }
 
-const char *known_name_for_stranger(const char *prefix)
+const char *known_name_or_custom(const char *prefix)
 {
     return *prefix && !known_by_name(prefix) ? prefix : "custom";
 }

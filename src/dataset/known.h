@@ -13,8 +13,8 @@ struct known_dataset {
 extern const char *const dataset_file_names[DATASET_FILES];
 
 /* Only content earns a known name. Other data is called after its files' prefix, or else "custom". */
-const char *known_name_for_stranger(const char *prefix);
+const char *known_name_or_custom(const char *prefix);
 
-/* Both return NULL for a stranger. */
+/* Both return NULL for an unknown data set. */
 const struct known_dataset *known_by_name(const char *name);
 const struct known_dataset *known_by_sum(enum dataset_file file, const struct digest *sum);

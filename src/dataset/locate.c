@@ -104,7 +104,7 @@ static const char *name_of(const struct location *location)
     if (idx_read(location->paths[TRAIN_LABELS].items[0], IDX_LABELS, &labels) == STATUS_OK)
         known = known_by_sum(TRAIN_LABELS, &labels.sum);
     shared_memory_free(&labels.memory);
-    return known ? known->name : known_name_for_stranger(location->prefix);
+    return known ? known->name : known_name_or_custom(location->prefix);
 }
 
 static enum status explain_incomplete(const struct location *location)
@@ -124,10 +124,10 @@ static enum status explain_absence(const struct search *search, const char *fold
         return explain_incomplete(&search->found[0]);
 
     for (int i = 0; i < MIN(files.count, FILES_SNIFFED); i++) {
-        const char *explanation = idx_explain_impostor(files.items[i]);
+        const char *explanation = idx_explain_wrong_format(files.items[i]);
 
         if (explanation)
-            return FAIL(STATUS_BAD_INPUT, "%s has no IDX files, and %s is none: %s", folder, files.items[i],
+            return FAIL(STATUS_BAD_INPUT, "%s has no IDX files, and %s is not one: %s", folder, files.items[i],
                         explanation);
     }
 
@@ -174,7 +174,7 @@ enum status locate_dataset(struct arena *arena, const char *folder, const char *
     struct search search = {.arena = arena};
 
     if (file_is_regular(folder)) {
-        const char *explanation = idx_explain_impostor(folder);
+        const char *explanation = idx_explain_wrong_format(folder);
         return FAIL(STATUS_BAD_INPUT, "%s: %s", folder,
                     explanation ? explanation : "it is a file; give the folder that holds all four");
     }

@@ -8,21 +8,26 @@
 #include "base/embedded.h"
 #include "os/files.h"
 
-enum { FILE_LIMIT_BYTES = 1 << 20, LARGEST_NUMBER = 1 << 20, LARGEST_PAD = 1 << 10 };
+enum { FILE_LIMIT_BYTES = 1 << 20, LARGEST_NUMBER = 1 << 20, LARGEST_PAD = 1 << 10, MOST_KEYS = 5 };
 
-static const char *const CONV_KEYS[] = {"filters", "size", "stride", "pad", "activation", NULL};
-static const char *const POOL_KEYS[] = {"size", NULL};
-static const char *const DENSE_KEYS[] = {"units", "activation", NULL};
-
-static const struct {
-    const char *const *keys;
+struct syntax {
+    const char *keys[MOST_KEYS + 1];
     int required; /* the first few */
-} GRAMMAR[] = {
-    [LAYER_CONV] = {CONV_KEYS, 2},
-    [LAYER_MAXPOOL] = {POOL_KEYS, 1},
-    [LAYER_AVGPOOL] = {POOL_KEYS, 1},
-    [LAYER_DENSE] = {DENSE_KEYS, 1},
 };
+
+static struct syntax syntax_of(enum layer_kind kind)
+{
+    switch (kind) {
+    case LAYER_CONV:
+        return (struct syntax){{"filters", "size", "stride", "pad", "activation"}, 2};
+    case LAYER_MAXPOOL:
+    case LAYER_AVGPOOL:
+        return (struct syntax){{"size"}, 1};
+    case LAYER_DENSE:
+        return (struct syntax){{"units", "activation"}, 1};
+    }
+    return (struct syntax){0};
+}
 
 static enum status read_number(const char *key, const char *value, int least, int most, int *number)
 {
@@ -81,7 +86,8 @@ static struct strings split_line(struct arena *arena, const char *line)
 
 static enum status parse_keys(struct arena *arena, struct strings words, int classes, struct layer *layer)
 {
-    const char *const *keys = GRAMMAR[layer->kind].keys;
+    struct syntax syntax = syntax_of(layer->kind);
+    const char *const *keys = syntax.keys;
     const char *what = text_format(arena, "a key of %s", layer_kind_names[layer->kind]);
     unsigned given = 0;
 
@@ -96,7 +102,7 @@ static enum status parse_keys(struct arena *arena, struct strings words, int cla
         given |= 1U << key;
         TRY(set_key(layer, keys[key], words.items[i + 2], classes));
     }
-    for (int key = 0; key < GRAMMAR[layer->kind].required; key++) {
+    for (int key = 0; key < syntax.required; key++) {
         if (!(given & 1U << key))
             return FAIL(STATUS_BAD_INPUT, "%s needs %s=NUMBER", layer->name, keys[key]);
     }
@@ -223,12 +229,19 @@ char *net_write(struct arena *arena, const struct net *net)
 
     for (const struct layer *layer = net->layers; layer < net->layers + net->layer_count; layer++) {
         text_add(&text, "%s %s", layer->name, layer_kind_names[layer->kind]);
-        if (layer->kind == LAYER_CONV)
-            text_add(&text, " filters=%d stride=%d pad=%d", layer->out.channels, layer->stride, layer->pad);
-        if (layer->kind == LAYER_DENSE)
-            text_add(&text, " units=%d", layer->out.channels);
-        else
+        switch (layer->kind) {
+        case LAYER_CONV:
+            text_add(&text, " filters=%d stride=%d pad=%d size=%d", layer->out.channels, layer->stride, layer->pad,
+                     layer->size);
+            break;
+        case LAYER_MAXPOOL:
+        case LAYER_AVGPOOL:
             text_add(&text, " size=%d", layer->size);
+            break;
+        case LAYER_DENSE:
+            text_add(&text, " units=%d", layer->out.channels);
+            break;
+        }
         if (layer->activation != ACTIVATION_NONE)
             text_add(&text, " activation=%s", activation_names[layer->activation]);
         text_add(&text, "\n");

@@ -14,18 +14,18 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are
 
 enum { HEADER_LIMIT_BYTES = 1 << 20, HEADER_ALIGNMENT = 8, NAMES_SHOWN_BYTES = 200 };
 
-static json_t *shape_of(const struct parameter *tensor)
+static json_t *shape_of(const struct parameter *parameter)
 {
     json_t *shape = json_array();
 
-    for (int i = 0; i < tensor->rank; i++)
-        json_array_append_new(shape, json_integer(tensor->dimensions[i]));
+    for (int i = 0; i < parameter->rank; i++)
+        json_array_append_new(shape, json_integer(parameter->dimensions[i]));
     return shape;
 }
 
-static enum status check_shape(const json_t *found, const struct parameter *tensor)
+static enum status check_shape(const json_t *found, const struct parameter *parameter)
 {
-    json_t *wanted = shape_of(tensor);
+    json_t *wanted = shape_of(parameter);
     char found_text[128] = "";
     char wanted_text[128] = "";
     bool equal = json_equal(found, wanted);
@@ -35,11 +35,11 @@ static enum status check_shape(const json_t *found, const struct parameter *tens
     json_decref(wanted);
     if (!equal)
         return FAIL(STATUS_BAD_INPUT, "%s has the shape %s, and the net needs %s; give the --net that it was made for",
-                    tensor->name, found_text, wanted_text);
+                    parameter->name, found_text, wanted_text);
     return STATUS_OK;
 }
 
-static enum status read_tensor(json_t *entry, const struct parameter *tensor, const char *data, size_t data_bytes,
+static enum status read_tensor(json_t *entry, const struct parameter *parameter, const char *data, size_t data_bytes,
                                float *values)
 {
     const char *type;
@@ -48,24 +48,25 @@ static enum status read_tensor(json_t *entry, const struct parameter *tensor, co
     json_int_t end;
 
     if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets", &begin, &end))
-        return FAIL(STATUS_BAD_INPUT, "the entry for %s is damaged; save the file again", tensor->name);
+        return FAIL(STATUS_BAD_INPUT, "the entry for %s is damaged; save the file again", parameter->name);
     if (!text_equal(type, "F32"))
-        return FAIL(STATUS_BAD_INPUT, "%s is %s; save it as float32, in PyTorch with .float()", tensor->name, type);
-    TRY(check_shape(shape, tensor));
-    if (begin < 0 || end < begin || (size_t)(end - begin) != tensor->count * sizeof(float))
-        return FAIL(STATUS_BAD_INPUT, "the offsets of %s do not fit its shape; save the file again", tensor->name);
+        return FAIL(STATUS_BAD_INPUT, "%s is %s; save it as float32, in PyTorch with .float()", parameter->name, type);
+    TRY(check_shape(shape, parameter));
+    if (begin < 0 || end < begin || (size_t)(end - begin) != parameter->count * sizeof(float))
+        return FAIL(STATUS_BAD_INPUT, "the offsets of %s do not fit its shape; save the file again", parameter->name);
     if ((size_t)end > data_bytes)
-        return FAIL(STATUS_BAD_INPUT, "the file ends before %s does; copy it again", tensor->name);
+        return FAIL(STATUS_BAD_INPUT, "the file ends before %s does; copy it again", parameter->name);
 
-    memcpy(values, data + begin, tensor->count * sizeof(float));
-    for (size_t i = 0; i < tensor->count; i++) {
+    memcpy(values, data + begin, parameter->count * sizeof(float));
+    for (size_t i = 0; i < parameter->count; i++) {
         if (!isfinite(values[i]))
-            return FAIL(STATUS_BAD_INPUT, "%s holds NaN or infinity; use weights that have not diverged", tensor->name);
+            return FAIL(STATUS_BAD_INPUT, "%s holds NaN or infinity; use weights that have not diverged",
+                        parameter->name);
     }
     return STATUS_OK;
 }
 
-static enum status explain_absence(json_t *header, const struct parameter *tensor)
+static enum status explain_absence(json_t *header, const struct parameter *parameter)
 {
     struct arena arena = {0};
     struct text others = text_new(&arena);
@@ -78,7 +79,7 @@ static enum status explain_absence(json_t *header, const struct parameter *tenso
             text_add_item(&others, ", ", "%s", name);
     }
     status_set_message("there is no tensor %s%s%s%s; give the --net that it was made for, or rename the tensors",
-                       tensor->name, others.length ? ", but there are " : "", others.bytes,
+                       parameter->name, others.length ? ", but there are " : "", others.bytes,
                        others.length < NAMES_SHOWN_BYTES ? "" : " ...");
     arena_free(&arena);
     return STATUS_BAD_INPUT;
@@ -97,19 +98,19 @@ static const char *find_name(json_t *header, const char *wanted)
 
 /* Takes each tensor out of the header, so that what remains is what the net has no place for. */
 static enum status read_tensors(json_t *header, const char *data, size_t data_bytes, const struct net *net,
-                                float *parameters)
+                                float *values)
 {
-    struct parameter tensors[2 * NET_MAX_LAYERS];
-    int count = net_parameters(net, tensors);
+    struct parameter parameters[2 * NET_MAX_LAYERS];
+    int count = net_parameters(net, parameters);
 
     json_object_del(header, "__metadata__");
-    for (const struct parameter *tensor = tensors; tensor < tensors + count; tensor++) {
-        const char *name = find_name(header, tensor->name);
+    for (const struct parameter *parameter = parameters; parameter < parameters + count; parameter++) {
+        const char *name = find_name(header, parameter->name);
         json_t *entry = json_object_get(header, name);
 
         if (!entry)
-            return explain_absence(header, tensor);
-        TRY(read_tensor(entry, tensor, data, data_bytes, parameters + tensor->at));
+            return explain_absence(header, parameter);
+        TRY(read_tensor(entry, parameter, data, data_bytes, values + parameter->at));
         json_object_del(header, name);
     }
 
@@ -119,7 +120,7 @@ static enum status read_tensors(json_t *header, const char *data, size_t data_by
     return STATUS_OK;
 }
 
-static const char *explain_stranger(const char *bytes, size_t length)
+static const char *explain_wrong_format(const char *bytes, size_t length)
 {
     switch (magic_of(bytes, length)) {
     case MAGIC_ZIP:
@@ -135,13 +136,13 @@ static const char *explain_stranger(const char *bytes, size_t length)
     }
 }
 
-enum status safetensors_parse(const char *bytes, size_t length, const struct net *net, float *parameters)
+enum status safetensors_parse(const char *bytes, size_t length, const struct net *net, float *values)
 {
     uint64_t header_bytes = 0;
     json_error_t error;
 
     if (length <= sizeof header_bytes || bytes[sizeof header_bytes] != '{')
-        return FAIL(STATUS_BAD_INPUT, "%s", explain_stranger(bytes, length));
+        return FAIL(STATUS_BAD_INPUT, "%s", explain_wrong_format(bytes, length));
 
     memcpy(&header_bytes, bytes, sizeof header_bytes);
     bytes += sizeof header_bytes;
@@ -153,12 +154,12 @@ enum status safetensors_parse(const char *bytes, size_t length, const struct net
     if (!header)
         return FAIL(STATUS_BAD_INPUT, "the header is damaged (%s); save the file again", error.text);
 
-    enum status status = read_tensors(header, bytes + header_bytes, length - header_bytes, net, parameters);
+    enum status status = read_tensors(header, bytes + header_bytes, length - header_bytes, net, values);
     json_decref(header);
     return status;
 }
 
-enum status safetensors_read(const char *path, const struct net *net, float *parameters)
+enum status safetensors_read(const char *path, const struct net *net, float *values)
 {
     /* Room for a file made for a larger net or in float64, so that it gets the more helpful message. */
     size_t limit_bytes = MIN(net->parameter_count * sizeof(double) + ((size_t)64 << 20),
@@ -167,25 +168,25 @@ enum status safetensors_read(const char *path, const struct net *net, float *par
     struct text file;
     enum status status = file_read(&arena, path, limit_bytes, &file);
 
-    if (status == STATUS_OK && safetensors_parse(file.bytes, file.length, net, parameters) != STATUS_OK)
+    if (status == STATUS_OK && safetensors_parse(file.bytes, file.length, net, values) != STATUS_OK)
         status = FAIL(STATUS_BAD_INPUT, "%s: %s", path, status_message());
     arena_free(&arena);
     return status;
 }
 
-enum status safetensors_write(const char *path, const struct net *net, const float *parameters)
+enum status safetensors_write(const char *path, const struct net *net, const float *values)
 {
-    struct parameter tensors[2 * NET_MAX_LAYERS];
-    int count = net_parameters(net, tensors);
+    struct parameter parameters[2 * NET_MAX_LAYERS];
+    int count = net_parameters(net, parameters);
     json_t *header = json_pack("{s:{s:s, s:s}}", "__metadata__", "format", "pt", "lenet_bench_format", "1");
 
-    for (const struct parameter *tensor = tensors; tensor < tensors + count; tensor++) {
-        json_int_t begin = (json_int_t)tensor->at * (json_int_t)sizeof(float);
-        json_int_t end = begin + (json_int_t)tensor->count * (json_int_t)sizeof(float);
+    for (const struct parameter *parameter = parameters; parameter < parameters + count; parameter++) {
+        json_int_t begin = (json_int_t)parameter->at * (json_int_t)sizeof(float);
+        json_int_t end = begin + (json_int_t)parameter->count * (json_int_t)sizeof(float);
 
         json_object_set_new(
-            header, tensor->name,
-            json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape_of(tensor), "data_offsets", begin, end));
+            header, parameter->name,
+            json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape_of(parameter), "data_offsets", begin, end));
     }
 
     struct arena arena = {0};
@@ -197,7 +198,7 @@ enum status safetensors_write(const char *path, const struct net *net, const flo
     memcpy(file, &header_bytes, sizeof header_bytes);
     memset(file + sizeof header_bytes, ' ', header_bytes);
     json_dumpb(header, file + sizeof header_bytes, header_bytes, JSON_COMPACT);
-    memcpy(file + data_at, parameters, data_bytes);
+    memcpy(file + data_at, values, data_bytes);
     json_decref(header);
 
     enum status status = file_write(path, file, data_at + data_bytes);

@@ -3,6 +3,6 @@
 
 #include "model/net.h"
 
-enum status safetensors_read(const char *path, const struct net *net, float *parameters);
-enum status safetensors_parse(const char *bytes, size_t length, const struct net *net, float *parameters);
-enum status safetensors_write(const char *path, const struct net *net, const float *parameters);
+enum status safetensors_read(const char *path, const struct net *net, float *values);
+enum status safetensors_parse(const char *bytes, size_t length, const struct net *net, float *values);
+enum status safetensors_write(const char *path, const struct net *net, const float *values);

@@ -60,7 +60,7 @@ const struct column *column_named(struct arena *arena, const char *name)
     return fresh;
 }
 
-const char *column_respell_word(const char *word)
+const char *column_normalise_word(const char *word)
 {
     for (int mode = 0; mode < MODE_COUNT; mode++) {
         if (text_equal_ignoring_case(word, known_modes[mode].name) ||

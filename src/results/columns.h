@@ -95,7 +95,7 @@ const struct column *column_named(struct arena *arena, const char *name);
 enum column_type column_type_of(const char *name);
 
 /* One of our words in our spelling, such as "cudnn" for "CUDA+cuDNN". Any other comes back as it is. */
-const char *column_respell_word(const char *word);
+const char *column_normalise_word(const char *word);
 
 struct columns {
     const struct column *const *items;

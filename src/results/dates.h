@@ -1,4 +1,4 @@
-/* Times as we write them, 2026-01-31T23:59:59.999Z, and as spreadsheets respell them. */
+/* Times as we write them, 2026-01-31T23:59:59.999Z, and as spreadsheets rewrite them. */
 #pragma once
 
 #include "base/text.h"

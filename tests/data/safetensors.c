@@ -82,7 +82,7 @@ static void a_tensor_that_does_not_fit_is_named(void **state)
 
 static void other_files_are_recognised(void **state)
 {
-    static const char *const strangers[][2] = {
+    static const char *const wrong_formats[][2] = {
         {"PK\3\4 archive/data.pkl", "weights: this is a zip or pickle file, as torch.save writes"},
         {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
         {"<!DOCTYPE html>", "web page"},
@@ -90,10 +90,10 @@ static void other_files_are_recognised(void **state)
     };
 
     (void)state;
-    for (int i = 0; i < COUNT_OF(strangers); i++) {
-        const char *path = support_write(support_folder(), "weights", strangers[i][0]);
+    for (int i = 0; i < COUNT_OF(wrong_formats); i++) {
+        const char *path = support_write(support_folder(), "weights", wrong_formats[i][0]);
 
-        assert_refused(safetensors_read(path, &net, parameters), strangers[i][1]);
+        assert_refused(safetensors_read(path, &net, parameters), wrong_formats[i][1]);
     }
 }
 

@@ -129,7 +129,7 @@ class Download(QuickCase):
 
     def test_nothing_stands_in_for_a_data_set_that_was_named(self):
         result = self.train("--offline", "--dataset", "mnist", env={"BENCH_SYSTEM_ROOT": None}, code=1)
-        self.assertRegex(result.stderr, "mnist cannot be had.*offline.*--data FOLDER")
+        self.assertRegex(result.stderr, "mnist is not available.*offline.*--data FOLDER")
         self.assert_refused(["--dataset", "kmnist"], "needs --data")
 
     def test_with_no_data_at_all_the_message_says_what_to_do(self):

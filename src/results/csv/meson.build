@@ -1,7 +1,7 @@
 sources += files(
-  'csv_read.c',
-  'csv_write.c',
-  'numerals.c',
-  'sheet_respell.c',
-  'sheet_split.c',
+  'normalise.c',
+  'numbers.c',
+  'read.c',
+  'split.c',
+  'write.c',
 )

@@ -1,4 +1,4 @@
-#include "results/csv/numerals.h"
+#include "results/csv/numbers.h"
 
 #include <string.h>
 
@@ -51,12 +51,12 @@ static bool reads_with(const char *text, char decimal)
     return digits && !*text;
 }
 
-unsigned numeral_marks(const char *text)
+unsigned number_decimal_marks(const char *text)
 {
     return (reads_with(text, '.') ? MARK_POINT : 0) | (reads_with(text, ',') ? MARK_COMMA : 0);
 }
 
-const char *numeral_respell(struct arena *arena, const char *text, enum decimal_mark mark)
+const char *number_normalise(struct arena *arena, const char *text, enum decimal_mark mark)
 {
     char *plain = text_copy(arena, text);
     char *end = plain;

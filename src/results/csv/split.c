@@ -1,5 +1,5 @@
 /* Finds the header and the separator, and cuts the text below into cells. */
-#include "results/csv/sheet.h"
+#include "results/csv/parsed.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -185,9 +185,9 @@ static bool repeats_header(const struct table *table, const struct scanner *scan
     return same;
 }
 
-static enum status read_row(struct sheet *sheet, struct scanner *scanner)
+static enum status read_row(struct parsed_csv *csv, struct scanner *scanner)
 {
-    struct table *table = sheet->table;
+    struct table *table = csv->table;
     int line = scanner->line;
 
     TRY(scan_record(scanner));
@@ -206,8 +206,8 @@ static enum status read_row(struct sheet *sheet, struct scanner *scanner)
                     line, scanner->count);
     if (table->row_count == CSV_MOST_ROWS)
         return FAIL(STATUS_BAD_INPUT, "line %d is over the limit of %d rows; split the file", line, CSV_MOST_ROWS);
-    sheet->cell_count += scanner->filled;
-    if (sheet->cell_count > CSV_MOST_CELLS)
+    csv->cell_count += scanner->filled;
+    if (csv->cell_count > CSV_MOST_CELLS)
         return FAIL(STATUS_BAD_INPUT, "line %d is over the limit of %d cells; split the file", line, CSV_MOST_CELLS);
 
     const char **cells = ARENA_NEW(table->arena, const char *, scanner->filled);
@@ -215,22 +215,22 @@ static enum status read_row(struct sheet *sheet, struct scanner *scanner)
 
     int row = table_add_row(table);
     table->rows[row] = (struct strings){cells, scanner->filled};
-    *ARENA_PUSH(table->arena, sheet->lines, row) = line;
+    *ARENA_PUSH(table->arena, csv->lines, row) = line;
     return STATUS_OK;
 }
 
-enum status sheet_split(struct sheet *sheet, char *text, struct strings required)
+enum status csv_split(struct parsed_csv *csv, char *text, struct strings required)
 {
     struct scanner scanner = {0};
 
     if (!find_header(&scanner, text, required))
-        return FAIL(STATUS_BAD_INPUT, "%s: %s; it needs a line such as %s", sheet->name,
+        return FAIL(STATUS_BAD_INPUT, "%s: %s; it needs a line such as %s", csv->name,
                     *text_trim(text) ? "no header was found" : "the file is empty",
-                    strings_join(sheet->table->arena, required, ","));
-    sheet->separator = scanner.separator;
+                    strings_join(csv->table->arena, required, ","));
+    csv->separator = scanner.separator;
 
-    enum status status = read_header(sheet->table, &scanner, required);
+    enum status status = read_header(csv->table, &scanner, required);
     while (status == STATUS_OK && *scanner.at)
-        status = read_row(sheet, &scanner);
-    return status == STATUS_OK ? status : FAIL(status, "%s, %s", sheet->name, status_message());
+        status = read_row(csv, &scanner);
+    return status == STATUS_OK ? status : FAIL(status, "%s, %s", csv->name, status_message());
 }

@@ -7,7 +7,7 @@
 enum decimal_mark { MARK_POINT = 1, MARK_COMMA = 2 };
 
 /* The marks with which `text` reads as a number: both for 1,234 and for 12, and none for what is no number. */
-unsigned numeral_marks(const char *text);
+unsigned number_decimal_marks(const char *text);
 
 /* With a decimal point and no grouping. `mark` must be one of its marks. */
-const char *numeral_respell(struct arena *arena, const char *text, enum decimal_mark mark);
+const char *number_normalise(struct arena *arena, const char *text, enum decimal_mark mark);
