@@ -12,6 +12,8 @@ dependencies:
   - openblas
   - zlib
   - jansson >=2.10
+  - libuv >=1.41
+  - libutf8proc
   - openssl
   - gnuplot
   - curl

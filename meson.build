@@ -17,12 +17,17 @@ if get_option('b_sanitize') != 'none'
   add_project_arguments('-DSANITIZED', '-fno-sanitize-recover=all', language: 'c')
 endif
 
+# A stack's folders go first on a worker's library path, and could replace any shared library. So the small ones are
+# linked statically, where the system has an archive.
 libraries = [
   dependency('openblas'),
   dependency('openmp'),
   dependency('threads'),
-  dependency('zlib'),
-  dependency('jansson', version: '>=2.10'),
+  dependency('iconv'),
+  dependency('zlib', static: true),
+  dependency('jansson', version: '>=2.10', static: true),
+  dependency('libuv-static', 'libuv', version: '>=1.41', static: true),
+  dependency('libutf8proc', static: true),
   dependency('libcrypto'),
   cc.find_library('m'),
   cc.find_library('dl', required: false),

@@ -2,6 +2,7 @@ sources += files(
   'arena.c',
   'digest.c',
   'magic.c',
+  'path.c',
   'status.c',
   'string_set.c',
   'table.c',

@@ -2,8 +2,10 @@
 #pragma once
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#ifndef MIN /* Some system headers have both. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
 #define CEIL_DIV(value, step) (((value) + (step)-1) / (step))
 #define ROUND_UP(value, step) (CEIL_DIV(value, step) * (step))
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/numbers.h"
 
@@ -151,11 +152,7 @@ bool text_equal(const char *one, const char *other)
 
 bool text_equal_ignoring_case(const char *one, const char *other)
 {
-    for (; tolower((unsigned char)*one) == tolower((unsigned char)*other); one++, other++) {
-        if (!*one)
-            return true;
-    }
-    return false;
+    return strcasecmp(one, other) == 0;
 }
 
 bool text_starts_with(const char *string, const char *prefix)

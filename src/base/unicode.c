@@ -1,37 +1,23 @@
 #include "base/unicode.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <string.h>
+#include <utf8proc.h>
 
-#include "base/numbers.h"
+#include "base/string_set.h"
 
-enum { BYTE_ORDER_MARK = 0xfeff, NO_BREAK_SPACE = 0xa0, LAST_CHARACTER = 0x10ffff };
+enum { BYTE_ORDER_MARK = 0xfeff, NO_BREAK_SPACE = 0xa0, CHUNK_BYTES = 4096 };
 
-static bool is_surrogate(uint32_t character)
-{
-    return character >= 0xd800 && character <= 0xdfff;
-}
+static const char *stated_encoding;
 
 uint32_t unicode_next(const char **cursor)
 {
-    static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)(*cursor)++;
+    utf8proc_int32_t character;
+    utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)*cursor, -1, &character);
 
-    if (bytes[0] < 0x80)
-        return bytes[0];
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return UNICODE_REPLACEMENT;
-
-    int more = 1 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t character = bytes[0] & (0x3fU >> more);
-    for (int i = 1; i <= more; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return UNICODE_REPLACEMENT;
-        character = character << 6 | (bytes[i] & 0x3fU);
-    }
-    if (character < smallest[more] || character > LAST_CHARACTER || is_surrogate(character))
-        return UNICODE_REPLACEMENT;
-    *cursor += more;
-    return character;
+    *cursor += length > 0 ? length : 1;
+    return length > 0 ? (uint32_t)character : UNICODE_REPLACEMENT;
 }
 
 /* How many of the first bytes are printable ASCII. Most are, and need no decoding. */
@@ -57,62 +43,31 @@ bool unicode_is_valid(const char *string)
 
 int unicode_width(const char *string)
 {
-    static const struct {
-        uint32_t first, last;
-        int width;
-    } unusual[] = {
-        {0x0300, 0x036f, 0}, {0x1100, 0x115f, 2}, {0x200b, 0x200f, 0},   {0x2e80, 0xa4cf, 2},   {0xac00, 0xd7a3, 2},
-        {0xf900, 0xfaff, 2}, {0xff00, 0xff60, 2}, {0x1f300, 0x1faff, 2}, {0x20000, 0x3fffd, 2},
-    };
-    int total = 0;
+    int width = 0;
 
-    while (*string) {
-        uint32_t character = unicode_next(&string);
-        int width = 1;
+    while (*string)
+        width += utf8proc_charwidth((utf8proc_int32_t)unicode_next(&string));
+    return width;
+}
 
-        for (int i = 0; i < COUNT_OF(unusual) && character >= unusual[i].first; i++)
-            width = character <= unusual[i].last ? unusual[i].width : 1;
-        total += width;
+char *unicode_clean(struct arena *arena, const char *text, const char *line_end)
+{
+    struct text clean = text_new(arena);
+
+    while (*text) {
+        const char *start = text;
+        uint32_t character = unicode_next(&text);
+
+        if (character == '\n')
+            text_add(&clean, "%s", line_end);
+        else if (character < ' ' || (character >= 0x7f && character < 0xa0))
+            text_add_bytes(&clean, " ", 1);
+        else if (character == UNICODE_REPLACEMENT)
+            text_add_bytes(&clean, "?", 1);
+        else
+            text_add_bytes(&clean, start, (size_t)(text - start));
     }
-    return total;
-}
-
-static void add_character(struct text *text, uint32_t character)
-{
-    static const uint32_t lead[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    unsigned char bytes[4] = {(unsigned char)(lead[more] | character >> 6 * more)};
-
-    for (int i = 1; i <= more; i++)
-        bytes[i] = (unsigned char)(0x80 | (character >> 6 * (more - i) & 0x3f));
-    text_add_bytes(text, bytes, (size_t)more + 1);
-}
-
-static void add_utf16(struct text *text, const unsigned char *bytes, size_t length, bool big_endian)
-{
-    uint32_t high = 0;
-
-    for (size_t i = 0; i + 1 < length; i += 2) {
-        uint32_t unit = (uint32_t)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
-
-        if (!is_surrogate(unit))
-            add_character(text, unit);
-        else if (unit >= 0xdc00)
-            add_character(text, high ? 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)) : UNICODE_REPLACEMENT);
-        high = is_surrogate(unit) && unit < 0xdc00 ? unit : 0;
-    }
-}
-
-static void add_windows_1252(struct text *text, const unsigned char *bytes, size_t length)
-{
-    static const uint16_t from_0x80[] = {
-        0x20ac, 0x81,   0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021, 0x2c6,  0x2030, 0x160,
-        0x2039, 0x152,  0x8d,   0x17d,  0x8f,   0x90,   0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x2dc,  0x2122, 0x161,  0x203a, 0x153,  0x9d,   0x17e,  0x178,
-    };
-
-    for (size_t i = 0; i < length; i++)
-        add_character(text, bytes[i] >= 0x80 && bytes[i] < 0xa0 ? from_0x80[bytes[i] - 0x80] : bytes[i]);
+    return clean.bytes;
 }
 
 /* In place: LF for CR and CRLF, a space for a no-break space, and no byte-order mark or DOS end-of-file byte. */
@@ -139,24 +94,144 @@ static void make_plain(char *string)
     *string = '\0';
 }
 
-enum status unicode_decode(struct arena *arena, const char *bytes, size_t length, char **decoded)
+/* The number of the line in which `text` ends. */
+static int last_line(const struct text *text)
 {
-    const unsigned char *raw = (const unsigned char *)bytes;
-    bool big_endian = length >= 2 && ((raw[0] == 0xfe && raw[1] == 0xff) || (!raw[0] && raw[1]));
-    bool little_endian = length >= 2 && ((raw[0] == 0xff && raw[1] == 0xfe) || (raw[0] && !raw[1]));
-    struct text text = text_new(arena);
+    char *plain = text_copy(text->arena, text->bytes);
+    int line = 1;
 
-    if (big_endian || little_endian)
-        add_utf16(&text, raw, length, big_endian);
-    else
-        text_add_bytes(&text, bytes, length);
-    if (strlen(text.bytes) != text.length)
-        return FAIL(STATUS_BAD_INPUT, "this is not a text file");
+    for (make_plain(plain); *plain; plain++)
+        line += *plain == '\n';
+    return line;
+}
 
-    if (!unicode_is_valid(text.bytes)) {
-        text = text_new(arena);
-        add_windows_1252(&text, raw, length);
+static enum status open_converter(const char *encoding, iconv_t *converter)
+{
+    /* iconv takes an empty name for the locale's encoding, and what follows a slash for options. */
+    if (!*encoding || strchr(encoding, '/') || (intptr_t)(*converter = iconv_open("UTF-8", encoding)) == -1)
+        return FAIL(STATUS_BAD_INPUT,
+                    "'%s' is not an encoding that this system knows; `iconv -l` lists them, such as "
+                    "utf-8, windows-1252, gbk and shift_jis",
+                    encoding);
+    return STATUS_OK;
+}
+
+/* Adds the bytes to `text` as UTF-8, up to the first that is invalid. Returns how many are left. */
+static size_t convert(iconv_t converter, const char *bytes, size_t length, struct text *text)
+{
+    for (bool is_full = true; is_full;) {
+        char chunk[CHUNK_BYTES];
+        char *end = chunk;
+        size_t room = sizeof chunk / 2;
+
+        is_full = iconv(converter, (char **)&bytes, &length, &end, &room) == (size_t)-1 && errno == E2BIG;
+
+        /* Some encodings hold a letter back, in case an accent follows. The other half of the chunk is for that. */
+        if (!is_full)
+            iconv(converter, NULL, NULL, &end, &(size_t){sizeof chunk / 2});
+        text_add_bytes(text, chunk, (size_t)(end - chunk));
     }
+    return length;
+}
+
+/* Once for each file, though a command may read it several times. */
+static void warn_of_windows_1252(const char *name, int line)
+{
+    static struct arena arena;
+    static struct string_set warned;
+    int known = warned.keys.count;
+
+    if (string_set_add(&arena, &warned, name) == known)
+        note("%s, line %d is not UTF-8, so such lines are read as Windows-1252. If the text looks wrong, name the "
+             "file's encoding, as in --encoding gbk.",
+             name, line);
+}
+
+/* Replaces `text` with a copy in which the lines that are not UTF-8 have been read as Windows-1252. */
+static enum status repair_lines(const char *name, struct text *text)
+{
+    char *line = text->bytes;
+    bool has_warned = false;
+    iconv_t converter;
+
+    TRY(open_converter("WINDOWS-1252", &converter));
+    for (*text = text_new(text->arena); *line;) {
+        char *end = line + strcspn(line, "\r\n");
+        char line_end = *end;
+
+        *end = '\0';
+        if (unicode_is_valid(line)) {
+            text_add_bytes(text, line, (size_t)(end - line));
+        } else {
+            if (!has_warned)
+                warn_of_windows_1252(name, last_line(text));
+            has_warned = true;
+
+            /* Five bytes mean nothing in Windows-1252. */
+            for (size_t left = (size_t)(end - line); (left = convert(converter, end - left, left, text)); left--)
+                text_add(text, "\ufffd");
+        }
+        text_add_bytes(text, &line_end, line_end != '\0');
+        line = end + (line_end != '\0');
+    }
+    iconv_close(converter);
+    return STATUS_OK;
+}
+
+enum status unicode_set_encoding(const char *encoding)
+{
+    iconv_t converter;
+
+    if (encoding) {
+        TRY(open_converter(encoding, &converter));
+        iconv_close(converter);
+    }
+    stated_encoding = encoding;
+    return STATUS_OK;
+}
+
+/* NULL if nothing says. UTF-16 with no mark shows by the zero byte of its first character. */
+static const char *encoding_of(const struct text *raw, enum unicode_preference preference)
+{
+    const char *bytes = raw->bytes;
+
+    if (text_starts_with(bytes, "\xef\xbb\xbf"))
+        return "UTF-8";
+    if (text_starts_with(bytes, "\xff\xfe") || (!stated_encoding && raw->length >= 2 && bytes[0] && !bytes[1]))
+        return "UTF-16LE";
+    if (text_starts_with(bytes, "\xfe\xff") || (!stated_encoding && raw->length >= 2 && !bytes[0] && bytes[1]))
+        return "UTF-16BE";
+    if (preference == UNICODE_UTF8_FIRST && strlen(bytes) == raw->length && unicode_is_valid(bytes))
+        return NULL;
+    return stated_encoding;
+}
+
+enum status unicode_decode(struct arena *arena, const char *name, const char *bytes, size_t length,
+                           enum unicode_preference preference, char **decoded)
+{
+    struct text text = text_new(arena);
+    size_t invalid_bytes = 0;
+    iconv_t converter;
+
+    text_add_bytes(&text, bytes, length);
+    const char *encoding = encoding_of(&text, preference);
+    if (encoding) {
+        /* A tool that knows no UTF-16 may have added one byte, for the end of the line or the file. */
+        length -= text_starts_with(encoding, "UTF-16") ? length % 2 : 0;
+        TRY(open_converter(encoding, &converter));
+        text.length = 0;
+        invalid_bytes = convert(converter, bytes, length, &text);
+        iconv_close(converter);
+    }
+
+    if (strlen(text.bytes) != text.length)
+        return FAIL(STATUS_BAD_INPUT, "%s: this is not a text file", name);
+    if (invalid_bytes)
+        return FAIL(STATUS_BAD_INPUT, "%s, line %d: this is not valid %s, which %s", name, last_line(&text), encoding,
+                    encoding == stated_encoding ? "--encoding names" : "the file's first bytes stand for");
+    if (!unicode_is_valid(text.bytes))
+        TRY(repair_lines(name, &text));
+
     make_plain(text.bytes);
     *decoded = text.bytes;
     return STATUS_OK;

@@ -7,8 +7,20 @@
 
 enum { UNICODE_REPLACEMENT = 0xfffd };
 
-/* Turns a file's bytes into UTF-8 with LF line ends: from UTF-8, UTF-16 or Windows-1252, with or without a mark. */
-enum status unicode_decode(struct arena *arena, const char *bytes, size_t length, char **decoded);
+enum unicode_preference {
+    UNICODE_AS_STATED,
+    UNICODE_UTF8_FIRST, /* for a file that this program may have written: if it is valid UTF-8, it is read as that */
+};
+
+/* States the encoding of the files that this process reads, by a name that iconv knows and that lasts; or NULL. */
+enum status unicode_set_encoding(const char *encoding);
+
+/*
+ * Turns a file's bytes into UTF-8 with LF line ends. A byte-order mark goes before the stated encoding. With neither,
+ * lines that are not UTF-8 are read as Windows-1252, with a warning. `name` is for messages.
+ */
+enum status unicode_decode(struct arena *arena, const char *name, const char *bytes, size_t length,
+                           enum unicode_preference preference, char **decoded);
 
 bool unicode_is_valid(const char *string);
 
@@ -17,3 +29,6 @@ uint32_t unicode_next(const char **cursor);
 
 /* Columns on a terminal: two for Chinese, Japanese, Korean and emoji, none for a combining mark. */
 int unicode_width(const char *string);
+
+/* Without control characters, and valid UTF-8. Line ends become `line_end`. */
+char *unicode_clean(struct arena *arena, const char *text, const char *line_end);

@@ -24,16 +24,18 @@ static void before_the_libraries(int count, char **words, char **environment)
 
 __attribute__((used, section(".preinit_array"))) static void (*first)(int, char **, char **) = before_the_libraries;
 
-static enum status dispatch(struct arena *arena, int count, char **words)
+static enum status dispatch(struct arena *arena, int argc, char **argv)
 {
     const struct command *command;
     struct settings settings;
     long long handle;
 
-    if (count == 3 && text_equal(words[1], WORKER_COMMAND) && text_to_integer(words[2], &handle))
+    if (argc == 3 && text_equal(argv[1], WORKER_COMMAND) && text_to_integer(argv[2], &handle)) {
+        process_end_with_parent();
         return worker_main((int)handle);
+    }
 
-    TRY(options_parse(arena, count, words, &command, &settings));
+    TRY(options_parse(arena, argc, argv, &command, &settings));
     if (settings.help)
         fputs(options_help(arena, settings.program, command), stdout);
     else if (settings.version)
@@ -43,13 +45,13 @@ static enum status dispatch(struct arena *arena, int count, char **words)
     return STATUS_OK;
 }
 
-int main(int count, char **words)
+int main(int argc, char **argv)
 {
     struct arena arena = {0};
 
     process_set_up();
     openmp_release_first_thread();
-    enum status status = dispatch(&arena, count, words);
+    enum status status = dispatch(&arena, argc, argv);
     arena_free(&arena);
     process_honour_interrupt();
 

@@ -84,6 +84,8 @@ const struct option options[] = {
      .help = "a name to find this run by"},
     {"--results", "DIR", OPTION_PATH, AT(results), FOR_RESULTS, .fallback = "results", .variable = "BENCH_RESULTS",
      .help = "where runs are kept"},
+    {"--encoding", "NAME", OPTION_TEXT, AT(encoding), FOR_RESULTS | FOR_TRAINING,
+     .help = "of CSV and net files that are not in UTF-8, such as gbk or windows-1251"},
     {"--threshold", "PERCENT", OPTION_REAL, AT(threshold_percent), FOR_VERDICTS | FOR_REPORT, .fallback = "5",
      .most = 1000, .help = "the smallest change that counts"},
     {"--force", NULL, OPTION_SWITCH, AT(force), FOR_COMPARE | FOR_CHECK,

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/unicode.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "render/document.h"
@@ -169,5 +170,7 @@ enum status options_parse(struct arena *arena, int count, char **words, const st
         else
             TRY(parse_flag(arena, count, words, &at, meant, settings));
     }
+    if (unicode_set_encoding(settings->encoding) != STATUS_OK)
+        return FAIL(STATUS_BAD_INPUT, "--encoding: %s", status_message());
     return check_whole(meant, settings);
 }

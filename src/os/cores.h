@@ -1,6 +1,8 @@
 /* How much CPU this process may use, by its affinity mask and its control group. */
 #pragma once
 
+#include <math.h>
+
 struct cores {
     int affinity;
     double quota;       /* in cores: the tightest of the group's and its parents'; INFINITY if there is none */
@@ -9,5 +11,11 @@ struct cores {
 
 struct cores cores_now(void);
 
-/* How many threads can run without a stop. */
-int cores_usable(struct cores cores);
+/* Lets this thread, and the threads and processes that it starts, run on these cores only. */
+void cores_set_affinity(const int *cores, int count);
+
+/* How many threads can run without a stop. Rounded down: threads that wait for each other stall if one is throttled. */
+static inline int cores_usable(struct cores cores)
+{
+    return (int)fmax(1, fmin(cores.affinity, cores.quota));
+}

@@ -1,17 +1,18 @@
 /* Files and folders. A file is written whole or not at all. */
 #pragma once
 
-#include "base/text.h"
+#include "base/path.h"
 
 bool file_is_regular(const char *path);
 bool file_is_folder(const char *path);
 bool file_exists(const char *path);
+bool file_is_program(const char *path);
 bool file_opens_for_writing(const char *path);
 
 /* Failing is the input's fault: the file is missing, unreadable, or larger than `limit_bytes`. */
 enum status file_read(struct arena *arena, const char *path, size_t limit_bytes, struct text *content);
 
-/* The same for a text file, as UTF-8 with LF line ends. */
+/* The same for a text file of a kind that this program writes too. It comes as UTF-8 with LF line ends. */
 enum status file_read_text(struct arena *arena, const char *path, size_t limit_bytes, char **content);
 
 /* A small system file without its last line end, or "" if it cannot be read. */
@@ -19,6 +20,9 @@ char *file_peek(struct arena *arena, const char *path);
 
 /* Writes beside `path`, then renames. */
 enum status file_write(const char *path, const void *bytes, size_t length);
+
+/* Writes all of it to an open file or pipe. Returns 0, or an error for host_error_text(). */
+int file_write_to_handle(int handle, const void *bytes, size_t length);
 
 /* Finds out early whether file_write() can work, and leaves nothing behind. */
 enum status file_check_writable(const char *path);
@@ -40,13 +44,6 @@ struct strings folder_list(struct arena *arena, const char *path);
 
 /* The sorted paths that match a shell pattern. */
 struct strings path_glob(struct arena *arena, const char *pattern);
-
-/* The shell pattern that matches this path alone. */
-const char *path_as_pattern(struct arena *arena, const char *path);
-
-char *path_join(struct arena *arena, const char *folder, const char *name);
-char *path_folder(struct arena *arena, const char *path);
-const char *path_name(const char *path);
 
 /* Absolute and without links, or unchanged if nothing is there. */
 char *path_resolve(struct arena *arena, const char *path);

@@ -1,46 +1,49 @@
 #include "os/host.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
-#include <sys/utsname.h>
 #include <time.h>
-#include <unistd.h>
+#include <uv.h>
 
-#include "os/files.h"
+enum { STANDARD_ERROR = 2 };
 
 double host_clock_s(void)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return (double)uv_hrtime() * 1e-9;
 }
 
 void host_sleep(double seconds)
 {
-    nanosleep(&(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}, NULL);
+    uv_sleep((unsigned)ceil(fmax(0, seconds) * 1e3));
 }
 
 char *host_utc(struct arena *arena)
 {
-    struct timespec now;
-    struct tm parts;
+    uv_timeval64_t now;
     char seconds[32];
 
-    clock_gettime(CLOCK_REALTIME, &now);
-    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &parts));
-    return text_format(arena, "%s.%03ldZ", seconds, now.tv_nsec / 1000000);
+    uv_gettimeofday(&now);
+    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime(&(time_t){now.tv_sec}));
+    return text_format(arena, "%s.%03dZ", seconds, now.tv_usec / 1000);
 }
 
 uint32_t host_random(void)
 {
     uint32_t value;
+    return uv_random(NULL, NULL, &value, sizeof value, 0, NULL) == 0 ? value : (uint32_t)uv_hrtime();
+}
 
-    if (getrandom(&value, sizeof value, 0) != sizeof value)
-        value = (uint32_t)(uint64_t)(host_clock_s() * 1e9) ^ (uint32_t)getpid() << 16;
-    return value;
+const char *host_error_text(int error)
+{
+    /* Where libuv's errors are the C library's, negated, the latter has the words that people know. */
+    return UV_ENOENT + ENOENT == 0 ? strerror(-error) : uv_strerror(error);
+}
+
+void host_set_variable(const char *name, const char *value)
+{
+    uv_os_setenv(name, value);
 }
 
 const char *host_variable_or_empty(const char *name)
@@ -62,24 +65,12 @@ char *host_system_path(struct arena *arena, const char *path)
 
 char *host_name(struct arena *arena)
 {
-    struct utsname names;
-    return text_copy(arena, uname(&names) == 0 ? names.nodename : "");
-}
-
-char *host_cpu_name(struct arena *arena)
-{
-    char *line = strstr(file_peek(arena, "/proc/cpuinfo"), "model name");
-    char *colon = line ? strchr(line, ':') : NULL;
-    struct utsname names;
-
-    if (!colon)
-        return text_copy(arena, uname(&names) == 0 ? names.machine : "");
-    colon[strcspn(colon, "\n")] = '\0';
-    return text_trim(colon + 1);
+    char name[UV_MAXHOSTNAMESIZE];
+    return text_copy(arena, uv_os_gethostname(name, &(size_t){sizeof name}) == 0 ? name : "");
 }
 
 bool host_is_watched(void)
 {
     const char *terminal = host_variable("TERM");
-    return isatty(STDERR_FILENO) && terminal && !text_equal(terminal, "dumb");
+    return uv_guess_handle(STANDARD_ERROR) == UV_TTY && terminal && !text_equal(terminal, "dumb");
 }

@@ -16,6 +16,11 @@ char *host_utc(struct arena *arena);
 /* Differs from call to call and between machines. For names, never for experiments. */
 uint32_t host_random(void);
 
+/* What an error of libuv means. */
+const char *host_error_text(int error);
+
+void host_set_variable(const char *name, const char *value);
+
 /* NULL if it is unset or empty. */
 const char *host_variable(const char *name);
 
@@ -27,6 +32,9 @@ char *host_system_path(struct arena *arena, const char *path);
 
 char *host_name(struct arena *arena);
 char *host_cpu_name(struct arena *arena);
+
+/* Whether this is Linux inside Windows. */
+bool host_is_wsl(struct arena *arena);
 
 /* Whether a person is watching standard error, so that it can take a progress bar. */
 bool host_is_watched(void);

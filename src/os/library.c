@@ -1,14 +1,15 @@
 #include "os/library.h"
 
-#include <dlfcn.h>
 #include <string.h>
+#include <uv.h>
 
 #include "os/files.h"
 #include "os/host.h"
+#include "os/system.h"
 
 static void add_files(struct arena *arena, const char *folders, const char *const *names, struct strings *candidates)
 {
-    struct strings list = text_split(arena, folders ? folders : "", ":");
+    struct strings list = text_split(arena, folders ? folders : "", system_path_separator);
 
     for (int i = 0; i < list.count; i++) {
         for (const char *const *name = names; *name; name++) {
@@ -20,34 +21,36 @@ static void add_files(struct arena *arena, const char *folders, const char *cons
     }
 }
 
-static enum status bind_symbols(void *handle, const char *name, const struct library *library, void *functions)
+static enum status bind_symbols(uv_lib_t *opened, const char *name, const struct library *library, void *functions)
 {
     for (int i = 0; i < library->symbol_count; i++) {
         const struct library_symbol *symbol = &library->symbols[i];
-        void *address = dlsym(handle, symbol->name);
+        void *address = NULL;
 
-        if (!address && symbol->required)
+        if (uv_dlsym(opened, symbol->name, &address) != 0 && symbol->required)
             return FAIL(STATUS_FAILED, "this version of %s is not supported: it has no %s", name, symbol->name);
         memcpy((char *)functions + symbol->offset, &address, sizeof address);
     }
     return STATUS_OK;
 }
 
-static enum status load_first(struct strings candidates, const struct library *library, void *functions)
+static enum status load_file(const char *name, const struct library *library, void *functions)
 {
-    for (int i = 0; i < candidates.count; i++) {
-        const char *name = candidates.items[i];
-        void *handle = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+    uv_lib_t opened;
+    enum status status;
 
-        if (handle)
-            return bind_symbols(handle, name, library, functions);
+    /* The loader's words start with the file that it missed or refused, which may be a dependency. */
+    if (uv_dlopen(name, &opened) == 0)
+        status = bind_symbols(&opened, name, library, functions);
+    else if (text_starts_with(uv_dlerror(&opened), name) && strstr(uv_dlerror(&opened), "No such file"))
+        status = STATUS_UNAVAILABLE;
+    else
+        status = FAIL(STATUS_FAILED, "%s is there but does not load: %s", name, uv_dlerror(&opened));
 
-        /* The loader's words start with the file that it missed or refused, which may be a dependency. */
-        const char *reason = dlerror();
-        if (!text_starts_with(reason, name) || !strstr(reason, "No such file"))
-            return FAIL(STATUS_FAILED, "%s is there but does not load: %s", name, reason);
-    }
-    return FAIL(STATUS_UNAVAILABLE, "%s was not found", library->names[0]);
+    /* This frees libuv's message, and leaves the library open. */
+    opened.handle = NULL;
+    uv_dlclose(&opened);
+    return status;
 }
 
 enum status library_load(const struct library *library, const char *last_resort, void *functions)
@@ -55,35 +58,25 @@ enum status library_load(const struct library *library, const char *last_resort,
     struct arena arena = {0};
     struct strings candidates = {0};
 
-    add_files(&arena, host_variable("LD_LIBRARY_PATH"), library->names, &candidates);
+    add_files(&arena, host_variable(system_library_path_variable), library->names, &candidates);
     for (const char *const *name = library->names; *name; name++)
         strings_add(&arena, &candidates, *name);
     add_files(&arena, last_resort, library->names, &candidates);
 
-    enum status status = load_first(candidates, library, functions);
+    enum status status = STATUS_UNAVAILABLE;
+    for (int i = 0; i < candidates.count && status == STATUS_UNAVAILABLE; i++)
+        status = load_file(candidates.items[i], library, functions);
     arena_free(&arena);
-    return status;
+    return status == STATUS_UNAVAILABLE ? FAIL(status, "%s was not found", library->names[0]) : status;
 }
 
-struct strings library_list_mapped(struct arena *arena)
+char *library_path_setting(struct arena *arena, struct strings folders)
 {
-    struct strings lines = text_split(arena, file_peek(arena, "/proc/self/maps"), "\n");
-    struct strings paths = {0};
+    const char *inherited = host_variable(system_library_path_variable);
 
-    for (int i = 0; i < lines.count; i++) {
-        const char *path = strchr(lines.items[i], '/');
-
-        if (path && strstr(path_name(path), ".so") && !strings_contain(paths, path))
-            strings_add(arena, &paths, path);
-    }
-    strings_sort(&paths);
-    return paths;
-}
-
-const char *library_version_in_name(const char *path)
-{
-    const char *suffix = strstr(path_name(path), ".so.");
-    return suffix ? suffix + strlen(".so.") : "";
+    return text_format(arena, "%s=%s%s%s", system_library_path_variable,
+                       strings_join(arena, folders, system_path_separator), inherited ? system_path_separator : "",
+                       inherited ? inherited : "");
 }
 
 const char *library_find_mapped(struct arena *arena, const char *prefix)

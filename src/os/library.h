@@ -18,9 +18,13 @@ struct library {
 
 /*
  * Opens a library for good, and fills in `functions`. The first folder on LD_LIBRARY_PATH that has any version wins;
- * then the newest version that the system knows; then one in `last_resort`, unless that is NULL.
+ * then the first of the names that loads as it is, which may be a full path; then one in `last_resort`, unless that is
+ * NULL.
  */
 enum status library_load(const struct library *library, const char *last_resort, void *functions);
+
+/* NAME=VALUE for a child's environment, which puts these folders first on its library path. */
+char *library_path_setting(struct arena *arena, struct strings folders);
 
 /* The real paths of the shared libraries in this process, sorted. */
 struct strings library_list_mapped(struct arena *arena);

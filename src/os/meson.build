@@ -1,10 +1,8 @@
 sources += files(
   'cache.c',
-  'cores.c',
   'files.c',
   'host.c',
   'library.c',
   'process.c',
-  'process_own.c',
-  'shared_memory.c',
+  host_machine.system() + '.c',
 )

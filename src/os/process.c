@@ -1,202 +1,217 @@
 #include "os/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <uv.h>
 
 #include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "os/system.h"
 
-enum {
-    REPORT_HANDLE = 100, /* in the child; clear of the shared memory that it inherits */
-    EXIT_NOT_STARTED = 127,
-    CHUNK_BYTES = 1 << 16,
-    LAST_CHUNKS = 32,
-    KEPT_OUTPUT_BYTES = 1 << 16,
-    LAST_WORDS_BYTES = 600,
-};
-enum { OUTPUT, REPORTS };
+enum { CHILD_STDIN, CHILD_STDOUT, CHILD_STDERR, CHILD_REPORTS, CHILD_HANDLES };
+enum { CHUNK_BYTES = 1 << 16, KEPT_OUTPUT_BYTES = 1 << 16, LAST_WORDS_BYTES = 600 };
 
 static const double POLL_S = 0.1;
-static const double ENDING_POLL_S = 0.001;
 static const double LONGEST_DEATH_S = 10;
+
+/* All on libuv's default loop, with the process as their data. */
+struct process_handles {
+    uv_process_t child;
+    uv_pipe_t output;
+    uv_pipe_t reports;
+    uv_timer_t timeout;
+};
 
 const char *process_find_program(struct arena *arena, const char *name)
 {
     if (strchr(name, '/'))
         return name;
 
-    struct strings folders = text_split(arena, host_variable("PATH") ? host_variable("PATH") : "/usr/bin:/bin", ":");
+    const char *search_path = host_variable("PATH") ? host_variable("PATH") : "/usr/bin:/bin";
+    struct strings folders = text_split(arena, search_path, system_path_separator);
     for (int i = 0; i < folders.count; i++) {
         const char *path = path_join(arena, path_resolve(arena, folders.items[i]), name);
 
-        if (file_is_regular(path) && access(path, X_OK) == 0)
+        if (file_is_program(path))
             return path;
     }
     return NULL;
 }
 
-static const char **merge_environment(struct arena *arena, struct strings changes)
+static char **merge_environment(struct arena *arena, struct strings changes)
 {
     struct strings merged = {0};
+    uv_env_item_t *ours;
+    int count;
 
-    for (char **variable = environ; *variable; variable++) {
+    uv_os_environ(&ours, &count);
+    for (int i = 0; i < count; i++) {
+        const char *setting = text_format(arena, "%s=%s", ours[i].name, ours[i].value);
         bool replaced = false;
 
-        for (int i = 0; i < changes.count; i++)
-            replaced |= strncmp(*variable, changes.items[i], strcspn(changes.items[i], "=") + 1) == 0;
+        for (int change = 0; change < changes.count; change++)
+            replaced |= strncmp(setting, changes.items[change], strlen(ours[i].name) + 1) == 0;
         if (!replaced)
-            strings_add(arena, &merged, *variable);
+            strings_add(arena, &merged, setting);
     }
+    uv_os_free_environ(ours, count);
+
     for (int i = 0; i < changes.count; i++)
         strings_add(arena, &merged, changes.items[i]);
     strings_add(arena, &merged, NULL);
-    return merged.items;
+    return (char **)merged.items;
 }
 
-/* When the machine runs out of memory, the kernel should take the child, and not the parent with its results. */
-static bool volunteer_for_memory_shortage(void)
+static void lend_buffer(uv_handle_t *pipe, size_t suggested_bytes, uv_buf_t *buffer)
 {
-    static const char first_in_line[] = "1000";
-    int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    static char chunk[CHUNK_BYTES];
 
-    return file >= 0 && write(file, first_in_line, strlen(first_in_line)) > 0;
+    (void)pipe;
+    *buffer = uv_buf_init(chunk, (unsigned)MIN(suggested_bytes, sizeof chunk));
 }
 
-/* Between fork and exec, so only async-signal-safe calls. */
-static bool prepare_child(pid_t parent, const char *folder, int output, int reports)
+static void on_read(uv_stream_t *pipe, ssize_t length, const uv_buf_t *buffer)
 {
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    struct process *process = pipe->data;
+    struct text *output = &process->output;
+    bool is_output = pipe == (uv_stream_t *)&process->handles->output;
 
-    (void)volunteer_for_memory_shortage();
+    if (length < 0)
+        uv_read_stop(pipe);
+    else
+        text_add_bytes(is_output ? output : &process->reports, buffer->base, (size_t)length);
 
-    /* The parent may have died before the request took effect. */
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
-        return false;
-    return dup2(nothing, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
-           dup2(reports, REPORT_HANDLE) >= 0 && (!folder || chdir(folder) == 0);
+    /* A library can repeat a warning for ever. */
+    if (output->length > 2 * (size_t)KEPT_OUTPUT_BYTES) {
+        memmove(output->bytes, output->bytes + output->length - KEPT_OUTPUT_BYTES, KEPT_OUTPUT_BYTES + 1);
+        output->length = KEPT_OUTPUT_BYTES;
+    }
+}
+
+/* The pipes do not tell the end: a child may close them early, or leave them to a child of its own. */
+static void on_child_exit(uv_process_t *child, int64_t exit_code, int signal)
+{
+    struct process *process = child->data;
+
+    process->ended = true;
+    process->exit_code = (int)exit_code;
+    process->signal = signal;
+}
+
+static void on_timeout(uv_timer_t *timer)
+{
+    uv_stop(timer->loop);
+}
+
+/* Reads from a new pipe, whose other end is for the child. Returns 0 or a libuv error. */
+static int open_pipe(uv_pipe_t *pipe, uv_stdio_container_t *child_end)
+{
+    uv_file ends[2];
+    int error = uv_pipe(ends, UV_NONBLOCK_PIPE, 0);
+
+    if (error)
+        return error;
+    *child_end = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = ends[1]};
+    error = uv_pipe_open(pipe, ends[0]);
+    return error ? error : uv_read_start((uv_stream_t *)pipe, lend_buffer, on_read);
+}
+
+static int spawn(struct process_handles *handles, uv_process_options_t options)
+{
+    uv_stdio_container_t streams[CHILD_HANDLES] = {0};
+    int error = open_pipe(&handles->output, &streams[CHILD_STDOUT]);
+
+    streams[CHILD_STDERR] = streams[CHILD_STDOUT];
+    options.stdio = streams;
+    options.stdio_count = CHILD_HANDLES;
+    if (!error)
+        error = open_pipe(&handles->reports, &streams[CHILD_REPORTS]);
+    if (!error)
+        error = uv_spawn(uv_default_loop(), &handles->child, &options);
+
+    for (int i = CHILD_STDERR; i <= CHILD_REPORTS; i++) {
+        if (streams[i].flags == UV_INHERIT_FD)
+            uv_fs_close(NULL, &(uv_fs_t){0}, streams[i].data.fd, NULL);
+    }
+    return error;
+}
+
+static void close_if_owned(uv_handle_t *handle, void *process)
+{
+    if (handle->data == process)
+        uv_close(handle, NULL);
+}
+
+/* The first pass of the loop reads what the child wrote in its last moment, and the second completes the closing. */
+static void close_handles(struct process *process)
+{
+    uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+    uv_walk(uv_default_loop(), close_if_owned, process);
+    uv_run(uv_default_loop(), UV_RUN_NOWAIT);
 }
 
 enum status process_start(struct arena *arena, const struct process_launch *launch, struct process *process)
 {
-    const char *program = process_find_program(arena, launch->arguments[0]);
-    const char **environment = merge_environment(arena, launch->environment);
-    int output[2] = {-1, -1};
-    int reports[2] = {-1, -1};
+    const char *name = launch->arguments[0];
+    struct process_handles *handles = ARENA_NEW(arena, struct process_handles, 1);
+    uv_loop_t *loop = uv_default_loop();
+    uv_process_options_t options = {
+        .file = process_find_program(arena, name),
+        .args = (char **)launch->arguments,
+        .env = merge_environment(arena, launch->environment),
+        .cwd = launch->folder,
+        .exit_cb = on_child_exit,
+        /* libuv lets a child ignore no signal, so under nohup it has to be out of the terminal's reach. */
+        .flags = system_ignores_interrupts() ? UV_PROCESS_DETACHED : 0,
+    };
 
-    *process = (struct process){.output = text_new(arena), .reports = text_new(arena), .ended = true};
-    if (!program)
-        return FAIL(STATUS_UNAVAILABLE, "%s is not installed", launch->arguments[0]);
+    *process =
+        (struct process){.handles = handles, .output = text_new(arena), .reports = text_new(arena), .ended = true};
+    if (!options.file)
+        return FAIL(STATUS_UNAVAILABLE, "%s is not installed", name);
+    if (!loop)
+        return FAIL(STATUS_FAILED, "cannot start %s: too many files are open, or memory has run out", name);
 
-    pid_t parent = getpid();
-    pid_t child = pipe2(output, O_CLOEXEC) == 0 && pipe2(reports, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child == 0) {
-        if (prepare_child(parent, launch->folder, output[1], reports[1]))
-            execve(program, (char *const *)launch->arguments, (char *const *)environment);
-        _exit(EXIT_NOT_STARTED);
+    uv_pipe_init(loop, &handles->output, false);
+    uv_pipe_init(loop, &handles->reports, false);
+    uv_timer_init(loop, &handles->timeout);
+    handles->child.data = handles->output.data = handles->reports.data = handles->timeout.data = process;
+
+    int error = spawn(handles, options);
+    if (error) {
+        close_handles(process);
+        return FAIL(STATUS_FAILED, "cannot start %s: %s", name, host_error_text(error));
     }
-
-    int error = errno;
-    close(output[1]);
-    close(reports[1]);
-    if (child < 0) {
-        close(output[0]);
-        close(reports[0]);
-        return FAIL(STATUS_FAILED, "cannot start %s: %s", launch->arguments[0], strerror(error));
-    }
-
-    process->id = child;
-    process->pipes[OUTPUT] = output[0];
-    process->pipes[REPORTS] = reports[0];
+    process->id = handles->child.pid;
     process->ended = false;
+    system_sacrifice_first(arena, process->id);
     return STATUS_OK;
 }
 
-static void close_pipe(struct process *process, int which)
-{
-    if (process->pipes[which] >= 0)
-        close(process->pipes[which]);
-    process->pipes[which] = -1;
-}
-
-static void drain(struct process *process, int which)
-{
-    struct text *text = which == OUTPUT ? &process->output : &process->reports;
-    char chunk[CHUNK_BYTES];
-    ssize_t length = read(process->pipes[which], chunk, sizeof chunk);
-
-    if (length > 0)
-        text_add_bytes(text, chunk, (size_t)length);
-    else if (length == 0 || errno != EINTR)
-        close_pipe(process, which);
-
-    /* A library can repeat a warning for ever. */
-    if (which == OUTPUT && text->length > 2 * (size_t)KEPT_OUTPUT_BYTES) {
-        memmove(text->bytes, text->bytes + text->length - KEPT_OUTPUT_BYTES, KEPT_OUTPUT_BYTES + 1);
-        text->length = KEPT_OUTPUT_BYTES;
-    }
-}
-
-/* Returns whether anything came. */
-static bool collect(struct process *process, double timeout_s)
-{
-    struct pollfd watched[] = {
-        [OUTPUT] = {.fd = process->pipes[OUTPUT], .events = POLLIN},
-        [REPORTS] = {.fd = process->pipes[REPORTS], .events = POLLIN},
-    };
-
-    if (poll(watched, COUNT_OF(watched), (int)(timeout_s * 1e3)) <= 0)
-        return false;
-    for (int which = OUTPUT; which <= REPORTS; which++) {
-        if (watched[which].revents)
-            drain(process, which);
-    }
-    return true;
-}
-
-static void mark_ended(struct process *process, int exit_code, int signal)
-{
-    /* What it wrote in its last moment is still in the pipes. */
-    for (int i = 0; i < LAST_CHUNKS && collect(process, 0); i++)
-        continue;
-    close_pipe(process, OUTPUT);
-    close_pipe(process, REPORTS);
-    process->ended = true;
-    process->exit_code = exit_code;
-    process->signal = signal;
-}
-
-/* The pipes do not tell the end: a child may close them early, or leave them to a child of its own. */
 void process_listen(struct process *process, double timeout_s)
 {
-    bool is_closed = process->pipes[OUTPUT] < 0 && process->pipes[REPORTS] < 0;
-    int outcome = 0;
+    if (process->ended)
+        return;
 
-    collect(process, is_closed ? MIN(timeout_s, ENDING_POLL_S) : timeout_s);
-    if (waitpid(process->id, &outcome, WNOHANG) != 0)
-        mark_ended(process, WIFEXITED(outcome) ? WEXITSTATUS(outcome) : 0,
-                   WIFSIGNALED(outcome) ? WTERMSIG(outcome) : 0);
+    uv_update_time(uv_default_loop());
+    uv_timer_start(&process->handles->timeout, on_timeout, (uint64_t)(timeout_s * 1e3), 0);
+    while (uv_is_active((uv_handle_t *)&process->handles->timeout) && !process->ended)
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    if (process->ended)
+        close_handles(process);
 }
 
 void process_kill(struct process *process)
 {
-    double deadline_s = host_clock_s() + LONGEST_DEATH_S;
-
     if (!process->ended)
-        kill(process->id, SIGKILL);
-    while (!process->ended && host_clock_s() < deadline_s)
-        process_listen(process, POLL_S);
+        uv_process_kill(&process->handles->child, SIGKILL);
+    process_listen(process, LONGEST_DEATH_S);
 
     /* One that is stuck in a driver dies only when the driver lets go. */
-    if (!process->ended)
-        mark_ended(process, 0, SIGKILL);
+    if (!process->ended) {
+        on_child_exit(&process->handles->child, 0, SIGKILL);
+        close_handles(process);
+    }
 }
 
 char *process_describe_end(const struct process *process)
@@ -207,7 +222,7 @@ char *process_describe_end(const struct process *process)
     struct strings lines = text_split(text.arena, tail, "\r\n");
 
     if (process->signal)
-        text_add(&text, "was killed by signal %d (%s)", process->signal, strsignal(process->signal));
+        text_add(&text, "was killed by signal %d (%s)", process->signal, system_signal_name(process->signal));
     else
         text_add(&text, "exited with code %d", process->exit_code);
     if (process->signal == SIGKILL)
@@ -241,12 +256,6 @@ enum status process_run(struct arena *arena, const struct process_launch *launch
 
 enum status process_report(const void *bytes, size_t length)
 {
-    for (size_t sent = 0; sent < length;) {
-        ssize_t written = write(REPORT_HANDLE, (const char *)bytes + sent, length - sent);
-
-        if (written < 0 && errno != EINTR)
-            return FAIL(STATUS_FAILED, "cannot report to the parent process: %s", strerror(errno));
-        sent += (size_t)MAX(written, 0);
-    }
-    return STATUS_OK;
+    int error = file_write_to_handle(CHILD_REPORTS, bytes, length);
+    return error ? FAIL(STATUS_FAILED, "cannot report to the parent process: %s", host_error_text(error)) : STATUS_OK;
 }

@@ -9,9 +9,10 @@ struct process_launch {
     const char *folder;           /* NULL for ours */
 };
 
+/* It must stay where it is until it has ended. Children are started and heard one at a time, by one thread. */
 struct process {
     int id;
-    int pipes[2];        /* of `output` and `reports`; -1 once closed */
+    struct process_handles *handles;
     struct text output;  /* the end of its standard output and error */
     struct text reports; /* all that it has passed to process_report() */
     bool ended;
@@ -25,13 +26,19 @@ void process_restart_with(const char *setting, char **words, char **environment)
 /* For the start of main(). Whoever started us, a child's end can then be told, and a file size limit is an error. */
 void process_set_up(void);
 
+/* For the start of a child of our own. process_start() sees to it too, but only while libuv starts children by fork. */
+void process_end_with_parent(void);
+
+/* Of any process on this machine, or "". */
+char *process_name(struct arena *arena, int id);
+
 /* Where PATH has it, or NULL. */
 const char *process_find_program(struct arena *arena, const char *name);
 
 /* Unavailable if there is no such program. The child dies with this process, even under kill -9. */
 enum status process_start(struct arena *arena, const struct process_launch *launch, struct process *process);
 
-/* Collects what the child writes, for up to `timeout_s`, and notices its end. */
+/* Collects what the child writes, until it ends or `timeout_s` has passed. */
 void process_listen(struct process *process, double timeout_s);
 
 void process_kill(struct process *process);

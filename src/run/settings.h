@@ -35,6 +35,7 @@ struct settings {
 
     const char *label;
     const char *results;
+    const char *encoding; /* NULL if none is stated */
     int format;
     bool force;
     double threshold_percent;

@@ -1,6 +1,7 @@
 /* Net files: the shapes that follow from them, the ways in which editors save them, and their mistakes. */
 #include <string.h>
 
+#include "base/unicode.h"
 #include "os/files.h"
 #include "support.h"
 
@@ -77,6 +78,11 @@ static void spelling_does_not_change_the_net(void **state)
         utf16[2 + 2 * i] = PLAIN[i];
     assert_ok(load(utf16, sizeof utf16));
     assert_string_equal(net.hash.hex, hash.hex);
+
+    assert_ok(unicode_set_encoding("UTF-16LE"));
+    assert_ok(load(utf16 + 2, sizeof utf16 - 2));
+    assert_ok(load(PLAIN, strlen(PLAIN)));
+    assert_ok(unicode_set_encoding(NULL));
     assert_refused(load("\x89PNG\0\0", 6), "my.net: this is not a text file");
 }
 

@@ -29,6 +29,8 @@ REFUSALS = {
     "--lr 0,01": "'0,01' is not a number",
     "--offline=no": "--offline takes no value",
     "--results=": "--results: the path is empty",
+    "--encoding ansi": "--encoding: 'ansi' is not an encoding",
+    "--encoding=": "--encoding: '' is not an encoding",
     "--force": "--force is not a flag of run",
     "--format html": "only for report",
     "verify": "a command goes first",

@@ -20,6 +20,11 @@ def state_of(process_id):
         return "Z"
 
 
+def arm():
+    """A shell has its background jobs ignore Ctrl-C, and the tests may be one."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def outcomes(rows):
     return [f"{row['repeat']}.{row['epoch']} {row['status']}" for row in rows]
 
@@ -59,6 +64,9 @@ class Workers(QuickCase):
         result = self.train(env=sabotage("crash", 1), preexec_fn=ignore_children, code=1)
         self.assertIn("Segmentation fault", result.stderr)
 
+    def test_a_workers_end_is_noticed_though_our_parent_blocks_the_signal(self):
+        self.train("--timeout", 5, preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD}))
+
     def test_closed_standard_streams_do_no_harm(self):
         def close_streams():
             os.close(0)
@@ -68,10 +76,10 @@ class Workers(QuickCase):
 
 
 class Parents(QuickCase):
-    def start_and_wait(self, *words):
+    def start_and_wait(self, *words, first=arm):
         """Return the parent, and the ID of its second worker, which waits between its epochs."""
         waiting = sabotage("wait", IN_THE_SECOND_WORKER)
-        parent = self.start(*self.quick, *THREE_WORKERS, *words, env=waiting, start_new_session=True, preexec_fn=arm)
+        parent = self.start(*self.quick, *THREE_WORKERS, *words, env=waiting, start_new_session=True, preexec_fn=first)
         self.link = self.folder / "waiting"
         self.wait_until(self.link.is_symlink)
         return parent, int(os.readlink(self.link))
@@ -107,6 +115,22 @@ class Parents(QuickCase):
         self.wait_until(lambda: state_of(worker) == "Z")
         self.assertEqual(outcomes(self.saved_rows()), ["1.1 ok", "1.2 ok"])
 
+    def test_kill_9_leaves_no_other_program_either(self):
+        self.write_script("bin/gnuplot", f"echo $$ >{self.folder}/id; exec /bin/sleep 100")
+        written = self.write("id", "")
+        parent = self.start("report", self.write("in.csv", "mode,train_s\ncpu,1\n"), "--out", "out")
+        self.wait_until(written.read_text)
+        parent.kill()
+        parent.communicate()
+        self.wait_until(lambda: state_of(int(written.read_text())) == "Z")
+
+    def test_under_nohup_a_hangup_ends_nothing(self):
+        parent, _ = self.start_and_wait(first=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+        os.killpg(parent.pid, signal.SIGHUP)
+        self.link.unlink()
+        parent.communicate()
+        self.assertEqual((parent.returncode, [row["status"] for row in self.saved_rows()]), (0, ["ok"] * 6))
+
     def test_a_pause_is_no_hang(self):
         parent, _ = self.start_and_wait("--timeout", 2)
         time.sleep(0.05)
@@ -129,11 +153,6 @@ class Parents(QuickCase):
         parent.communicate()
         self.assertEqual((parent.returncode, len(self.saved_rows())), (0, 6))
         self.assertEqual(len(list(self.results.glob("*/nets/*/tiny.net"))), 1)
-
-
-def arm():
-    """A shell has its background jobs ignore Ctrl-C, and the tests may be one."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     struct net net;
     char *text;
 
-    if (fuzz_accepted(unicode_decode(&arena, (const char *)bytes, length, &text))) {
+    if (fuzz_accepted(unicode_decode(&arena, "fuzz.net", (const char *)bytes, length, UNICODE_AS_STATED, &text))) {
         REQUIRE(unicode_is_valid(text));
         if (fuzz_accepted(net_parse(text, "fuzz.net", INPUT, CLASSES, &net)))
             check_net(&arena, &net);

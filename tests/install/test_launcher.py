@@ -24,7 +24,12 @@ STAND_INS = {
     "archive/curl/curl": "",
     "archive/gnuplot-nox/gnuplot": "",
     "archive/pkg-config/pkg-config": """
-        case $2 in zlib) package=zlib1g-dev ;; libcrypto) package=libssl-dev ;; *) package=lib$2-dev ;; esac
+        case $2 in
+            zlib) package=zlib1g-dev ;;
+            libcrypto) package=libssl-dev ;;
+            libuv) package=libuv1-dev ;;
+            *) package=lib${2#lib}-dev ;;
+        esac
         [ -e "$MACHINE/installed/$package" ]""",
     "archive/meson/meson": 'echo meson >>"$MACHINE/log"; touch "$2/build.ninja"',
     "archive/ninja-build/ninja": """
@@ -70,6 +75,7 @@ class Launcher(BenchCase):
         done = self.launch("--label", "two words", "", env={"EXIT_CODE": 3}, code=3)
         self.assertEqual(done.stdout, f"{self.folder}\n{self.checkout}/data\n--label\ntwo words\n\n")
         self.assertRegex(self.log, r"apt-get update.*\napt-get install.*libopenblas-dev.*gnuplot-nox.*\nmeson\nninja\n")
+        self.assertIn("libuv1-dev libutf8proc-dev", self.log)
         self.assertNotRegex(self.log, "sudo|cuda|nvidia")
 
     def test_with_nothing_to_do_it_does_nothing_and_says_nothing(self):

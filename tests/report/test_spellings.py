@@ -1,5 +1,6 @@
 """CSV as people save it gives the same report, or a message that says where the trouble is."""
 
+import json
 import os
 import re
 import subprocess
@@ -26,6 +27,10 @@ def with_dates(first, second):
     return CLEAN.replace(ROWS[1][2], first).replace(ROWS[2][2], second)
 
 
+def labelled(label):
+    return f"mode,train_s,label\ncpu,1,{label}\n"
+
+
 CLEAN = spell()
 SAME = {
     "byte-order mark": "\ufeff" + CLEAN,
@@ -37,6 +42,7 @@ SAME = {
     "tabs": spell(separator="\t"),
     "UTF-16": spell(separator="\t").encode("utf-16"),
     "UTF-16, big-endian, unmarked": CLEAN.encode("utf-16-be"),
+    "UTF-16, and a DOS end-of-file byte": CLEAN.encode("utf-16") + b"\x1a",
     "Windows-1252": CLEAN.encode("cp1252"),
     "capitals": CLEAN.upper().replace("CAFÉ", "café"),
     "headings in words": spell([[name.replace("_", " ").title() for name in ROWS[0]], *ROWS[1:]]),
@@ -130,6 +136,45 @@ class Spellings(BenchCase):
                 self.assertIn(words, done.stderr)
                 self.assertIn("bad.csv", done.stderr)
                 self.assertEqual(done.stdout, "")
+
+
+class Encodings(BenchCase):
+    def labels(self, content, *words, name="in.csv"):
+        """Return the labels that a report finds, and its warnings."""
+        done = self.bench("report", self.write(name, content), "--format", "json", "--by", "label", *words)
+        return [entry["label"] for entry in json.loads(done.stdout)], done.stderr
+
+    def test_a_stated_encoding_is_used(self):
+        for encoding, label in ("GBK", "升级前"), ("shift_jis", "更新前"), ("cp1251", "до"), ("utf-16le", "é"):
+            self.assertEqual(self.labels(labelled(label).encode(encoding), "--encoding", encoding), ([label], ""))
+
+    def test_a_long_file_keeps_its_last_letter(self):
+        content = "mode,train_s,label" + "\ncpu,1,đa" * 2000
+        self.assertEqual(self.labels(content.encode("cp1258"), "--encoding", "cp1258"), (["đa"], ""))
+
+    def test_a_mark_goes_before_the_flag(self):
+        for encoding in "utf-8-sig", "utf-16":
+            self.assertEqual(self.labels(labelled("升级前").encode(encoding), "--encoding", "gbk"), (["升级前"], ""))
+
+    def test_the_flag_spares_only_a_runs_own_utf_8(self):
+        content = labelled("é").encode()
+        self.assertEqual(self.labels(content, "--encoding", "gbk", name="a/timings.csv"), (["é"], ""))
+        self.assertEqual(self.labels(content, "--encoding", "gbk"), (["茅"], ""))
+        saved_again = labelled("升级前").encode("gbk")
+        self.assertEqual(self.labels(saved_again, "--encoding", "gbk", name="a/timings.csv"), (["升级前"], ""))
+
+    def test_without_the_flag_only_the_other_lines_are_windows_1252_and_get_one_warning(self):
+        for line_end in b"\n", b"\r\n", b"\r":
+            content = labelled("升级前").encode() + b"cpu,1,caf\xe9\ncpu,1,\x80\x81!\n"
+            labels, warnings = self.labels(content.replace(b"\n", line_end))
+            self.assertCountEqual(labels, ["升级前", "café", "€\ufffd!"])
+            self.assertRegex(warnings, r"\A.*in.csv, line 3 is not UTF-8.*--encoding.*\n\Z")
+
+    def test_bytes_that_a_stated_encoding_lacks_are_refused_with_their_line(self):
+        for start, words, name in (b"", ("--encoding", "gbk"), "gbk"), (b"\xef\xbb\xbf", (), "UTF-8"):
+            self.write("bad.csv", start + b"mode,train_s,label\r\ncpu,1,a\r\ncpu,1,\xff\r\n")
+            done = self.bench("report", "bad.csv", *words, code=2)
+            self.assertIn(f"bad.csv, line 3: this is not valid {name}", done.stderr)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,25 @@
 #include "engines/cpu/openmp.h"
 
 #include <omp.h>
-#include <sched.h>
 
-#include "base/numbers.h"
+#include "base/arena.h"
+#include "os/cores.h"
 
 void openmp_release_first_thread(void)
 {
-    cpu_set_t mask;
-    int cores[CPU_SETSIZE];
+    struct arena arena = {0};
+    int count = 0;
 
     if (omp_get_proc_bind() == omp_proc_bind_false)
         return;
-    CPU_ZERO(&mask);
-    for (int place = 0; place < omp_get_num_places(); place++) {
-        int count = omp_get_place_num_procs(place);
+    for (int place = 0; place < omp_get_num_places(); place++)
+        count += omp_get_place_num_procs(place);
 
-        if (count > COUNT_OF(cores))
-            return;
-        omp_get_place_proc_ids(place, cores);
-        for (int i = 0; i < count; i++)
-            CPU_SET(cores[i], &mask);
-    }
-    (void)sched_setaffinity(0, sizeof mask, &mask);
+    int *cores = ARENA_NEW(&arena, int, count);
+    for (int place = 0, at = 0; place < omp_get_num_places(); at += omp_get_place_num_procs(place++))
+        omp_get_place_proc_ids(place, cores + at);
+    cores_set_affinity(cores, count);
+    arena_free(&arena);
 }
 
 enum status openmp_check_threads(int wanted)

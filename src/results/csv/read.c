@@ -73,12 +73,14 @@ enum status csv_parse(struct arena *arena, const char *name, const char *bytes, 
                       const struct table **table)
 {
     struct parsed_csv csv = {.name = name, .table = table_new(arena, "")};
+    bool is_ours = text_equal(path_name(name), run_file_names[kind]);
     char *text;
 
     if (length > CSV_MOST_BYTES)
         return FAIL(STATUS_BAD_INPUT, "%s is over the limit of %d MiB for such a file", name, CSV_MOST_BYTES >> 20);
-    if (unicode_decode(arena, bytes, length, &text) != STATUS_OK)
-        return FAIL(STATUS_BAD_INPUT, "%s: %s; save it as CSV", name, status_message());
+    if (unicode_decode(arena, name, bytes, length, is_ours ? UNICODE_UTF8_FIRST : UNICODE_AS_STATED, &text) !=
+        STATUS_OK)
+        return FAIL(STATUS_BAD_INPUT, "%s; save it as CSV in UTF-8", status_message());
 
     TRY(csv_split(&csv, text, text_split(arena, REQUIRED_COLUMNS[kind], ",")));
     TRY(check_format(&csv));

@@ -1,0 +1,15 @@
+/* What the rest of os/ needs from the file of each operating system, such as linux.c. For os/ only. */
+#pragma once
+
+#include "base/text.h"
+
+extern const char system_library_path_variable[];
+extern const char system_path_separator[]; /* between the folders of that variable, and of PATH */
+
+/* When the machine runs out of memory, the kernel should take this child, and not the parent with its results. */
+void system_sacrifice_first(struct arena *arena, int process_id);
+
+/* Whether we were started with an interrupt ignored, as by nohup. */
+bool system_ignores_interrupts(void);
+
+const char *system_signal_name(int signal);
