@@ -32,32 +32,32 @@ static float element(struct operand matrix, int row, int column)
     return matrix.values[matrix.transposed ? column * matrix.pitch + row : row * matrix.pitch + column];
 }
 
-static void check_product(struct blas_plan plan, struct product p)
+static void check_gemm(struct blas_plan plan, struct gemm p)
 {
     size_t count = (size_t)p.rows * p.out_pitch;
     float *wanted = whole_numbers(count);
 
     p.out = ARENA_NEW(&scratch, float, count);
-    p.scratch = ARENA_NEW(&scratch, float, (size_t)p.rows *p.depth);
+    p.scratch = ARENA_NEW(&scratch, float, (size_t)p.rows *p.k);
     for (int row = 0, at = 0; row < p.rows; row++) {
         for (int column = 0; column < p.out_pitch; column++, at++) {
-            bool is_replaced = column < p.columns && !p.adds;
+            bool is_replaced = column < p.columns && !p.accumulate;
 
             p.out[at] = is_replaced ? NAN : wanted[at];
             wanted[at] = is_replaced ? 0 : wanted[at];
-            for (int k = 0; k < p.depth && column < p.columns; k++)
-                wanted[at] += element(p.left, row, k) * element(p.right, k, column);
+            for (int k = 0; k < p.k && column < p.columns; k++)
+                wanted[at] += element(p.a, row, k) * element(p.b, k, column);
         }
     }
 
-    blas_multiply(plan, p);
+    blas_gemm(plan, p);
     for (size_t at = 0; at < count; at++)
         assert_true(p.out[at] == wanted[at]);
 }
 
-static void every_plan_gives_every_form_of_product(void **state)
+static void every_plan_gives_every_form_of_gemm(void **state)
 {
-    static const struct blas_plan plans[] = {{0}, {.has_small_kernels = true}, {.is_crowded = true}};
+    static const struct blas_plan plans[] = {{0}, {.has_small_kernels = true}, {.has_many_threads = true}};
     static const int sizes[][3] = {{1, 1, 1}, {3, 10, 501}, {5, 501, 10}, {2, 300, 300}, {67, 130, 131}};
 
     (void)state;
@@ -65,17 +65,17 @@ static void every_plan_gives_every_form_of_product(void **state)
         const int *size = sizes[i / COUNT_OF(plans)];
 
         for (int form = 0; form < 6; form++) {
-            struct product product = {
-                .left = operand_of(size[0], size[2], form % 3 == 1),
-                .right = operand_of(size[2], size[1], form % 3 == 2),
+            struct gemm gemm = {
+                .a = operand_of(size[0], size[2], form % 3 == 1),
+                .b = operand_of(size[2], size[1], form % 3 == 2),
                 .out_pitch = size[1] + MARGIN,
                 .rows = size[0],
                 .columns = size[1],
-                .depth = size[2],
-                .adds = form >= 3,
+                .k = size[2],
+                .accumulate = form >= 3,
             };
 
-            check_product(plans[i % COUNT_OF(plans)], product);
+            check_gemm(plans[i % COUNT_OF(plans)], gemm);
         }
     }
 }
@@ -84,7 +84,7 @@ static double activate(const struct kernels *kernels, enum activation activation
 {
     float out;
 
-    kernels->activate_sum(activation, &(float){0}, &x, 0, 1, 1, &out);
+    kernels->bias_activation(activation, &(float){0}, &x, 0, 1, 1, &out);
     return out;
 }
 
@@ -109,7 +109,7 @@ static void activations_are_accurate_and_keep_nan(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_plan_gives_every_form_of_product),
+        cmocka_unit_test(every_plan_gives_every_form_of_gemm),
         {"portable activations", activations_are_accurate_and_keep_nan, .initial_state = "portable"},
         {"avx2 activations", activations_are_accurate_and_keep_nan, .initial_state = "avx2"},
         {"avx512 activations", activations_are_accurate_and_keep_nan, .initial_state = "avx512"},

@@ -15,12 +15,12 @@ struct team_case {
 
 /* All activations are smooth, so that the order of a sum cannot flip one. */
 static const struct team_case cases[] = {
-    {"bundles of several channels",
+    {"pixel packing with several channels",
      "a conv filters=3 size=3 pad=1 activation=tanh\n p avgpool size=2\n"
      "b conv filters=4 size=2 pad=1 activation=tanh\n q avgpool size=2\n"
      "c conv filters=2 size=3 pad=1\n r maxpool size=2\n out dense units=classes\n",
      11},
-    {"many filters, one of them left over",
+    {"many filters, with a tail of one",
      "a conv filters=41 size=5 stride=2 activation=tanh\n b conv filters=81 size=3 pad=1 activation=tanh\n"
      "p maxpool size=2\n c conv filters=3 size=3 pad=1\n out dense units=classes\n",
      5},
@@ -33,15 +33,15 @@ static const struct team_case cases[] = {
      "a conv filters=2 size=3 activation=tanh\n b dense units=60 activation=tanh\n out dense units=classes\n", 140},
 };
 
-static struct rig *open_rig(const struct engine *engine, const struct team_case *own, int threads)
+static struct rig *open_rig(const struct engine *engine, const struct team_case *test, int threads)
 {
     struct dataset *dataset = ARENA_NEW(&scratch, struct dataset, 1);
     struct net *net = ARENA_NEW(&scratch, struct net, 1);
-    struct engine_options options = support_options(own->batch);
+    struct engine_options options = support_options(test->batch);
 
     *dataset = support_dataset(SIDE, SIDE, CLASSES, MOST_IMAGES, 1);
     options.threads = threads;
-    assert_ok(net_parse(own->net, own->name, dataset->shape, CLASSES, net));
+    assert_ok(net_parse(test->net, test->name, dataset->shape, CLASSES, net));
     return rig_open(engine, net, dataset, options);
 }
 

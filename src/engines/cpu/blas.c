@@ -1,19 +1,67 @@
 #include "engines/cpu/blas.h"
 
 #include <cblas.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "engines/cpu/transpose.h"
 
-/* Sizes of products are in multiplications. The first two limits are OpenBLAS's; being wrong would only cost time. */
+/* A GEMM's size is its multiplications. The first two limits are OpenBLAS's; being wrong would only cost time. */
 enum {
     SMALL_KERNEL_SIZE = 100 * 100 * 100,
     STACK_FLOATS = 472, /* sgemv keeps its buffer on the stack while its two vectors are no longer than this */
-    MOST_SMALL_PIECES = 5,
-    CROWD_THREADS = 6,
+    MAX_SMALL_PIECES = 5,
+    MANY_THREADS = 6,
     ROW_BY_ROW_SIZE = 1 << 18,
 };
+
+/* So many rows fill whole cache lines of the result. */
+enum { TRANSPOSE_BAND_ROWS = 16 };
+
+typedef float quad __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float)), may_alias));
+
+static inline void transpose_square(const float *from, ptrdiff_t from_pitch, float *to, ptrdiff_t to_pitch)
+{
+    quad rows[4];
+
+    for (int i = 0; i < 4; i++)
+        rows[i] = *(const quad *)(from + i * from_pitch);
+
+    /* Interleaving rows two apart, twice over. */
+    for (int pass = 0; pass < 2; pass++) {
+        quad mixed[4];
+
+        for (int i = 0; i < 4; i += 2) {
+            mixed[i] = __builtin_shufflevector(rows[i / 2], rows[i / 2 + 2], 0, 4, 1, 5);
+            mixed[i + 1] = __builtin_shufflevector(rows[i / 2], rows[i / 2 + 2], 2, 6, 3, 7);
+        }
+        memcpy(rows, mixed, sizeof rows);
+    }
+    for (int i = 0; i < 4; i++)
+        *(quad *)(to + i * to_pitch) = rows[i];
+}
+
+/* The last square in each direction overlaps the one before it. */
+void blas_transpose(const float *from, ptrdiff_t from_pitch, float *to, ptrdiff_t to_pitch, int rows, int columns)
+{
+    if (rows < 4 || columns < 4) {
+        for (int row = 0; row < rows; row++) {
+            for (int column = 0; column < columns; column++)
+                to[column * to_pitch + row] = from[row * from_pitch + column];
+        }
+        return;
+    }
+    for (int band = 0; band < rows; band += TRANSPOSE_BAND_ROWS) {
+        for (int next_column = 0; next_column < columns; next_column += 4) {
+            for (int next_row = band; next_row < MIN(band + TRANSPOSE_BAND_ROWS, rows); next_row += 4) {
+                int row = MIN(next_row, rows - 4);
+                int column = MIN(next_column, columns - 4);
+
+                transpose_square(from + row * from_pitch + column, from_pitch, to + column * to_pitch + row, to_pitch);
+            }
+        }
+    }
+}
 
 struct blas_plan blas_plan_for(int threads)
 {
@@ -21,7 +69,7 @@ struct blas_plan blas_plan_for(int threads)
 
     return (struct blas_plan){
         .has_small_kernels = text_choice(openblas_get_corename(), with_small_kernels) >= 0,
-        .is_crowded = threads >= CROWD_THREADS,
+        .has_many_threads = threads >= MANY_THREADS,
     };
 }
 
@@ -30,77 +78,77 @@ static const float *element(struct operand matrix, ptrdiff_t row, ptrdiff_t colu
     return matrix.values + (matrix.transposed ? column * matrix.pitch + row : row * matrix.pitch + column);
 }
 
-static void multiply_whole(const struct product *p)
+static void sgemm(const struct gemm *gemm)
 {
-    cblas_sgemm(CblasRowMajor, p->left.transposed ? CblasTrans : CblasNoTrans,
-                p->right.transposed ? CblasTrans : CblasNoTrans, p->rows, p->columns, p->depth, 1, p->left.values,
-                p->left.pitch, p->right.values, p->right.pitch, p->adds ? 1 : 0, p->out, p->out_pitch);
+    cblas_sgemm(CblasRowMajor, gemm->a.transposed ? CblasTrans : CblasNoTrans,
+                gemm->b.transposed ? CblasTrans : CblasNoTrans, gemm->rows, gemm->columns, gemm->k, 1, gemm->a.values,
+                gemm->a.pitch, gemm->b.values, gemm->b.pitch, gemm->accumulate ? 1 : 0, gemm->out, gemm->out_pitch);
 }
 
-/* How much of a side each of the fewest even pieces takes, if each of its rows or columns is `slice_size` large. */
+/* Cuts a side evenly into pieces that fit the small kernels. Each row or column of it costs `slice_size`. */
 static int small_piece(int side, int slice_size)
 {
     return even_piece(side, MAX(SMALL_KERNEL_SIZE / slice_size, 1));
 }
 
 /*
- * The small kernels take every form but the one in which both operands run along the depth, so that one is turned.
- * Their vectors then lie along the rows, and otherwise along the columns. The cuts keep that side whole.
+ * The small kernels take every form but A x B^T, so for that A is transposed too. Their vectors then lie along the
+ * rows, and otherwise along the columns. The cuts keep that side whole.
  */
-static void multiply_in_small_pieces(struct product p)
+static void sgemm_in_small_pieces(struct gemm gemm)
 {
-    bool turned = p.right.transposed;
-    int rows = turned ? p.rows : small_piece(p.rows, p.columns * p.depth);
-    int columns = turned ? small_piece(p.columns, p.rows * p.depth) : p.columns;
+    bool transposed = gemm.b.transposed;
+    int rows = transposed ? gemm.rows : small_piece(gemm.rows, gemm.columns * gemm.k);
+    int columns = transposed ? small_piece(gemm.columns, gemm.rows * gemm.k) : gemm.columns;
 
-    if (turned) {
-        transpose(p.left.values, p.left.pitch, p.scratch, p.rows, p.rows, p.depth);
-        p.left = (struct operand){p.scratch, p.rows, true};
+    if (transposed) {
+        blas_transpose(gemm.a.values, gemm.a.pitch, gemm.scratch, gemm.rows, gemm.rows, gemm.k);
+        gemm.a = (struct operand){gemm.scratch, gemm.rows, true};
     }
-    for (int row = 0; row < p.rows; row += rows) {
-        for (int column = 0; column < p.columns; column += columns) {
-            struct product piece = p;
+    for (int row = 0; row < gemm.rows; row += rows) {
+        for (int column = 0; column < gemm.columns; column += columns) {
+            struct gemm piece = gemm;
 
-            piece.left.values = element(p.left, row, 0);
-            piece.right.values = element(p.right, 0, column);
-            piece.out += (ptrdiff_t)row * p.out_pitch + column;
-            piece.rows = MIN(rows, p.rows - row);
-            piece.columns = MIN(columns, p.columns - column);
-            multiply_whole(&piece);
+            piece.a.values = element(gemm.a, row, 0);
+            piece.b.values = element(gemm.b, 0, column);
+            piece.out += (ptrdiff_t)row * gemm.out_pitch + column;
+            piece.rows = MIN(rows, gemm.rows - row);
+            piece.columns = MIN(columns, gemm.columns - column);
+            sgemm(&piece);
         }
     }
 }
 
-static void multiply_row_by_row(struct product p)
+static void sgemv_by_row(struct gemm gemm)
 {
-    int most_depth = MIN(p.depth, STACK_FLOATS / 2);
-    int most_columns = STACK_FLOATS - most_depth;
+    int max_k = MIN(gemm.k, STACK_FLOATS / 2);
+    int max_columns = STACK_FLOATS - max_k;
 
-    for (int k = 0; k < p.depth; k += most_depth) {
-        for (int column = 0; column < p.columns; column += most_columns) {
-            int depth = MIN(most_depth, p.depth - k);
-            int columns = MIN(most_columns, p.columns - column);
-            bool turned = p.right.transposed;
+    for (int first = 0; first < gemm.k; first += max_k) {
+        for (int column = 0; column < gemm.columns; column += max_columns) {
+            int k = MIN(max_k, gemm.k - first);
+            int columns = MIN(max_columns, gemm.columns - column);
+            bool transposed = gemm.b.transposed;
 
-            for (ptrdiff_t row = 0; row < p.rows; row++)
-                cblas_sgemv(CblasRowMajor, turned ? CblasNoTrans : CblasTrans, turned ? columns : depth,
-                            turned ? depth : columns, 1, element(p.right, k, column), p.right.pitch,
-                            element(p.left, row, k), p.left.transposed ? p.left.pitch : 1, p.adds || k > 0 ? 1 : 0,
-                            p.out + row * p.out_pitch + column, 1);
+            for (ptrdiff_t row = 0; row < gemm.rows; row++)
+                cblas_sgemv(CblasRowMajor, transposed ? CblasNoTrans : CblasTrans, transposed ? columns : k,
+                            transposed ? k : columns, 1, element(gemm.b, first, column), gemm.b.pitch,
+                            element(gemm.a, row, first), gemm.a.transposed ? gemm.a.pitch : 1,
+                            gemm.accumulate || first > 0 ? 1 : 0, gemm.out + row * gemm.out_pitch + column, 1);
         }
     }
 }
 
-void blas_multiply(struct blas_plan plan, struct product product)
+void blas_gemm(struct blas_plan plan, struct gemm gemm)
 {
-    double size = (double)product.rows * product.columns * product.depth;
+    double size = (double)gemm.rows * gemm.columns * gemm.k;
 
     if (size == 0)
         return;
-    if (plan.has_small_kernels && size <= MOST_SMALL_PIECES * SMALL_KERNEL_SIZE)
-        multiply_in_small_pieces(product);
-    else if (plan.is_crowded && size <= ROW_BY_ROW_SIZE)
-        multiply_row_by_row(product);
+    if (plan.has_small_kernels && size <= MAX_SMALL_PIECES * SMALL_KERNEL_SIZE)
+        sgemm_in_small_pieces(gemm);
+    else if (plan.has_many_threads && size <= ROW_BY_ROW_SIZE)
+        sgemv_by_row(gemm);
     else
-        multiply_whole(&product);
+        sgemm(&gemm);
 }

@@ -1,16 +1,19 @@
 /*
- * Matrix products in OpenBLAS, called by many threads at once.
+ * GEMM in OpenBLAS, called by many threads at once, and a matrix transposition of our own.
  *
- * Its general sgemm takes a buffer from a pool, under one mutex. Threads that come from a barrier all meet there and
- * go to sleep, which costs more than a small product does. So small products are put in a form that needs no buffer.
+ * OpenBLAS's general sgemm takes a buffer from a pool, under one mutex. Threads that leave a barrier together contend
+ * for it and sleep, which costs more than a small GEMM does. So small GEMMs are put in a form that needs no buffer.
  */
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
+
+enum { TRANSPOSE_BLOCK = 4 };
 
 struct blas_plan {
-    bool has_small_kernels; /* this OpenBLAS multiplies small matrices where they lie */
-    bool is_crowded;
+    bool has_small_kernels; /* this OpenBLAS multiplies small matrices without packing them */
+    bool has_many_threads;  /* enough to contend for the mutex */
 };
 
 struct operand {
@@ -19,18 +22,21 @@ struct operand {
     bool transposed;
 };
 
-/* out [rows][columns] = left [rows][depth] x right [depth][columns]. At most one operand is transposed. */
-struct product {
-    struct operand left;
-    struct operand right;
+/* out [rows][columns] = a [rows][k] x b [k][columns]. At most one operand is transposed. */
+struct gemm {
+    struct operand a;
+    struct operand b;
     float *out;
     int out_pitch;
     int rows;
     int columns;
-    int depth;
-    bool adds;
-    float *scratch; /* as large as `left`, if `right` is transposed */
+    int k;
+    bool accumulate;
+    float *scratch; /* as large as `a`, if `b` is transposed */
 };
 
 struct blas_plan blas_plan_for(int threads);
-void blas_multiply(struct blas_plan plan, struct product product);
+void blas_gemm(struct blas_plan plan, struct gemm gemm);
+
+/* `from` is [rows][columns], and `to` is [columns][rows]. It is fastest if both are at least TRANSPOSE_BLOCK. */
+void blas_transpose(const float *from, ptrdiff_t from_pitch, float *to, ptrdiff_t to_pitch, int rows, int columns);

@@ -1,12 +1,12 @@
 /*
  * The dense layers and the loss, in OpenBLAS.
  *
- * They have many weights for their arithmetic, so threads share out the weights and not the images: each owns a tile
- * of them, with their moments, and they never leave its cache. Only activations travel, and fewest if tiles are square.
- * A tile gives partial sums for all images, and each member then adds up those of its own images.
+ * Wide layers have many weights for their arithmetic, so they are model parallel: each thread owns a tile of the
+ * weights, with their moments, which never leave its cache. Only activations travel, and fewest if tiles are square.
+ * The GEMM is split-K: a tile gives partial sums for all images, and each thread then reduces those of its own images.
  *
- * The last layers are often so narrow that their weights travel more cheaply. Each thread takes its own images through
- * those, to the loss and back, and meets nobody on the way.
+ * The last layers are often so narrow that their weights travel more cheaply, so they are data parallel: each thread
+ * takes its own images through them, to the loss and back, with no barrier.
  */
 #pragma once
 
@@ -25,8 +25,8 @@ struct dense_layer {
     int units;
     int bands;
     int panels;
-    int block_inputs;   /* so many inputs' weights are learnt at once */
-    struct tile *tiles; /* by member: [panels][bands], and then empty ones */
+    int block_inputs;   /* so many inputs' weights are updated at once */
+    struct tile *tiles; /* by thread: [panels][bands], and then empty ones */
     size_t weight_floats;
     float *weights;  /* tile by tile, then the moments */
     float *gradient; /* the same, if a batch takes several chunks. Otherwise NULL */
@@ -39,33 +39,32 @@ struct dense {
     int count;
     int first_narrow; /* narrow layers have one panel */
     struct blas_plan blas;
-    float *scratch; /* [members][scratch_floats] */
+    float *scratch; /* [threads][scratch_floats] */
     size_t scratch_floats;
-    float *partial_sums; /* [members][partial_floats]: [images][a tile's units], and on the way back its inputs */
+    float *partial_sums; /* [threads][partial_floats]: [images][a tile's units], or backward its inputs */
     size_t partial_floats;
     float *zeros; /* for the inputs of any tile */
 
-    /* [chunk][width]: each layer's input, and last the logits. The first are the trunk's features, channels last. */
+    /* [chunk][width]: each layer's input, and last the logits. The first is the conv stack's, channels last. */
     float *values[NET_MAX_LAYERS + 1];
     float *deltas[NET_MAX_LAYERS + 1];
     float *losses; /* [chunk] */
 };
 
-/* dense_build.c */
 void dense_build(struct arena *arena, const struct team *team, int batch, struct dense *dense);
-void dense_exchange(struct dense *dense, const struct team *team, const struct exchange *exchange);
+void dense_copy_parameters(struct dense *dense, const struct team *team, const struct parameter_copy *copy);
 
-/* dense.c. Every member calls these. Each gets the logits, and gives the loss, of its own share of the images. */
-void dense_forward(const struct dense *dense, struct member *member);
-void dense_loss(const struct dense *dense, const struct member *member, const uint8_t *labels, const uint32_t *order,
+/* Every thread calls these. Each gets the logits, and gives the loss, of its own share of the images. */
+void dense_forward(const struct dense *dense, struct thread *thread);
+void dense_loss(const struct dense *dense, const struct thread *thread, const uint8_t *labels, const uint32_t *order,
                 int batch);
 
-/* The members meet between these two. Then each has the features' gradient for its own images. */
-void dense_backward(const struct dense *dense, struct member *member);
-void dense_finish_backward(const struct dense *dense, const struct member *member);
+/* A barrier must separate these two. Then each thread has the features' gradient for its own images. */
+void dense_backward(const struct dense *dense, struct thread *thread);
+void dense_backward_epilogue(const struct dense *dense, const struct thread *thread);
 
 /*
  * The weights' gradients, and after a batch's last chunk their update. Nobody needs those before the next chunk, so
  * this can fill a wait at any time after dense_backward().
  */
-void dense_learn(const struct dense *dense, const struct member *member);
+void dense_update(const struct dense *dense, const struct thread *thread);

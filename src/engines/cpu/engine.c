@@ -1,4 +1,4 @@
-/* The cpu mode: in one parallel region for a whole span of steps, a team goes through trunk and dense layers. */
+/* The cpu mode: one parallel region runs many steps, each through the conv stack and then the dense layers. */
 #include "engines/engine.h"
 
 #include <math.h>
@@ -7,9 +7,9 @@
 
 #include "base/numbers.h"
 #include "engines/cpu/blas_setup.h"
+#include "engines/cpu/conv_stack.h"
 #include "engines/cpu/dense.h"
 #include "engines/cpu/openmp.h"
-#include "engines/cpu/trunk.h"
 #include "os/host.h"
 
 enum { CHUNK_IMAGES = 128, CHUNK_IMAGES_PER_THREAD = 8, PROFILE_STEPS = 100 };
@@ -20,12 +20,29 @@ struct cpu_engine {
     struct arena arena;
     const struct engine_setup *setup;
     struct team team;
-    struct trunk trunk;
+    struct conv_stack convs;
     struct dense dense;
-    uint32_t *in_turn; /* 0, 1, 2 ... */
+    uint32_t *identity_order; /* 0, 1, 2 ... */
     int steps_taken;
     struct stopwatch *stopwatch;
 };
+
+static const struct layer *find_first_dense(const struct net *net)
+{
+    const struct layer *layer = net->layers;
+
+    for (; layer < net->layers + net->layer_count; layer++) {
+        switch (layer->kind) {
+        case LAYER_CONV:
+        case LAYER_MAXPOOL:
+        case LAYER_AVGPOOL:
+            break;
+        case LAYER_DENSE:
+            return layer;
+        }
+    }
+    return layer;
+}
 
 static enum status open_engine(const struct engine_setup *setup, void **state)
 {
@@ -38,32 +55,33 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     engine->setup = setup;
     engine->team = (struct team){
         .net = setup->net,
+        .first_dense = find_first_dense(setup->net),
         .size = options->threads,
         .chunk = MIN(options->batch, MAX(CHUNK_IMAGES, CHUNK_IMAGES_PER_THREAD * options->threads)),
         .parameter_arrays = optimizer_arrays(options->optimizer.kind),
         .arrivals = ARENA_NEW(&engine->arena, struct counter, 1),
-        .chores = ARENA_NEW(&engine->arena, struct counter, options->threads),
+        .tasks_left = ARENA_NEW(&engine->arena, struct counter, options->threads),
     };
     TRY(kernels_choose(&engine->team.kernels));
     TRY(blas_setup_prepare(setup->metadata));
     TRY(openmp_check_threads(options->threads));
 
-    trunk_build(&engine->arena, &engine->team, &engine->trunk);
+    conv_stack_build(&engine->arena, &engine->team, &engine->convs);
     dense_build(&engine->arena, &engine->team, options->batch, &engine->dense);
-    engine->in_turn = ARENA_NEW(&engine->arena, uint32_t, longest);
+    engine->identity_order = ARENA_NEW(&engine->arena, uint32_t, longest);
     for (int i = 0; i < longest; i++)
-        engine->in_turn[i] = i;
+        engine->identity_order[i] = i;
 
-    TABLE_SET(setup->metadata, "precision", "fp32");
-    TABLE_SET(setup->metadata, "threads", "%d", options->threads);
-    TABLE_SET(setup->metadata, "kernel_target", "%s", engine->team.kernels->name);
+    CELL_SET(setup->metadata, precision, "fp32");
+    CELL_SET(setup->metadata, threads, "%d", options->threads);
+    cell_set(setup->metadata, COL(kernel_target), engine->team.kernels->name);
     return STATUS_OK;
 }
 
-static enum status exchange(struct cpu_engine *engine, struct exchange exchange)
+static enum status copy_parameters(struct cpu_engine *engine, struct parameter_copy copy)
 {
-    trunk_exchange(&engine->trunk, &engine->team, &exchange);
-    dense_exchange(&engine->dense, &engine->team, &exchange);
+    conv_stack_copy_parameters(&engine->convs, &engine->team, &copy);
+    dense_copy_parameters(&engine->dense, &engine->team, &copy);
     return STATUS_OK;
 }
 
@@ -72,12 +90,12 @@ static enum status load(void *state, const float *parameters)
     struct cpu_engine *engine = state;
 
     engine->steps_taken = 0;
-    return exchange(engine, (struct exchange){.load = parameters});
+    return copy_parameters(engine, (struct parameter_copy){.load = parameters});
 }
 
 static enum status store(void *state, float *parameters, float *moment)
 {
-    return exchange(state, (struct exchange){.values = parameters, .moment = moment});
+    return copy_parameters(state, (struct parameter_copy){.values = parameters, .moment = moment});
 }
 
 static struct update_step describe_step(struct optimizer optimizer, int number)
@@ -91,57 +109,57 @@ static struct update_step describe_step(struct optimizer optimizer, int number)
     return step;
 }
 
-/* From the features' gradient on. The dense layers learn while the members would otherwise wait. */
-static void learn(const struct cpu_engine *engine, struct member *member)
+/* The rest of a step, from the features' gradient on. The dense layers' update fills the wait at a barrier. */
+static void backward_and_update(const struct cpu_engine *engine, struct thread *thread)
 {
-    const struct trunk *trunk = &engine->trunk;
+    const struct conv_stack *convs = &engine->convs;
     const struct dense *dense = &engine->dense;
 
-    if (!trunk->count) {
-        dense_learn(dense, member);
+    if (!convs->count) {
+        dense_update(dense, thread);
         return;
     }
 
-    member_arrive(member);
-    dense_learn(dense, member);
-    member_wait(member);
-    dense_finish_backward(dense, member);
-    trunk_backward(trunk, member, dense->deltas[0]);
+    barrier_arrive(thread);
+    dense_update(dense, thread);
+    barrier_wait(thread);
+    dense_backward_epilogue(dense, thread);
+    conv_stack_backward(convs, thread, dense->deltas[0]);
 
-    /* After the wait, every member has made its offer. */
-    member_arrive(member);
-    trunk_finish_gradients(trunk, member);
-    member_wait(member);
-    trunk_finish_gradients(trunk, member);
-    member_meet(member);
-    if (member->last_chunk)
-        trunk_update(trunk, member);
+    /* After the wait, every thread has published its tasks. */
+    barrier_arrive(thread);
+    conv_stack_run_gradient_tasks(convs, thread);
+    barrier_wait(thread);
+    conv_stack_run_gradient_tasks(convs, thread);
+    barrier(thread);
+    if (thread->last_chunk)
+        conv_stack_update(convs, thread);
 }
 
-/* Every member calls it. The first gets the batch's mean loss. */
-static float take_step(const struct cpu_engine *engine, struct member *member, const uint32_t *order, int batch)
+/* Every thread calls it. The first gets the batch's mean loss. */
+static float take_step(const struct cpu_engine *engine, struct thread *thread, const uint32_t *order, int batch)
 {
     const struct split *data = &engine->setup->dataset->train;
     double loss = 0;
 
-    trunk_prepare_forward(&engine->trunk, member);
-    trunk_prepare_backward(&engine->trunk, member);
-    for (int done = 0; done < batch; done += member->images) {
-        member->images = MIN(engine->team.chunk, batch - done);
-        member->first_chunk = done == 0;
-        member->last_chunk = done + member->images == batch;
+    conv_stack_prepare_forward(&engine->convs, thread);
+    conv_stack_prepare_backward(&engine->convs, thread);
+    for (int done = 0; done < batch; done += thread->images) {
+        thread->images = MIN(engine->team.chunk, batch - done);
+        thread->first_chunk = done == 0;
+        thread->last_chunk = done + thread->images == batch;
 
-        trunk_forward(&engine->trunk, member, data->images, order + done, engine->dense.values[0]);
-        dense_forward(&engine->dense, member);
-        dense_loss(&engine->dense, member, data->labels, order + done, batch);
-        dense_backward(&engine->dense, member);
+        conv_stack_forward(&engine->convs, thread, data->images, order + done, engine->dense.values[0]);
+        dense_forward(&engine->dense, thread);
+        dense_loss(&engine->dense, thread, data->labels, order + done, batch);
+        dense_backward(&engine->dense, thread);
 
-        for (int i = 0; i < member->images && member->index == 0; i++)
+        for (int i = 0; i < thread->images && thread->index == 0; i++)
             loss += engine->dense.losses[i];
-        if (member->index == 0)
-            engine_count_images(engine->setup, member->images);
-        learn(engine, member);
-        member_meet(member);
+        if (thread->index == 0)
+            engine_count_images(engine->setup, thread->images);
+        backward_and_update(engine, thread);
+        barrier(thread);
     }
     return (float)(loss / batch);
 }
@@ -155,16 +173,16 @@ static enum status train(void *state, const uint32_t *order, int count, float *l
     engine->team.arrivals->value = 0;
 #pragma omp parallel num_threads(engine->team.size)
     {
-        struct member member = {.team = &engine->team, .index = omp_get_thread_num()};
+        struct thread thread = {.team = &engine->team, .index = omp_get_thread_num()};
         unsigned mode = kernels_flush_denormals();
 
-        member.stopwatch = member.index == 0 ? engine->stopwatch : NULL;
+        thread.stopwatch = thread.index == 0 ? engine->stopwatch : NULL;
         for (int step = 0; step < steps; step++) {
             int done = step * options->batch;
 
-            member.step = describe_step(options->optimizer, engine->steps_taken + step + 1);
-            float loss = take_step(engine, &member, order + done, MIN(options->batch, count - done));
-            if (member.index == 0)
+            thread.step = describe_step(options->optimizer, engine->steps_taken + step + 1);
+            float loss = take_step(engine, &thread, order + done, MIN(options->batch, count - done));
+            if (thread.index == 0)
                 losses[step] = loss;
         }
         kernels_restore_denormals(mode);
@@ -173,20 +191,20 @@ static enum status train(void *state, const uint32_t *order, int count, float *l
     return STATUS_OK;
 }
 
-static void infer_chunk(const struct cpu_engine *engine, struct member *member, int first, float *logits)
+static void infer_chunk(const struct cpu_engine *engine, struct thread *thread, int first, float *logits)
 {
     const struct dense *dense = &engine->dense;
     size_t classes = engine->team.net->classes;
-    struct range own = member_share(member, member->images);
+    struct range images = thread_share(thread, thread->images);
 
-    trunk_forward(&engine->trunk, member, engine->setup->dataset->test.images, engine->in_turn + first,
-                  dense->values[0]);
-    dense_forward(dense, member);
-    memcpy(logits + (first + own.begin) * classes, dense->values[dense->count] + own.begin * classes,
-           own.count * classes * sizeof *logits);
-    if (member->index == 0)
-        engine_count_images(engine->setup, member->images);
-    member_meet(member);
+    conv_stack_forward(&engine->convs, thread, engine->setup->dataset->test.images, engine->identity_order + first,
+                       dense->values[0]);
+    dense_forward(dense, thread);
+    memcpy(logits + (first + images.begin) * classes, dense->values[dense->count] + images.begin * classes,
+           images.count * classes * sizeof *logits);
+    if (thread->index == 0)
+        engine_count_images(engine->setup, thread->images);
+    barrier(thread);
 }
 
 static enum status infer(void *state, int count, float *logits)
@@ -196,18 +214,18 @@ static enum status infer(void *state, int count, float *logits)
     engine->team.arrivals->value = 0;
 #pragma omp parallel num_threads(engine->team.size)
     {
-        struct member member = {.team = &engine->team, .index = omp_get_thread_num()};
+        struct thread thread = {.team = &engine->team, .index = omp_get_thread_num()};
 
-        trunk_prepare_forward(&engine->trunk, &member);
-        for (int done = 0; done < count; done += member.images) {
-            member.images = MIN(engine->team.chunk, count - done);
-            infer_chunk(engine, &member, done, logits);
+        conv_stack_prepare_forward(&engine->convs, &thread);
+        for (int done = 0; done < count; done += thread.images) {
+            thread.images = MIN(engine->team.chunk, count - done);
+            infer_chunk(engine, &thread, done, logits);
         }
     }
     return STATUS_OK;
 }
 
-/* By the first member's watch. Pooling is part of the convolution before it. */
+/* As timed on the first thread. Pooling is part of the convolution before it. */
 static enum status profile(void *state)
 {
     struct cpu_engine *engine = state;
@@ -219,18 +237,19 @@ static enum status profile(void *state)
 
     engine->stopwatch = &stopwatch;
     for (double end_s = stopwatch.last_s + PROFILE_S; stopwatch.last_s < end_s && steps < PROFILE_STEPS; steps++)
-        (void)train(engine, engine->in_turn, setup->options.batch, &loss);
+        (void)train(engine, engine->identity_order, setup->options.batch, &loss);
     engine->stopwatch = NULL;
 
     for (const struct layer *layer = net->layers; layer < net->layers + net->layer_count; layer++) {
         for (int activity = 0; activity < ACTIVITY_COUNT; activity++) {
             double spent_s = stopwatch.spent_s[layer - net->layers][activity];
             bool updates = activity == ACTIVITY_UPDATE;
+            bool in_blas = layer >= engine->team.first_dense && !updates;
 
             if (spent_s > 0)
                 engine_add_call(setup, layer->name, updates ? "update" : direction_names[activity],
-                                layer->kind == LAYER_DENSE && !updates ? "openblas" : engine->team.kernels->name,
-                                spent_s * 1e6 / steps, updates ? 0 : layer_flops(layer) * setup->options.batch);
+                                in_blas ? "openblas" : engine->team.kernels->name, spent_s * 1e6 / steps,
+                                updates ? 0 : layer_flops(layer) * setup->options.batch);
         }
     }
     engine_add_call(setup, "all", "waiting", "barrier", stopwatch.spent_s[net->layer_count][0] * 1e6 / steps, 0);

@@ -1,19 +1,15 @@
 sources += files(
   'blas.c',
   'blas_setup.c',
+  'conv_backward.c',
+  'conv_forward.c',
+  'conv_stack.c',
   'dense.c',
-  'dense_build.c',
   'engine.c',
   'kernels/kernels.c',
   'kernels/portable.c',
   'openmp.c',
   'team.c',
-  'transpose.c',
-  'trunk_backward.c',
-  'trunk_build.c',
-  'trunk_forward.c',
-  'trunk_weight_gradient.c',
-  'trunk_weights.c',
 )
 
 # Only these files may use wider instructions. The program picks among them when it runs.

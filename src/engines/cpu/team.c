@@ -4,58 +4,58 @@
 
 #include "os/host.h"
 
-/* Some tens of microseconds. After that the member that is late may be one that needs this very core. */
-enum { SPINS = 1000 };
+/* Some tens of microseconds. After that, the late thread may be waiting for this very core. */
+enum { SPINS_BEFORE_YIELD = 1000 };
 
-void member_spent(const struct member *member, const struct layer *layer, int activity)
+void thread_record_time(const struct thread *thread, const struct layer *layer, int activity)
 {
-    struct stopwatch *stopwatch = member->stopwatch;
+    struct stopwatch *stopwatch = thread->stopwatch;
 
     if (stopwatch) {
         double now_s = host_clock_s();
 
-        stopwatch->spent_s[layer - member->team->net->layers][activity] += now_s - stopwatch->last_s;
+        stopwatch->spent_s[layer - thread->team->net->layers][activity] += now_s - stopwatch->last_s;
         stopwatch->last_s = now_s;
     }
 }
 
-void member_arrive(struct member *member)
+void barrier_arrive(struct thread *thread)
 {
-    member->meetings++;
-    atomic_fetch_add_explicit(&member->team->arrivals->value, 1, memory_order_release);
+    thread->barriers++;
+    atomic_fetch_add_explicit(&thread->team->arrivals->value, 1, memory_order_release);
 }
 
-void member_wait(const struct member *member)
+void barrier_wait(const struct thread *thread)
 {
-    const struct team *team = member->team;
+    const struct team *team = thread->team;
     const atomic_int *arrivals = &team->arrivals->value;
-    unsigned wanted = member->meetings * team->size;
+    unsigned wanted = thread->barriers * team->size;
 
     /* By the difference, since the count wraps around. */
-    for (unsigned turn = 0; (int)(atomic_load_explicit(arrivals, memory_order_acquire) - wanted) < 0; turn++) {
-        if (turn < SPINS)
+    for (unsigned spins = 0; (int)(atomic_load_explicit(arrivals, memory_order_acquire) - wanted) < 0; spins++) {
+        if (spins < SPINS_BEFORE_YIELD)
             kernels_relax();
         else
             thrd_yield();
     }
-    member_spent(member, team->net->layers + team->net->layer_count, 0);
+    thread_record_time(thread, team->net->layers + team->net->layer_count, 0);
 }
 
-void member_offer(const struct member *member, int count)
+void tasks_publish(const struct thread *thread, int count)
 {
-    atomic_store_explicit(&member->team->chores[member->index].value, count, memory_order_release);
+    atomic_store_explicit(&thread->team->tasks_left[thread->index].value, count, memory_order_release);
 }
 
-/* The search starts at the member's neighbour, so that several helpers spread over equally busy owners. */
-static int busiest(const struct member *member)
+/* The search starts at the thread's own queue, so that several thieves spread over equally busy owners. */
+static int choose_queue(const struct thread *thread)
 {
-    const struct team *team = member->team;
+    const struct team *team = thread->team;
     int found = -1;
     int most = 0;
 
     for (int i = 0; i < team->size; i++) {
-        int owner = (member->index + i) % team->size;
-        int left = atomic_load_explicit(&team->chores[owner].value, memory_order_relaxed);
+        int owner = (thread->index + i) % team->size;
+        int left = atomic_load_explicit(&team->tasks_left[owner].value, memory_order_relaxed);
 
         if (left > 0 && i == 0)
             return owner;
@@ -67,25 +67,26 @@ static int busiest(const struct member *member)
     return found;
 }
 
-bool member_claim(const struct member *member, struct chore *chore)
+bool task_claim(const struct thread *thread, struct task *task)
 {
-    while ((chore->owner = busiest(member)) >= 0) {
-        chore->left = atomic_fetch_sub_explicit(&member->team->chores[chore->owner].value, 1, memory_order_acquire) - 1;
-        if (chore->left >= 0)
+    while ((task->owner = choose_queue(thread)) >= 0) {
+        task->index =
+            atomic_fetch_sub_explicit(&thread->team->tasks_left[task->owner].value, 1, memory_order_acquire) - 1;
+        if (task->index >= 0)
             return true;
     }
     return false;
 }
 
-void team_exchange(const struct team *team, const struct exchange *exchange, size_t parameter, float *own,
-                   size_t moment_pitch)
+void team_copy_parameter(const struct team *team, const struct parameter_copy *copy, size_t parameter, float *slot,
+                         size_t moment_pitch)
 {
-    if (exchange->load) {
+    if (copy->load) {
         for (int array = 0; array < team->parameter_arrays; array++)
-            own[array * moment_pitch] = array ? 0 : exchange->load[parameter];
+            slot[array * moment_pitch] = array ? 0 : copy->load[parameter];
         return;
     }
-    exchange->values[parameter] = *own;
-    if (exchange->moment)
-        exchange->moment[parameter] = own[moment_pitch];
+    copy->values[parameter] = *slot;
+    if (copy->moment)
+        copy->moment[parameter] = slot[moment_pitch];
 }

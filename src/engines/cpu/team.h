@@ -7,17 +7,18 @@
 
 /* Alone in its cache line. */
 struct counter {
-    _Alignas(LINE_BYTES) atomic_int value;
+    _Alignas(CACHE_LINE_BYTES) atomic_int value;
 };
 
 struct team {
     const struct net *net;
+    const struct layer *first_dense; /* the layers before it are the conv stack */
     const struct kernels *kernels;
     int size;
-    int chunk; /* the most images that go through the net at once; a larger batch takes several turns */
+    int chunk; /* the most images that go through the net at once; a larger batch accumulates gradients */
     int parameter_arrays;
-    struct counter *arrivals; /* at all meetings so far */
-    struct counter *chores;   /* [size]: how many of each member's are left */
+    struct counter *arrivals;   /* at all barriers so far */
+    struct counter *tasks_left; /* [size]: each thread's queue */
 };
 
 enum { ACTIVITY_UPDATE = DIRECTION_COUNT, ACTIVITY_COUNT };
@@ -28,11 +29,11 @@ struct stopwatch {
     double spent_s[NET_MAX_LAYERS + 1][ACTIVITY_COUNT];
 };
 
-/* One thread's view of the chunk in hand. */
-struct member {
+/* One thread's view of the current chunk. */
+struct thread {
     const struct team *team;
     int index;
-    unsigned meetings; /* that it has arrived at */
+    unsigned barriers; /* that it has arrived at */
     int images;
     bool first_chunk; /* of its batch */
     bool last_chunk;
@@ -45,66 +46,66 @@ struct range {
     int count;
 };
 
-/* One of `parts` nearly equal parts of so many things. */
-static inline struct range range_part(int count, int index, int parts)
+/* One of `pieces` nearly equal pieces of `count` items. */
+static inline struct range range_split(int count, int index, int pieces)
 {
-    int begin = (int)((long long)count * index / parts);
-    return (struct range){begin, (int)((long long)count * (index + 1) / parts) - begin};
+    int begin = (int)((long long)count * index / pieces);
+    return (struct range){begin, (int)((long long)count * (index + 1) / pieces) - begin};
 }
 
-/* The same, with cuts only at multiples of `piece`. */
-static inline struct range range_part_in_pieces(int count, int piece, int index, int parts)
+/* The same, with cuts only at multiples of `alignment`. */
+static inline struct range range_split_aligned(int count, int alignment, int index, int pieces)
 {
-    struct range pieces = range_part(CEIL_DIV(count, piece), index, parts);
-    return (struct range){pieces.begin * piece, MIN(pieces.count * piece, count - pieces.begin * piece)};
+    struct range units = range_split(CEIL_DIV(count, alignment), index, pieces);
+    return (struct range){units.begin * alignment, MIN(units.count * alignment, count - units.begin * alignment)};
 }
 
 static inline struct range team_share(const struct team *team, int index, int count)
 {
-    return range_part(count, index, team->size);
+    return range_split(count, index, team->size);
 }
 
-static inline struct range member_share(const struct member *member, int count)
+static inline struct range thread_share(const struct thread *thread, int count)
 {
-    return team_share(member->team, member->index, count);
+    return team_share(thread->team, thread->index, count);
 }
 
-/* Books the time since the last call to a layer. */
-void member_spent(const struct member *member, const struct layer *layer, int activity);
+/* Charges the time since the last call to a layer. */
+void thread_record_time(const struct thread *thread, const struct layer *layer, int activity);
 
 /*
- * A barrier in two halves: the wait ends when every member has arrived. Work that nobody is waiting for goes between
- * them, and takes up the slack between fast members and slow ones.
+ * A split-phase barrier: the wait ends when every thread has arrived. Work that nobody is waiting for goes between
+ * the two calls, and takes up the slack between fast threads and slow ones.
  */
-void member_arrive(struct member *member);
-void member_wait(const struct member *member);
+void barrier_arrive(struct thread *thread);
+void barrier_wait(const struct thread *thread);
 
-static inline void member_meet(struct member *member)
+static inline void barrier(struct thread *thread)
 {
-    member_arrive(member);
-    member_wait(member);
+    barrier_arrive(thread);
+    barrier_wait(thread);
 }
 
 /*
- * Cores that share their hardware with other work can differ in speed by half, and by the millisecond. So a member
- * offers pieces of its work as chores, which give the same bits whoever does them. The team's next meeting ends them.
+ * Work stealing, since cores that share their hardware can differ in speed by half, and by the millisecond. A thread
+ * publishes its work as tasks, which give the same bits whoever runs them. All are complete at the next barrier.
  */
-struct chore {
+struct task {
     int owner;
-    int left; /* counts down to 0, so the owner's last chore has the lowest */
+    int index; /* counts down, so the owner's last task is 0 */
 };
 
-void member_offer(const struct member *member, int count);
+void tasks_publish(const struct thread *thread, int count);
 
-/* Claims one of the member's own, or else one of whoever has most left. False if none is on offer. */
-bool member_claim(const struct member *member, struct chore *chore);
+/* Claims one of the thread's own tasks, or else steals from the longest queue. False if all queues are empty. */
+bool task_claim(const struct thread *thread, struct task *task);
 
-/* Copies between the net's order of parameters and an engine's, in either direction. */
-struct exchange {
-    const float *load; /* if not NULL: the values to take in, with the moments zeroed */
+/* A copy of the parameters between the net's layout and this engine's, in either direction. */
+struct parameter_copy {
+    const float *load; /* if not NULL: the values to copy in, with the moments zeroed */
     float *values;
     float *moment; /* may be NULL */
 };
 
-void team_exchange(const struct team *team, const struct exchange *exchange, size_t parameter, float *own,
-                   size_t moment_pitch);
+void team_copy_parameter(const struct team *team, const struct parameter_copy *copy, size_t parameter, float *slot,
+                         size_t moment_pitch);

@@ -20,15 +20,15 @@ static inline vector if_greater(vector a, vector b, vector yes, vector no)
     return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_GT_OQ));
 }
 
-/* The numbers of its four bytes. On Zen a shuffle of bytes, unlike one of floats, leaves the multipliers free. */
-static inline int32_t code_of(int32_t choice)
+/* The indices of that float's four bytes. On Zen a byte shuffle, unlike a float shuffle, leaves the FMA ports free. */
+static inline int32_t shuffle_for(int32_t argmax)
 {
-    return choice * 0x04040404 + 0x03020100;
+    return argmax * 0x04040404 + 0x03020100;
 }
 
-static inline vector choose_from(const float quad[QUAD], integers codes)
+static inline vector shuffle_quad(const float quad[QUAD], integers shuffles)
 {
-    return (vector)_mm256_shuffle_epi8((__m256i)_mm256_broadcast_ps((const __m128 *)quad), (__m256i)codes);
+    return (vector)_mm256_shuffle_epi8((__m256i)_mm256_broadcast_ps((const __m128 *)quad), (__m256i)shuffles);
 }
 
 static inline vector clamp(vector x, vector low, vector high)
@@ -50,10 +50,5 @@ static inline void store_first(float *address, vector value, int lanes)
 {
     _mm256_maskstore_ps(address, first_lanes(lanes), value);
 }
-
-#include "engines/cpu/kernels/elementwise.h"
-#include "engines/cpu/kernels/pooling.h"
-#include "engines/cpu/kernels/products.h"
-#include "engines/cpu/kernels/sparse.h"
 
 const struct kernels kernels_avx2 = KERNEL_TABLE("avx2");

@@ -20,14 +20,14 @@ static inline vector if_greater(vector a, vector b, vector yes, vector no)
     return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_GT_OQ), no, yes);
 }
 
-static inline int32_t code_of(int32_t choice)
+static inline int32_t shuffle_for(int32_t argmax)
 {
-    return choice;
+    return argmax;
 }
 
-static inline vector choose_from(const float quad[QUAD], integers codes)
+static inline vector shuffle_quad(const float quad[QUAD], integers shuffles)
 {
-    return _mm512_permutevar_ps(_mm512_broadcast_f32x4(_mm_loadu_ps(quad)), (__m512i)codes);
+    return _mm512_permutevar_ps(_mm512_broadcast_f32x4(_mm_loadu_ps(quad)), (__m512i)shuffles);
 }
 
 static inline vector clamp(vector x, vector low, vector high)
@@ -44,10 +44,5 @@ static inline void store_first(float *address, vector value, int lanes)
 {
     _mm512_mask_storeu_ps(address, (1U << lanes) - 1, value);
 }
-
-#include "engines/cpu/kernels/elementwise.h"
-#include "engines/cpu/kernels/pooling.h"
-#include "engines/cpu/kernels/products.h"
-#include "engines/cpu/kernels/sparse.h"
 
 const struct kernels kernels_avx512 = KERNEL_TABLE("avx512");

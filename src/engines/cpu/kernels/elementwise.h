@@ -11,63 +11,64 @@ static inline vector hyperbolic_tangent(vector x)
     x = clamp(x, splat(-saturation), splat(saturation));
 
     vector square = x * x;
-    vector above = splat(p[0]);
-    vector below = splat(q[0]);
+    vector numerator = splat(p[0]);
+    vector denominator = splat(q[0]);
     UNROLLED for (int i = 1; i < COUNT_OF(p); i++)
     {
-        above = multiply_add(above, square, splat(p[i]));
-        below = multiply_add(below, square, splat(q[i]));
+        numerator = multiply_add(numerator, square, splat(p[i]));
+        denominator = multiply_add(denominator, square, splat(q[i]));
     }
-    return x * above / below;
+    return x * numerator / denominator;
 }
 
 /* ReLU lets NaN through, so that a run that has diverged shows it. */
-static inline vector activated(enum activation activation, vector x)
+static inline vector activate(enum activation activation, vector x)
 {
     if (activation == ACTIVATION_TANH)
         return hyperbolic_tangent(x);
     return activation == ACTIVATION_RELU ? if_greater(splat(0), x, splat(0), x) : x;
 }
 
-static inline vector deactivated(enum activation activation, vector gradient, vector out)
+static inline vector activation_gradient(enum activation activation, vector gradient, vector out)
 {
     if (activation == ACTIVATION_TANH)
         return gradient * multiply_add(-out, out, splat(1));
     return activation == ACTIVATION_RELU ? if_greater(out, splat(0), gradient, splat(0)) : gradient;
 }
 
-SPECIALISED vector sum_parts(const float *first, size_t pitch, int parts, int lanes)
+SPECIALISED vector sum_partials(const float *first, size_t pitch, int partials, int lanes)
 {
     vector sum = load_some(first, lanes);
 
-    for (int part = 1; part < parts; part++)
-        sum += load_some(first + part * pitch, lanes);
+    for (int i = 1; i < partials; i++)
+        sum += load_some(first + i * pitch, lanes);
     return sum;
 }
 
-SPECIALISED void activate_vector(int at, int lanes, enum activation activation, const float *biases,
-                                 const float *first_part, size_t part_pitch, int parts, float *out)
+SPECIALISED void bias_activation_vector(int at, int lanes, enum activation activation, const float *biases,
+                                        const float *first_partial, size_t partial_pitch, int partials, float *out)
 {
-    vector sum = sum_parts(first_part + at, part_pitch, parts, lanes) + load_some(biases + at, lanes);
-    store_some(out + at, activated(activation, sum), lanes);
+    vector sum = sum_partials(first_partial + at, partial_pitch, partials, lanes) + load_some(biases + at, lanes);
+    store_some(out + at, activate(activation, sum), lanes);
 }
 
-static void activate_sum(enum activation activation, const float *biases, const float *first_part, size_t part_pitch,
-                         int parts, int count, float *out)
+static void bias_activation(enum activation activation, const float *biases, const float *first_partial,
+                            size_t partial_pitch, int partials, int count, float *out)
 {
-    FOR_VECTORS(count, activate_vector, activation, biases, first_part, part_pitch, parts, out);
+    FOR_VECTORS(count, bias_activation_vector, activation, biases, first_partial, partial_pitch, partials, out);
 }
 
-SPECIALISED void deactivate_vector(int at, int lanes, enum activation activation, const float *out, float *gradient)
+SPECIALISED void activation_backward_vector(int at, int lanes, enum activation activation, const float *out,
+                                            float *gradient)
 {
-    store_some(gradient + at, deactivated(activation, load_some(gradient + at, lanes), load_some(out + at, lanes)),
-               lanes);
+    store_some(gradient + at,
+               activation_gradient(activation, load_some(gradient + at, lanes), load_some(out + at, lanes)), lanes);
 }
 
-static void deactivate(enum activation activation, const float *out, int count, float *gradient)
+static void activation_backward(enum activation activation, const float *out, int count, float *gradient)
 {
     if (activation != ACTIVATION_NONE)
-        FOR_VECTORS(count, deactivate_vector, activation, out, gradient);
+        FOR_VECTORS(count, activation_backward_vector, activation, out, gradient);
 }
 
 SPECIALISED void update_vector(int at, int lanes, struct update_step step, struct update u)
@@ -75,7 +76,8 @@ SPECIALISED void update_vector(int at, int lanes, struct update_step step, struc
     const vector momentum = splat((float)OPTIMIZER_MOMENTUM);
     float *values = u.values + at;
     vector value = load_some(values, lanes);
-    vector gradient = multiply_add(splat(u.l2), value, sum_parts(u.gradient + at, u.part_pitch, u.parts, lanes));
+    vector gradient =
+        multiply_add(splat(u.l2), value, sum_partials(u.gradient + at, u.partial_pitch, u.partials, lanes));
     vector first = load_some(values + u.moment_pitch, lanes);
     vector direction;
 
@@ -97,8 +99,8 @@ SPECIALISED void update_vector(int at, int lanes, struct update_step step, struc
 
 static void update(const struct update_step *step, const struct update *update)
 {
-    const struct update_step own_step = *step;
-    const struct update own_update = *update;
+    const struct update_step step_copy = *step;
+    const struct update update_copy = *update;
 
-    FOR_VECTORS(own_update.count, update_vector, own_step, own_update);
+    FOR_VECTORS(update_copy.count, update_vector, step_copy, update_copy);
 }

@@ -75,14 +75,14 @@ enum status kernels_choose(const struct kernels **kernels)
 {
     static const char *const levels[] = {"portable", "avx2", "avx512", NULL};
     const struct kernels *usable[3];
-    const char *wish = host_variable("BENCH_CPU_KERNELS");
+    const char *requested = host_variable("BENCH_CPU_KERNELS");
     int count = list_usable(usable);
     int level = count - 1;
 
-    if (wish)
-        TRY(text_choose("a value for BENCH_CPU_KERNELS", wish, levels, &level));
+    if (requested)
+        TRY(text_choose("a value for BENCH_CPU_KERNELS", requested, levels, &level));
     if (level >= count)
-        return FAIL(STATUS_UNAVAILABLE, "BENCH_CPU_KERNELS asks for %s, which this CPU does not have", wish);
+        return FAIL(STATUS_UNAVAILABLE, "BENCH_CPU_KERNELS asks for %s, which this CPU does not have", requested);
     *kernels = usable[level];
     return STATUS_OK;
 }

@@ -11,54 +11,54 @@
 #include "model/net.h"
 #include "model/optimizer.h"
 
-enum { KERNELS_MOST_LANES = 16, QUAD = 4, LINE_BYTES = 64, LINE_FLOATS = 16, SPARSE_LISTS_AHEAD = 2 };
+enum { KERNELS_MAX_LANES = 16, QUAD = 4, CACHE_LINE_BYTES = 64, CACHE_LINE_FLOATS = 16, SPARSE_LISTS_AHEAD = 2 };
 
-/* out[out_rows[r] + j] = sum over k of left[left_rows[r] + left_depths[k]] * right[k * right_pitch + j] */
-struct indirect_product {
-    const float *left;
-    const int *left_rows;
-    const int *left_depths;
-    const float *right;
-    int right_pitch;
+/* Indirect GEMM: out[out_rows[r] + j] = sum over i < k of a[a_rows[r] + a_columns[i]] * b[i * b_pitch + j] */
+struct indirect_gemm {
+    const float *a;
+    const int *a_rows;
+    const int *a_columns;
+    const float *b;
+    int b_pitch;
     float *out;
     const int *out_rows;
     int rows;
-    int depth;
-    int vectors; /* j runs over this many */
-    bool adds;   /* to `out`, whose rows may then overlap */
+    int k;
+    int vectors;     /* j runs over this many */
+    bool accumulate; /* to `out`, whose rows may then overlap */
 };
 
-/* out[r * out_pitch + c] = the dot product of the patch at left[left_rows[r]] with right[c], [runs][run_pitch] */
+/* out[r * out_pitch + c] = the dot product of the patch at a[a_rows[r]] with row c of b, [runs][run_pitch] */
 struct patch_dots {
-    const float *left;
-    const int *left_rows;
-    int left_run_pitch;
-    const float *right;
-    int right_pitch;
+    const float *a;
+    const int *a_rows;
+    int a_run_pitch;
+    const float *b;
+    int b_pitch;
     int run_pitch;
     float *out;
     int out_pitch;
     int rows;
-    int columns; /* an even number, up to a vector; the rest of which is cleared */
+    int columns; /* even, and at most a vector, whose other lanes are cleared */
     int runs;
     int run_floats;
 };
 
 /*
- * A product whose left operand is a quad, four floats of which each lane takes its own choice:
- * out[r * pitch + j] = sum over k of quads[quad_depths[k] + r][choices[k * pitch + j]] * right[k * pitch + j]
+ * A GEMM in which each element of A is a quad, four floats from which each lane selects one by its argmax:
+ * out[r * pitch + j] = sum over i < k of quads[quad_columns[i] + r][argmax[i * pitch + j]] * b[i * pitch + j]
  */
-struct choosing_product {
+struct argmax_gemm {
     const float *quads;
-    const int *quad_depths;
-    const int32_t *choices; /* as encode_choices() left them */
-    const float *right;
+    const int *quad_columns;
+    const int32_t *shuffles; /* the argmax, from make_shuffles() */
+    const float *b;
     float *out;
     int pitch;
     int rows;
-    int depth;
-    int vectors; /* j runs over this many */
-    bool adds;   /* to `out` */
+    int k;
+    int vectors;     /* j runs over this many */
+    bool accumulate; /* to `out` */
 };
 
 struct sparse_entry {
@@ -83,14 +83,14 @@ struct sparse_sum {
 };
 
 /*
- * Bias, activation and pooling of a stage, and the way back. Pixels are numbered window by window.
+ * A convolution's epilogue, both ways: bias, activation and pooling. Pixels are numbered window by window.
  *
  * Outputs are stored in whole vectors and in rising order, so the lanes beyond the last channel, which are zero, land
  * on a border or on a pixel still to come.
  */
 struct pooling {
-    float *sums;      /* [pixels][pitch]; average pooling leaves the activations here */
-    int32_t *choices; /* [windows][pitch]: the place in the window that max pooling took. Otherwise NULL */
+    float *sums;     /* [pixels][pitch]; average pooling leaves the activations here */
+    int32_t *argmax; /* [windows][pitch]: the maximum's position in its window. NULL without max pooling */
     float *out;
     const int *out_at; /* by window, in `out` and in its gradient */
     const float *biases;
@@ -112,9 +112,9 @@ struct update_step {
 struct update {
     float *values;
     size_t moment_pitch;
-    const float *gradient; /* the sum of `parts` arrays, `part_pitch` apart */
-    size_t part_pitch;
-    int parts;
+    const float *gradient; /* the sum of `partials` arrays, `partial_pitch` apart */
+    size_t partial_pitch;
+    int partials;
     int count;
     float l2;
 };
@@ -122,15 +122,15 @@ struct update {
 struct kernels {
     const char *name;
     int lanes;
-    void (*multiply)(const struct indirect_product *product);
+    void (*gemm)(const struct indirect_gemm *gemm);
     void (*dot)(const struct patch_dots *dots);
 
     /* quads[i][m] = from[i + offsets[m]] */
     void (*make_quads)(const float *from, const int offsets[QUAD], int count, float *quads);
 
-    /* Takes each choice modulo four, and gives it the form that this instruction set's shuffle wants. */
-    void (*encode_choices)(const int32_t *choices, int count, int32_t *codes);
-    void (*multiply_chosen)(const struct choosing_product *product);
+    /* Converts each argmax, modulo four, to the control word of this instruction set's shuffle. */
+    void (*make_shuffles)(const int32_t *argmax, int count, int32_t *shuffles);
+    void (*gemm_argmax)(const struct argmax_gemm *gemm);
     void (*add_sparse)(const struct sparse_sum *sum);
     void (*pool)(const struct pooling *pooling);
 
@@ -140,10 +140,10 @@ struct kernels {
      */
     void (*unpool)(const struct pooling *pooling, const float *gradient, float *bias_gradient);
 
-    /* out = activation(biases + the sum of `parts` arrays), for any `count`. */
-    void (*activate_sum)(enum activation activation, const float *biases, const float *first_part, size_t part_pitch,
-                         int parts, int count, float *out);
-    void (*deactivate)(enum activation activation, const float *out, int count, float *gradient);
+    /* out = activation(biases + the sum of `partials` arrays), for any `count`. */
+    void (*bias_activation)(enum activation activation, const float *biases, const float *first_partial,
+                            size_t partial_pitch, int partials, int count, float *out);
+    void (*activation_backward)(enum activation activation, const float *out, int count, float *gradient);
     void (*update)(const struct update_step *step, const struct update *update);
 };
 
@@ -157,7 +157,7 @@ enum status kernels_choose(const struct kernels **kernels);
 /* For rows of only `floats`: `widest`, or a narrower table that covers them as well and wastes less. */
 const struct kernels *kernels_fitting(const struct kernels *widest, int floats);
 
-/* One turn of a busy wait. */
+/* One iteration of a spin wait. */
 void kernels_relax(void);
 
 /* Makes this thread flush denormals, which a dead unit's momentum decays into. Returns the mode to restore. */

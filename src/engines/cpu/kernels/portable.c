@@ -24,17 +24,17 @@ static inline vector if_greater(vector a, vector b, vector yes, vector no)
     return (vector)(((integers)yes & (a > b)) | ((integers)no & ~(a > b)));
 }
 
-static inline int32_t code_of(int32_t choice)
+static inline int32_t shuffle_for(int32_t argmax)
 {
-    return choice;
+    return argmax;
 }
 
-static inline vector choose_from(const float quad[QUAD], integers codes)
+static inline vector shuffle_quad(const float quad[QUAD], integers shuffles)
 {
 #ifdef __clang__
-    return (vector){quad[codes[0]], quad[codes[1]], quad[codes[2]], quad[codes[3]]};
+    return (vector){quad[shuffles[0]], quad[shuffles[1]], quad[shuffles[2]], quad[shuffles[3]]};
 #else
-    return __builtin_shuffle(load(quad), codes);
+    return __builtin_shuffle(load(quad), shuffles);
 #endif
 }
 
@@ -55,10 +55,5 @@ static inline void store_first(float *address, vector value, int lanes)
 {
     memcpy(address, &value, lanes * sizeof(float));
 }
-
-#include "engines/cpu/kernels/elementwise.h"
-#include "engines/cpu/kernels/pooling.h"
-#include "engines/cpu/kernels/products.h"
-#include "engines/cpu/kernels/sparse.h"
 
 const struct kernels kernels_portable = KERNEL_TABLE("portable");

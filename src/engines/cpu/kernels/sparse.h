@@ -1,9 +1,9 @@
-/* The way back through a convolution with max pooling, which skips the gradient's zeros. See vector.h. */
+/* The backward pass of a convolution with max pooling, which skips the zeros in the gradient. See vector.h. */
 #pragma once
 
-enum { MOST_CHOOSING_ROWS = 12, MOST_SPARSE_VECTORS = 14 };
+enum { MAX_ARGMAX_ROWS = 12, MAX_SPARSE_VECTORS = 14 };
 
-/* The compiler makes shuffles of this. */
+/* The compiler vectorises this with shuffles. */
 static void make_quads(const float *restrict from, const int offsets[QUAD], int count, float *restrict quads)
 {
     const ptrdiff_t at[] = {offsets[0], offsets[1], offsets[2], offsets[3]};
@@ -13,48 +13,49 @@ static void make_quads(const float *restrict from, const int offsets[QUAD], int 
     }
 }
 
-static void encode_choices(const int32_t *restrict choices, int count, int32_t *restrict codes)
+static void make_shuffles(const int32_t *restrict argmax, int count, int32_t *restrict shuffles)
 {
     for (int i = 0; i < count; i++)
-        codes[i] = code_of(choices[i] & (QUAD - 1));
+        shuffles[i] = shuffle_for(argmax[i] & (QUAD - 1));
 }
 
 /* One shuffle and one multiplication stand for four multiplications, three of them by zero. */
-SPECIALISED void multiply_chosen_strip(struct choosing_product p, const int rows)
+SPECIALISED void gemm_argmax_strip(struct argmax_gemm p, const int rows)
 {
     for (ptrdiff_t j = 0; j < (ptrdiff_t)p.vectors * LANES; j += LANES) {
-        vector sums[MOST_CHOOSING_ROWS];
+        vector sums[MAX_ARGMAX_ROWS];
 
         UNROLLED for (int r = 0; r < rows; r++) sums[r] = (vector){0};
-        for (ptrdiff_t k = 0, at = j; k < p.depth; k++, at += p.pitch) {
-            const float *quads = p.quads + (ptrdiff_t)p.quad_depths[k] * QUAD;
-            vector right = load(p.right + at);
-            integers codes;
+        for (ptrdiff_t i = 0, at = j; i < p.k; i++, at += p.pitch) {
+            const float *quads = p.quads + (ptrdiff_t)p.quad_columns[i] * QUAD;
+            vector b = load(p.b + at);
+            integers shuffles;
 
-            memcpy(&codes, p.choices + at, sizeof codes);
+            memcpy(&shuffles, p.shuffles + at, sizeof shuffles);
             UNROLLED for (int r = 0; r < rows; r++) sums[r] =
-                multiply_add(choose_from(quads + r * QUAD, codes), right, sums[r]);
+                multiply_add(shuffle_quad(quads + r * QUAD, shuffles), b, sums[r]);
         }
 
         float *out = p.out + j;
-        UNROLLED for (int r = 0; r < rows; r++, out += p.pitch) store(out, p.adds ? load(out) + sums[r] : sums[r]);
+        UNROLLED for (int r = 0; r < rows; r++, out += p.pitch)
+            store(out, p.accumulate ? load(out) + sums[r] : sums[r]);
     }
 }
 
-static void multiply_chosen(const struct choosing_product *product)
+static void gemm_argmax(const struct argmax_gemm *gemm)
 {
-    struct choosing_product strip = *product;
+    struct argmax_gemm strip = *gemm;
 
-    for (ptrdiff_t first = 0; first < product->rows; first += strip.rows) {
-        strip.rows = even_piece(product->rows - (int)first, MOST_CHOOSING_ROWS);
-        strip.quads = product->quads + first * QUAD;
-        strip.out = product->out + first * product->pitch;
+    for (ptrdiff_t first = 0; first < gemm->rows; first += strip.rows) {
+        strip.rows = even_piece(gemm->rows - (int)first, MAX_ARGMAX_ROWS);
+        strip.quads = gemm->quads + first * QUAD;
+        strip.out = gemm->out + first * gemm->pitch;
 
         /* Unrolled, this is a switch with a copy of the strip for each height. */
-        UNROLLED for (int height = 1; height <= MOST_CHOOSING_ROWS; height++)
+        UNROLLED for (int height = 1; height <= MAX_ARGMAX_ROWS; height++)
         {
             if (height == strip.rows)
-                multiply_chosen_strip(strip, height);
+                gemm_argmax_strip(strip, height);
         }
     }
 }
@@ -66,16 +67,16 @@ SPECIALISED void add_sparse_strip(struct sparse_sum sum, const int vectors)
         const struct sparse_entry *entry = sum.entries + list->first;
         float *out = sum.out + list->out_at;
         const char *ahead = (const char *)(sum.entries + list[SPARSE_LISTS_AHEAD].first);
-        vector sums[MOST_SPARSE_VECTORS];
+        vector sums[MAX_SPARSE_VECTORS];
 
         __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + LINE_BYTES);
+        __builtin_prefetch(ahead + CACHE_LINE_BYTES);
         UNROLLED for (int v = 0; v < vectors; v++) sums[v] = (vector){0};
         for (const struct sparse_entry *end = entry + list->count; entry < end; entry++) {
             const float *source = sum.source + entry->offset;
             vector value = splat(entry->value);
 
-            /* Hides the sum behind the address, since Intel splits a multiply-add that has an index into two. */
+            /* Forces the address into one register: on Intel an FMA with an indexed operand takes two micro-ops. */
             __asm__("" : "+r"(source));
             UNROLLED for (int v = 0; v < vectors; v++) sums[v] = multiply_add(value, load(source + v * LANES), sums[v]);
         }
@@ -88,11 +89,11 @@ static void add_sparse(const struct sparse_sum *sum)
     struct sparse_sum strip = *sum;
 
     for (int first = 0; first < sum->vectors; first += strip.vectors) {
-        strip.vectors = even_piece(sum->vectors - first, MOST_SPARSE_VECTORS);
+        strip.vectors = even_piece(sum->vectors - first, MAX_SPARSE_VECTORS);
         strip.source = sum->source + first * LANES;
         strip.out = sum->out + first * LANES;
 
-        UNROLLED for (int width = 1; width <= MOST_SPARSE_VECTORS; width++)
+        UNROLLED for (int width = 1; width <= MAX_SPARSE_VECTORS; width++)
         {
             if (width == strip.vectors)
                 add_sparse_strip(strip, width);

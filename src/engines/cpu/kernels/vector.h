@@ -1,6 +1,6 @@
 /*
- * A vector of LANES floats. A file for an instruction set defines LANES and REGISTERS, includes this, defines the
- * functions declared below, and includes the loops.
+ * A vector of LANES floats. A file for an instruction set defines LANES and REGISTERS, includes this, and defines the
+ * functions declared below. This includes the loops, so each instruction set compiles a copy of its own.
  */
 #pragma once
 
@@ -20,8 +20,8 @@ static inline vector multiply_add(vector a, vector b, vector c);
 static inline vector square_root(vector x);
 static inline vector clamp(vector x, vector low, vector high); /* NaN stays NaN */
 static inline vector if_greater(vector a, vector b, vector yes, vector no);
-static inline int32_t code_of(int32_t choice);
-static inline vector choose_from(const float quad[QUAD], integers codes);
+static inline int32_t shuffle_for(int32_t argmax);
+static inline vector shuffle_quad(const float quad[QUAD], integers shuffles);
 
 static inline vector splat(float value)
 {
@@ -68,8 +68,13 @@ SPECIALISED void store_some(float *address, vector value, int lanes)
             function(at, (count)-at, __VA_ARGS__); \
     } while (0)
 
-#define KERNEL_TABLE(name)                                                                                 \
-    {                                                                                                      \
-        name, LANES, multiply, dot, make_quads, encode_choices, multiply_chosen, add_sparse, pool, unpool, \
-            activate_sum, deactivate, update                                                               \
+#include "engines/cpu/kernels/elementwise.h"
+#include "engines/cpu/kernels/gemm.h"
+#include "engines/cpu/kernels/pooling.h"
+#include "engines/cpu/kernels/sparse.h"
+
+#define KERNEL_TABLE(name)                                                                                         \
+    {                                                                                                              \
+        name, LANES, gemm, dot, make_quads, make_shuffles, gemm_argmax, add_sparse, pool, unpool, bias_activation, \
+            activation_backward, update                                                                            \
     }
