@@ -44,12 +44,12 @@ static void compile_plan(const struct shape_case *shape, struct gpu_limits limit
 {
     const struct plan *plan = make_plan(shape, limits);
 
-    for (int phase = 0; phase < plan->phase_count; phase++) {
-        assert_in_range(plan->phases[phase].blocks, 1, INT32_MAX);
-        assert_in_range(plan->phases[phase].shared_bytes, 0, limits.shared_bytes);
+    for (int kernel = 0; kernel < plan->kernel_count; kernel++) {
+        assert_in_range(plan->kernels[kernel].blocks, 1, INT32_MAX);
+        assert_in_range(plan->kernels[kernel].shared_bytes, 0, limits.shared_bytes);
     }
     compile(plan_write_source(&scratch, plan), limits.capability,
-            text_format(&scratch, "phase_%d", plan->phase_count - 1));
+            text_format(&scratch, PLAN_KERNEL_NAME, plan->kernel_count - 1));
 }
 
 static void for_a_large_and_a_small_card(void **state)
@@ -80,15 +80,15 @@ static void the_shapes_reach_every_kernel(void **state)
     for (int i = 0; i < 2 * shape_case_count; i++) {
         const struct plan *plan = make_plan(&shape_cases[i / 2], i % 2 ? SMALL_CARD : LARGE_CARD);
 
-        for (const struct task *task = plan->tasks; task < plan->tasks + plan->task_count; task++) {
-            kinds |= 1U << task->kind;
-            if (!task->chained)
+        for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
+            kinds |= 1U << sub->kind;
+            if (!sub->chained)
                 continue;
-            assert_ptr_equal(task - 1, plan_find_producer(plan, task->stage));
+            assert_ptr_equal(sub - 1, plan_find_producer(plan, sub->stage));
             chained = true;
         }
     }
-    assert_int_equal(kinds, (2U << TASK_UPDATE) - 1);
+    assert_int_equal(kinds, (2U << SUBKERNEL_UPDATE) - 1);
     assert_true(chained);
 }
 

@@ -10,11 +10,11 @@ enum { ALL_SHARED_PERCENT = 100 };
 struct cuda_engine {
     struct trainer trainer;
     struct plan plan;
-    struct CUfunc_st *kernels[PLAN_MAX_PHASES];
+    struct CUfunc_st *functions[PLAN_MAX_KERNELS];
     device_address memory;
 };
 
-static enum status launch(const struct cuda_engine *engine, int phase, struct trainer_slot slot, bool early)
+static enum status launch(const struct cuda_engine *engine, int kernel, struct trainer_slot slot, bool early)
 {
     struct {
         device_address memory;
@@ -22,9 +22,9 @@ static enum status launch(const struct cuda_engine *engine, int phase, struct tr
     } context = {engine->memory, slot};
     struct gpu_launch launch = {
         .stream = engine->trainer.gpu.stream,
-        .kernel = engine->kernels[phase],
-        .blocks = engine->plan.phases[phase].blocks,
-        .shared_bytes = engine->plan.phases[phase].shared_bytes,
+        .kernel = engine->functions[kernel],
+        .blocks = engine->plan.kernels[kernel].blocks,
+        .shared_bytes = engine->plan.kernels[kernel].shared_bytes,
         .early = early,
     };
 
@@ -35,8 +35,8 @@ static enum status enqueue_step(void *state, struct trainer_slot slot, bool foll
 {
     const struct cuda_engine *engine = state;
 
-    for (int phase = 0; phase < engine->plan.phase_count; phase++)
-        TRY(launch(engine, phase, slot, phase > 0 || follows_step));
+    for (int kernel = 0; kernel < engine->plan.kernel_count; kernel++)
+        TRY(launch(engine, kernel, slot, kernel > 0 || follows_step));
     return STATUS_OK;
 }
 
@@ -44,42 +44,43 @@ static enum status enqueue_forward(void *state, struct trainer_slot slot)
 {
     const struct cuda_engine *engine = state;
 
-    for (int phase = 0; phase < engine->plan.forward_phases; phase++)
-        TRY(launch(engine, phase, slot, phase > 0));
+    for (int kernel = 0; kernel < engine->plan.forward_kernels; kernel++)
+        TRY(launch(engine, kernel, slot, kernel > 0));
     return STATUS_OK;
 }
 
 /*
  * A kernel that starts early finds the GPU unevenly taken, and its blocks pile up where there is room while other
  * multiprocessors get none. Where there are enough for one each, a block asks for so much that no second one fits.
- * Ahead of a larger phase, idle blocks take the rest, so that it too starts with one block on each.
+ * Ahead of a larger kernel, idle blocks take the rest, so that it too starts with one block on each.
  */
-static void spread_small_phases(struct plan *plan, const struct gpu *gpu)
+static void spread_small_kernels(struct plan *plan, const struct gpu *gpu)
 {
     int multiprocessors = gpu->limits.multiprocessors;
 
-    for (int i = 0; i < plan->phase_count && gpu_overlaps(gpu); i++) {
-        struct phase *phase = &plan->phases[i];
+    for (int i = 0; i < plan->kernel_count && gpu_overlaps(gpu); i++) {
+        struct kernel *kernel = &plan->kernels[i];
 
-        if (phase->blocks > multiprocessors)
+        if (kernel->blocks > multiprocessors)
             continue;
-        phase->shared_bytes = MAX(phase->shared_bytes, gpu->lone_block_shared_bytes);
-        if (i + 1 < plan->phase_count && phase[1].blocks > multiprocessors)
-            phase->blocks = multiprocessors;
+        kernel->shared_bytes = MAX(kernel->shared_bytes, gpu->lone_block_shared_bytes);
+        if (i + 1 < plan->kernel_count && kernel[1].blocks > multiprocessors)
+            kernel->blocks = multiprocessors;
     }
 }
 
-static enum status find_kernels(struct cuda_engine *engine, struct CUmod_st *module)
+static enum status find_functions(struct cuda_engine *engine, struct CUmod_st *module)
 {
-    for (int phase = 0; phase < engine->plan.phase_count; phase++) {
-        struct CUfunc_st **kernel = &engine->kernels[phase];
-        int shared_bytes = engine->plan.phases[phase].shared_bytes;
+    for (int kernel = 0; kernel < engine->plan.kernel_count; kernel++) {
+        struct CUfunc_st **function = &engine->functions[kernel];
+        int shared_bytes = engine->plan.kernels[kernel].shared_bytes;
 
-        TRY(DRIVER(cuModuleGetFunction, kernel, module, text_format(&engine->trainer.gpu.arena, "phase_%d", phase)));
-        TRY(DRIVER(cuFuncSetAttribute, *kernel, DRIVER_FUNCTION_DYNAMIC_SHARED_BYTES, shared_bytes));
+        TRY(DRIVER(cuModuleGetFunction, function, module,
+                   text_format(&engine->trainer.gpu.arena, PLAN_KERNEL_NAME, kernel)));
+        TRY(DRIVER(cuFuncSetAttribute, *function, DRIVER_FUNCTION_DYNAMIC_SHARED_BYTES, shared_bytes));
 
         /* Kernels that split L1 and shared memory differently cannot be on a multiprocessor together. */
-        TRY(DRIVER(cuFuncSetAttribute, *kernel, DRIVER_FUNCTION_SHARED_CARVEOUT, ALL_SHARED_PERCENT));
+        TRY(DRIVER(cuFuncSetAttribute, *function, DRIVER_FUNCTION_SHARED_CARVEOUT, ALL_SHARED_PERCENT));
     }
     return STATUS_OK;
 }
@@ -100,8 +101,8 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     TRY(plan_make(plan));
     TRY(gpu_allocate(&trainer->gpu, plan->total_floats * sizeof(float), &engine->memory));
     TRY(trainer_prepare(trainer, plan_write_source(&trainer->gpu.arena, plan), plan->stages[0].out_floats, &module));
-    spread_small_phases(plan, &trainer->gpu);
-    TRY(find_kernels(engine, module));
+    spread_small_kernels(plan, &trainer->gpu);
+    TRY(find_functions(engine, module));
 
     const struct planned_stage *last = &plan->stages[plan->stage_count - 1];
     trainer->enqueue_step = enqueue_step;
@@ -112,57 +113,57 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     trainer->parameters.floats = plan->parameter_floats;
     plan_place_parameters(plan, trainer->parameters.places);
 
-    TABLE_SET(setup->metadata, "precision", "fp32");
+    CELL_SET(setup->metadata, precision, "fp32");
     return trainer_start(trainer);
 }
 
-struct lone_phase {
+struct lone_kernel {
     const struct cuda_engine *engine;
-    int phase;
+    int kernel;
 };
 
-static enum status enqueue_lone_phase(void *context, int index)
+static enum status enqueue_lone_kernel(void *context, int index)
 {
-    const struct lone_phase *lone = context;
+    const struct lone_kernel *lone = context;
 
     (void)index;
-    return launch(lone->engine, lone->phase, lone->engine->trainer.slots, false);
+    return launch(lone->engine, lone->kernel, lone->engine->trainer.slots, false);
 }
 
-/* Adds a task's layers and direction to the lists, and returns its arithmetic. */
-static double describe_task(const struct plan *plan, const struct task *task, struct text *layers,
-                            struct text *directions)
+/* Adds a sub-kernel's layers and direction to the lists, and returns its arithmetic. */
+static double describe_subkernel(const struct plan *plan, const struct subkernel *sub, struct text *layers,
+                                 struct text *directions)
 {
     static const char *const names[] = {
-        [TASK_FORWARD] = "forward",
-        [TASK_DIRECT_FORWARD] = "forward",
-        [TASK_POOL_FORWARD] = "forward",
-        [TASK_HEAD] = "forward+loss+data-gradient",
-        [TASK_POOL_BACKWARD] = "data-gradient",
-        [TASK_GATHER_DATA_GRADIENT] = "data-gradient",
-        [TASK_SCATTER_DATA_GRADIENT] = "data-gradient",
-        [TASK_DIRECT_DATA_GRADIENT] = "data-gradient",
-        [TASK_WEIGHT_GRADIENT] = "weight-gradient",
-        [TASK_SPARSE_WEIGHT_GRADIENT] = "weight-gradient",
-        [TASK_FIRST_WEIGHT_GRADIENT] = "weight-gradient",
-        [TASK_UPDATE] = "update",
+        [SUBKERNEL_FORWARD] = "forward",
+        [SUBKERNEL_DIRECT_FORWARD] = "forward",
+        [SUBKERNEL_POOL_FORWARD] = "forward",
+        [SUBKERNEL_HEAD] = "forward+loss+data-gradient",
+        [SUBKERNEL_POOL_BACKWARD] = "data-gradient",
+        [SUBKERNEL_GATHER_DATA_GRADIENT] = "data-gradient",
+        [SUBKERNEL_SCATTER_DATA_GRADIENT] = "data-gradient",
+        [SUBKERNEL_DIRECT_DATA_GRADIENT] = "data-gradient",
+        [SUBKERNEL_WEIGHT_GRADIENT] = "weight-gradient",
+        [SUBKERNEL_SPARSE_WEIGHT_GRADIENT] = "weight-gradient",
+        [SUBKERNEL_FIRST_WEIGHT_GRADIENT] = "weight-gradient",
+        [SUBKERNEL_UPDATE] = "update",
     };
-    int passes = task->kind == TASK_HEAD ? 2 : task->kind != TASK_UPDATE;
+    int passes = sub->kind == SUBKERNEL_HEAD ? 2 : sub->kind != SUBKERNEL_UPDATE;
     struct text own = text_new(layers->arena);
     double flops = 0;
 
-    for (int i = task->stage - (task->kind == TASK_HEAD ? task->group - 1 : 0); i <= task->stage; i++) {
+    for (int i = sub->stage - (sub->kind == SUBKERNEL_HEAD ? sub->group - 1 : 0); i <= sub->stage; i++) {
         const struct stage *stage = &plan->stages[i].stage;
 
         if (stage->layer) {
             text_add_item(&own, "+", "%s", stage->layer->name);
             flops += passes * layer_flops(stage->layer) * plan->batch;
         }
-        if (stage->pool && (!stage->layer || task->phase < plan->forward_phases))
+        if (stage->pool && (!stage->layer || sub->kernel < plan->forward_kernels))
             text_add_item(&own, "+", "%s", stage->pool->name);
     }
     text_add_item(layers, "; ", "%s", own.length ? own.bytes : "loss");
-    text_add_item(directions, "; ", "%s", names[task->kind]);
+    text_add_item(directions, "; ", "%s", names[sub->kind]);
     return flops;
 }
 
@@ -172,17 +173,17 @@ static enum status profile(void *state)
     struct table *calls = engine->trainer.setup->calls;
     const struct plan *plan = &engine->plan;
 
-    for (int phase = 0; phase < plan->phase_count; phase++) {
-        struct gpu_work work = {enqueue_lone_phase, &(struct lone_phase){engine, phase}};
+    for (int kernel = 0; kernel < plan->kernel_count; kernel++) {
+        struct gpu_work work = {enqueue_lone_kernel, &(struct lone_kernel){engine, kernel}};
         struct text layers = text_new(calls->arena);
         struct text directions = text_new(calls->arena);
         double flops = 0;
 
-        for (const struct task *task = plan->tasks; task < plan->tasks + plan->task_count; task++)
-            flops += task->phase == phase ? describe_task(plan, task, &layers, &directions) : 0;
+        for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++)
+            flops += sub->kernel == kernel ? describe_subkernel(plan, sub, &layers, &directions) : 0;
         TRY(trainer_time_call(&engine->trainer, work, layers.bytes, directions.bytes,
-                              text_format(calls->arena, "phase_%d", phase), flops));
-        TRY(trainer_add_resources(&engine->trainer, engine->kernels[phase]));
+                              text_format(calls->arena, PLAN_KERNEL_NAME, kernel), flops));
+        TRY(trainer_add_resources(&engine->trainer, engine->functions[kernel]));
     }
     return STATUS_OK;
 }

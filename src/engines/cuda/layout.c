@@ -17,19 +17,40 @@ size_t plan_reserve(struct plan *plan, size_t floats)
     return offset;
 }
 
+static void describe_layer(struct planned_stage *planned, const struct layer *layer)
+{
+    switch (layer->kind) {
+    case LAYER_CONV:
+        break;
+    case LAYER_MAXPOOL:
+        planned->pooling = POOL_MAX;
+        break;
+    case LAYER_AVGPOOL:
+        planned->pooling = POOL_AVERAGE;
+        break;
+    case LAYER_DENSE:
+        planned->is_dense = true;
+        planned->in = (struct shape){ROUND_UP(shape_values(planned->in), 4), 1, 1};
+        break;
+    }
+}
+
 static struct planned_stage shape_stage(struct stage stage, const struct planned_stage *previous)
 {
-    struct planned_stage planned = {.stage = stage, .in = previous->out, .out = stage.out, .learns = previous->learns};
+    struct planned_stage planned = {.stage = stage, .in = previous->out, .out = stage.out};
 
     planned.out.channels = ROUND_UP(stage.out.channels, 4);
     planned.out_floats = shape_values(planned.out);
+    planned.live = (struct shape){.height = stage.out.height * stage.window, .width = stage.out.width * stage.window};
+    planned.requires_grad = stage.layer || previous->requires_grad;
+    if (stage.pool)
+        describe_layer(&planned, stage.pool);
     if (stage.layer) {
-        if (stage.layer->kind == LAYER_DENSE)
-            planned.in = (struct shape){previous->out_floats, 1, 1};
-        planned.depth = stage.layer->size * stage.layer->size * planned.in.channels;
-        planned.rows = ROUND_UP(planned.depth + 1, 4);
-        planned.learns = true;
-        planned.spreads = true;
+        describe_layer(&planned, stage.layer);
+        planned.fan_in = stage.layer->size * stage.layer->size * planned.in.channels;
+        planned.load_width = planned.in.channels % 4 ? 1 : 4;
+        planned.rows = ROUND_UP(planned.fan_in + 1, 4);
+        planned.unpools = true;
     }
     return planned;
 }
@@ -41,12 +62,12 @@ static enum status reserve_buffers(struct plan *plan, struct planned_stage *plan
     size_t delta_floats = stage->layer ? out_floats * stage->window * stage->window : out_floats;
 
     TRY(trainer_check_size(plan->batch, delta_floats));
-    planned->pixels = plan->batch * stage_live_pixels(stage);
+    planned->pixels = plan->batch * shape_pixels(planned->live);
     planned->output = plan_reserve(plan, out_floats);
-    if (planned->learns)
+    if (planned->requires_grad)
         planned->delta = plan_reserve(plan, delta_floats);
-    if (stage->layer && stage_has_max_pool(stage))
-        planned->choices = plan_reserve(plan, out_floats / 4);
+    if (stage->layer && planned->pooling == POOL_MAX)
+        planned->argmax = plan_reserve(plan, out_floats / 4);
     return STATUS_OK;
 }
 
@@ -91,7 +112,7 @@ void plan_place_parameters(const struct plan *plan, uint32_t *places)
             for (int k = 0; k < layer->fan_in; k++)
                 places[layer->weights_at + (size_t)filter * layer->fan_in + k] =
                     column + pitch * layer_channels_last(layer, k, planned[-1].out.channels);
-            places[layer->biases_at + filter] = column + pitch * planned->depth;
+            places[layer->biases_at + filter] = column + pitch * planned->fan_in;
         }
     }
 }

@@ -1,8 +1,8 @@
 /*
- * The plan of a training step: where each tensor lies, and which tasks make up which kernel. It needs no GPU.
+ * The plan of a training step: where each tensor lies, and which sub-kernels make up which kernel. It needs no GPU.
  *
- * A step is a chain of kernels, here called phases. Tasks that do not depend on each other share a phase, each with
- * blocks of its own, since at these sizes no single task fills a large GPU.
+ * A step is a chain of kernels. Sub-kernels that do not depend on each other are fused horizontally: they share a
+ * kernel, each with blocks of its own, since at these sizes no single one fills a large GPU.
  */
 #pragma once
 
@@ -12,62 +12,71 @@
 #include "model/optimizer.h"
 #include "model/stage.h"
 
-enum { PLAN_MAX_PHASES = 2 * NET_MAX_LAYERS + 3, PLAN_MAX_TASKS = 4 * NET_MAX_LAYERS + 1 };
+enum { PLAN_MAX_KERNELS = 2 * NET_MAX_LAYERS + 3, PLAN_MAX_SUBKERNELS = 4 * NET_MAX_LAYERS + 1 };
+
+/* Saved results hold these names, so they keep the older word for a kernel. */
+#define PLAN_KERNEL_NAME "phase_%d"
+
+enum pool_kind { POOL_NONE, POOL_MAX, POOL_AVERAGE };
 
 /* A stage as the kernels see it; kernels/stage.cuh explains the buffers. Offsets are in floats. */
 struct planned_stage {
     struct stage stage;
     struct shape in; /* channels padded to quads, but for the images' one; flat for a dense layer */
     struct shape out;
-    int out_floats; /* per image */
-    int depth;      /* weights per filter, with the padding */
-    int rows;       /* of the weights: `depth`, the biases, and padding to a quad */
-    int pixels;     /* that the convolution computes, in the whole batch */
-    bool learns;    /* this stage or an earlier one has weights */
-    bool spreads;   /* its delta has a value for every member of a window */
+    struct shape live; /* the convolution's pixels that pooling looks at */
+    enum pool_kind pooling;
+    bool is_dense;
+    int out_floats;     /* per image */
+    int fan_in;         /* weights per filter, with the padding */
+    int rows;           /* of the weights: `fan_in`, the biases, and padding to a quad */
+    int load_width;     /* input channels that are loaded together: 1 or 4 */
+    int pixels;         /* that the convolution computes, in the whole batch */
+    bool requires_grad; /* this stage or an earlier one has weights */
+    bool unpools;       /* its delta has a value for every position in a window */
     size_t weights;
     size_t output;
-    size_t choices;
+    size_t argmax;
     size_t delta;
     size_t partials;
 };
 
-enum task_kind {
-    TASK_FORWARD,
-    TASK_DIRECT_FORWARD,
-    TASK_POOL_FORWARD,
-    TASK_HEAD,
-    TASK_POOL_BACKWARD,
-    TASK_GATHER_DATA_GRADIENT,
-    TASK_SCATTER_DATA_GRADIENT,
-    TASK_DIRECT_DATA_GRADIENT,
-    TASK_WEIGHT_GRADIENT,
-    TASK_SPARSE_WEIGHT_GRADIENT,
-    TASK_FIRST_WEIGHT_GRADIENT,
-    TASK_UPDATE,
+enum subkernel_kind {
+    SUBKERNEL_FORWARD,
+    SUBKERNEL_DIRECT_FORWARD,
+    SUBKERNEL_POOL_FORWARD,
+    SUBKERNEL_HEAD,
+    SUBKERNEL_POOL_BACKWARD,
+    SUBKERNEL_GATHER_DATA_GRADIENT,
+    SUBKERNEL_SCATTER_DATA_GRADIENT,
+    SUBKERNEL_DIRECT_DATA_GRADIENT,
+    SUBKERNEL_WEIGHT_GRADIENT,
+    SUBKERNEL_SPARSE_WEIGHT_GRADIENT,
+    SUBKERNEL_FIRST_WEIGHT_GRADIENT,
+    SUBKERNEL_UPDATE,
 };
 
-/* As in kernels/product.cuh. */
-enum early { EARLY_NEITHER, EARLY_LEFT, EARLY_RIGHT, EARLY_BOTH };
+/* Which of a GEMM's operands can be fetched while the previous kernel still runs. */
+enum prefetch { PREFETCH_NONE, PREFETCH_A, PREFETCH_B, PREFETCH_BOTH };
 
-/* The first eight are the arguments of `Tiling`, in kernels/product.cuh. */
+/* The first eight are the arguments of `Tiling`, in kernels/gemm.cuh. */
 struct tiling {
     int rows;
     int columns;
     int thread_rows;
     int thread_columns;
     int slices;
-    int depth;
+    int k;
     int rounds;
     int buffers;
 
-    int splits;
+    int splits; /* of split-K */
     int blocks;
     int shared_bytes;
     double cycles; /* as estimated; infinite if nothing fits */
 };
 
-/* The arguments of the kernels that keep a whole map in shared memory. Each takes some of them. */
+/* The arguments of the sub-kernels that keep a whole map in shared memory. Each takes some of them. */
 struct resident_shape {
     int images;
     int rounds;
@@ -77,24 +86,18 @@ struct resident_shape {
     int pieces;
 };
 
-struct task {
-    enum task_kind kind;
+struct subkernel {
+    enum subkernel_kind kind;
     int stage; /* for the head, its last */
-    int phase;
-    enum early early;
-    bool chained;         /* it has no blocks of its own: those of the task before go on with it */
-    struct tiling tiling; /* tasks that are no product use `blocks`, `shared_bytes` and `splits` */
+    int kernel;
+    enum prefetch prefetch;
+    bool chained;         /* it has no blocks of its own: those of the sub-kernel before go on with it */
+    struct tiling tiling; /* what is not a GEMM uses only `blocks`, `shared_bytes` and `splits` */
     int group;            /* channels or filters of a block; threads of an updated quad; layers of the head */
     struct resident_shape resident;
 };
 
-/* Whether each block finishes the delta of the stage before for one image and `group` channels. */
-static inline bool task_works_by_image(const struct task *task)
-{
-    return task->kind == TASK_SCATTER_DATA_GRADIENT || task->kind == TASK_DIRECT_DATA_GRADIENT;
-}
-
-struct phase {
+struct kernel {
     int blocks;
     int shared_bytes;
 };
@@ -110,28 +113,25 @@ struct plan {
     size_t parameter_floats;
     size_t total_floats;
 
-    struct task tasks[PLAN_MAX_TASKS];
-    int task_count;
-    struct phase phases[PLAN_MAX_PHASES];
-    int phase_count;
-    int forward_phases; /* up to and with the head */
+    struct subkernel subkernels[PLAN_MAX_SUBKERNELS];
+    int subkernel_count;
+    struct kernel kernels[PLAN_MAX_KERNELS];
+    int kernel_count;
+    int forward_kernels; /* up to and including the head */
 };
 
-/* Fills in the rest, given the first four fields. */
+/* planner.c. Fills in the rest of a plan, given its first four fields. */
 enum status plan_make(struct plan *plan);
+
+/* The sub-kernel in which each block completes a stage's delta for one image and `group` channels, or NULL. */
+const struct subkernel *plan_find_producer(const struct plan *plan, int stage);
+
+/* layout.c. The first fills in the stages. The second makes room in the allocation, and returns its offset. */
+enum status plan_lay_out(struct plan *plan);
+size_t plan_reserve(struct plan *plan, size_t floats);
 
 /* For each of the net's parameters, its offset on the device. */
 void plan_place_parameters(const struct plan *plan, uint32_t *places);
 
-/* The CUDA source of the plan's phases, named phase_0 and so on. */
+/* source.c. The CUDA source of the plan's kernels. */
 char *plan_write_source(struct arena *arena, const struct plan *plan);
-
-/* The parts of plan_make(). */
-enum status plan_lay_out(struct plan *plan);
-void plan_arrange_phases(struct plan *plan);
-
-/* The task that works by image on a stage's delta, or NULL. */
-const struct task *plan_find_producer(const struct plan *plan, int stage);
-
-/* Room in the allocation; returns its offset. */
-size_t plan_reserve(struct plan *plan, size_t floats);

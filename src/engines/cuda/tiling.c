@@ -1,56 +1,51 @@
-/* The ways to cut up a matrix product, and what each costs. */
-#include "engines/cuda/candidates.h"
-
-#include <math.h>
-
-#include "engines/cuda/machine.h"
+/* The tilings of an implicit GEMM, with and without split-K, and what each costs. */
+#include "engines/cuda/cost_model.h"
 
 enum { MAX_BUFFERS = 4, MAX_SLICES = 32, MAX_SPLITS = 1024, PLAIN_COPY_INSTRUCTIONS = 8 };
 
 struct search {
-    const struct product *product;
+    const struct gemm_problem *gemm;
     const struct plan *plan;
-    struct task candidate;
-    struct task *task;
+    struct subkernel candidate;
+    struct subkernel *best;
 };
 
-static int panel_floats(bool across, int lines, int depth)
+static int panel_floats(bool k_major, int lines, int k)
 {
-    return lines * (across ? machine_odd_pitch(depth) : depth);
+    return lines * (k_major ? odd_pitch(k) : k);
 }
 
-static int shared_bytes(const struct product *product, const struct tiling *tiling)
+static int shared_bytes(const struct gemm_problem *gemm, const struct tiling *tiling)
 {
-    int panels = panel_floats(product->left_across, tiling->rows, tiling->depth) +
-                 panel_floats(product->right_across, tiling->columns, tiling->depth);
-    int sums = tiling->slices * tiling->rows * machine_odd_pitch(tiling->columns);
+    int panels = panel_floats(gemm->a_k_major, tiling->rows, tiling->k) +
+                 panel_floats(gemm->b_k_major, tiling->columns, tiling->k);
+    int sums = tiling->slices * tiling->rows * odd_pitch(tiling->columns);
 
     return (int)sizeof(float) * MAX(tiling->buffers * panels, sums);
 }
 
 /* How many copies each thread makes of a rectangle, as start_rectangle() shares them out. */
-static int copy_passes(bool across, int lines, int depth, int width)
+static int copy_passes(bool k_major, int lines, int k, int width)
 {
-    int rows = across ? lines : depth;
-    int columns = (across ? depth : lines) / width;
+    int rows = k_major ? lines : k;
+    int columns = (k_major ? k : lines) / width;
 
     return CEIL_DIV(rows, MAX(GPU_BLOCK_THREADS / columns, 1)) * CEIL_DIV(columns, GPU_BLOCK_THREADS);
 }
 
 /* A round is bound by instruction issue, by shared memory, or by L2. */
-static double round_cycles(const struct product *product, const struct tiling *tiling, int resident_blocks)
+static double round_cycles(const struct gemm_problem *gemm, const struct tiling *tiling, int resident_blocks)
 {
     int threads = tiling->rows / tiling->thread_rows * (tiling->columns / tiling->thread_columns) * tiling->slices;
     int warps = CEIL_DIV(threads, WARP);
-    double turns = machine_turns(threads, resident_blocks);
-    double steps = tiling->depth / (4.0 * tiling->slices);
+    double turns = cost_turns(threads, resident_blocks);
+    double steps = tiling->k / (4.0 * tiling->slices);
     double loads = tiling->thread_rows + tiling->thread_columns;
-    double bytes = 4.0 * (tiling->rows + tiling->columns) * tiling->depth;
+    double bytes = 4.0 * (tiling->rows + tiling->columns) * tiling->k;
 
-    double copying = copy_passes(product->left_across, tiling->rows, tiling->depth, product->left_width) *
-                         product->left_instructions +
-                     copy_passes(product->right_across, tiling->columns, tiling->depth, 4) * PLAIN_COPY_INSTRUCTIONS;
-    double issue = turns * steps * (4 * tiling->thread_rows * tiling->thread_columns * PRODUCT_CYCLES + loads) +
+    double copying = copy_passes(gemm->a_k_major, tiling->rows, tiling->k, gemm->a_width) * gemm->a_instructions +
+                     copy_passes(gemm->b_k_major, tiling->columns, tiling->k, 4) * PLAIN_COPY_INSTRUCTIONS;
+    double issue = turns * steps * (4 * tiling->thread_rows * tiling->thread_columns * GEMM_CYCLES + loads) +
                    copying * GPU_BLOCK_THREADS / (WARP * SCHEDULERS);
     /* Slices that share half a warp load from the same banks. */
     double conflicts = fmax(1, 0.5 * WARP * tiling->slices / threads);
@@ -63,48 +58,48 @@ static double round_cycles(const struct product *product, const struct tiling *t
 
 static double estimate_cycles(const struct search *search, const struct tiling *tiling)
 {
-    const struct product *product = search->product;
-    int in_turn = CEIL_DIV(tiling->blocks, search->plan->limits.multiprocessors);
-    int resident = MIN(in_turn, 2);
+    const struct gemm_problem *gemm = search->gemm;
+    int waves = cost_waves(search->plan, tiling->blocks);
+    int resident = MIN(waves, 2);
     int ahead = tiling->buffers >= tiling->rounds ? tiling->rounds : tiling->buffers - 1;
     double tile_bytes = 4.0 * tiling->rows * tiling->columns;
 
-    double round = round_cycles(product, tiling, resident);
+    double round = round_cycles(gemm, tiling, resident);
     double stall = fmax((double)MEMORY_LATENCY / resident - ahead * round, 0) / ahead;
-    double first_arrival = MEMORY_LATENCY + 4.0 * (tiling->rows + tiling->columns) * tiling->depth / L2_BYTES_PER_CYCLE;
+    double first_arrival = MEMORY_LATENCY + 4.0 * (tiling->rows + tiling->columns) * tiling->k / L2_BYTES_PER_CYCLE;
     double ending = tiling->slices * tile_bytes / SUMS_BYTES_PER_CYCLE + tile_bytes / L2_BYTES_PER_CYCLE;
     double block = tiling->rounds * round + (tiling->rounds - ahead) * stall + ending;
-    double cycles = in_turn * block + ceil(in_turn / 2.0) * (first_arrival + MEMORY_LATENCY);
+    double cycles = waves * block + ceil(waves / 2.0) * (first_arrival + MEMORY_LATENCY);
 
     if (tiling->splits > 1)
-        cycles += EXTRA_KERNEL_CYCLES + in_turn * tile_bytes / L2_BYTES_PER_CYCLE;
+        cycles += EXTRA_KERNEL_CYCLES + waves * tile_bytes / L2_BYTES_PER_CYCLE;
     return cycles;
 }
 
 static void try_buffers(struct search *search, struct tiling tiling)
 {
     for (tiling.buffers = MIN(tiling.rounds, MAX_BUFFERS); tiling.buffers >= MIN(tiling.rounds, 2); tiling.buffers--) {
-        tiling.shared_bytes = shared_bytes(search->product, &tiling);
+        tiling.shared_bytes = shared_bytes(search->gemm, &tiling);
         if (tiling.shared_bytes > search->plan->limits.shared_bytes)
             continue;
 
         tiling.cycles = estimate_cycles(search, &tiling);
         search->candidate.tiling = tiling;
-        plan_offer(search->plan, &search->candidate, search->task);
+        cost_offer(search->plan, &search->candidate, search->best);
         return;
     }
 }
 
-static void try_depths(struct search *search, struct tiling tiling, int tiles, int splits)
+static void try_k_tiles(struct search *search, struct tiling tiling, int tiles, int splits)
 {
     static const int steps_per_round[] = {1, 2, 3, 4, 6, 8, 12, 16};
-    int depth = search->product->depth;
-    int steps = CEIL_DIV(CEIL_DIV(depth, splits), 4 * tiling.slices);
+    int k = search->gemm->k;
+    int steps = CEIL_DIV(CEIL_DIV(k, splits), 4 * tiling.slices);
 
     for (int i = 0; i < COUNT_OF(steps_per_round); i++) {
         tiling.rounds = CEIL_DIV(steps, steps_per_round[i]);
-        tiling.depth = 4 * tiling.slices * CEIL_DIV(steps, tiling.rounds);
-        tiling.splits = CEIL_DIV(depth, tiling.rounds * tiling.depth);
+        tiling.k = 4 * tiling.slices * CEIL_DIV(steps, tiling.rounds);
+        tiling.splits = CEIL_DIV(k, tiling.rounds * tiling.k);
         tiling.blocks = tiles * tiling.splits;
         try_buffers(search, tiling);
         if (tiling.rounds == 1)
@@ -114,38 +109,38 @@ static void try_depths(struct search *search, struct tiling tiling, int tiles, i
 
 static void try_tile(struct search *search, struct tiling tiling)
 {
-    const struct product *product = search->product;
-    int tiles = CEIL_DIV(product->rows, tiling.rows) * CEIL_DIV(product->columns, tiling.columns);
+    const struct gemm_problem *gemm = search->gemm;
+    int tiles = CEIL_DIV(gemm->rows, tiling.rows) * CEIL_DIV(gemm->columns, tiling.columns);
     int threads = tiling.rows / tiling.thread_rows * (tiling.columns / tiling.thread_columns);
-    int most_slices = MIN(GPU_BLOCK_THREADS / threads, MAX_SLICES);
+    int max_slices = MIN(GPU_BLOCK_THREADS / threads, MAX_SLICES);
 
-    if (tiling.rows % product->row_multiple || (product->instances && tiles > 1))
+    if (tiling.rows % gemm->row_multiple || (gemm->instances && tiles > 1))
         return;
 
-    for (tiling.slices = most_slices; tiling.slices; tiling.slices /= 2) {
-        try_depths(search, tiling, product->instances ? product->instances : tiles, 1);
+    for (tiling.slices = max_slices; tiling.slices; tiling.slices /= 2) {
+        try_k_tiles(search, tiling, gemm->instances ? gemm->instances : tiles, 1);
 
-        /* Splits are worth having in numbers that fill the GPU once, twice or four times. */
-        for (int fills = 1; fills <= 4 && product->may_split; fills *= 2) {
+        /* Split-K is worth having in numbers that fill the GPU once, twice or four times. */
+        for (int fills = 1; fills <= 4 && gemm->may_split_k; fills *= 2) {
             int splits = MIN(fills * search->plan->limits.multiprocessors / tiles, MAX_SPLITS);
 
             if (splits > 1)
-                try_depths(search, tiling, tiles, splits);
+                try_k_tiles(search, tiling, tiles, splits);
         }
-        if (product->depth > 16 * tiling.slices)
+        if (gemm->k > 16 * tiling.slices)
             break;
     }
 }
 
-/* Threads come in pairs both ways, and a tile is no larger than it must be to cover the product. */
+/* Threads come in pairs both ways, and a tile is no larger than it must be to cover the GEMM. */
 static void try_thread_tile(struct search *search, int thread_rows, int thread_columns)
 {
-    const struct product *product = search->product;
-    int most_rows = ROUND_UP(product->rows, 2 * thread_rows * product->row_multiple);
-    int most_columns = ROUND_UP(product->columns, 2 * thread_columns);
+    const struct gemm_problem *gemm = search->gemm;
+    int max_rows = ROUND_UP(gemm->rows, 2 * thread_rows * gemm->row_multiple);
+    int max_columns = ROUND_UP(gemm->columns, 2 * thread_columns);
 
-    for (int down = 2; down * thread_rows <= most_rows && 2 * down <= GPU_BLOCK_THREADS; down += 2) {
-        for (int across = 2; across * thread_columns <= most_columns && down * across <= GPU_BLOCK_THREADS; across += 2)
+    for (int down = 2; down * thread_rows <= max_rows && 2 * down <= GPU_BLOCK_THREADS; down += 2) {
+        for (int across = 2; across * thread_columns <= max_columns && down * across <= GPU_BLOCK_THREADS; across += 2)
             try_tile(search, (struct tiling){.rows = down * thread_rows,
                                              .columns = across * thread_columns,
                                              .thread_rows = thread_rows,
@@ -153,9 +148,10 @@ static void try_thread_tile(struct search *search, int thread_rows, int thread_c
     }
 }
 
-void tiling_offer(const struct plan *plan, const struct product *product, struct task candidate, struct task *task)
+void tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
+                  struct subkernel *best)
 {
-    struct search search = {product, plan, candidate, task};
+    struct search search = {gemm, plan, candidate, best};
 
     try_thread_tile(&search, 4, 4);
     try_thread_tile(&search, 8, 4);

@@ -1,10 +1,10 @@
-// The data gradient for a map that is small enough to sit in shared memory beside its filters, at stride 1.
+// A direct convolution: the data gradient at stride 1, for a map that fits in shared memory beside its filters.
 //
 // A thread takes one line of the delta through one line of the filters, and keeps in registers the line of input
 // gradient that this gives, for a quad of channels. So no zeros are multiplied, and a load serves many sums.
 #pragma once
 
-#include "product.cuh"
+#include "gemm.cuh"
 
 // A block takes one image and GROUP input channels. Its SLICES share out the filters.
 template <class S, int GROUP, int SLICES>
@@ -81,27 +81,27 @@ struct DirectDataGradient {
 
     DEVICE static void run(const Context &context, unsigned block)
     {
-        typedef Backflow<typename S::Previous> Sink;
+        typedef BackwardEpilogue<typename S::Previous> Epilogue;
         constexpr int GROUPS = ceil_div(S::IN_CHANNELS, GROUP);
         constexpr int IN_PIXELS = S::IN_HEIGHT * S::IN_WIDTH;
         const unsigned image = block / GROUPS;
         const unsigned first_channel = block % GROUPS * GROUP;
         const int channels = min(GROUP, S::IN_CHANNELS - int(first_channel));
 
-        start_rectangle<S::SIZE * S::SIZE * GROUP, S::CHANNELS, PITCH>(
+        start_tile_copy<S::SIZE * S::SIZE * GROUP, S::CHANNELS, PITCH>(
             shared_memory(), WeightsOfGroup<S, GROUP>{context.memory + S::WEIGHTS, first_channel}, 0, 0);
         await_previous_kernel();
-        start_rectangle<LINES * SPAN, S::CHANNELS, PITCH>(
+        start_tile_copy<LINES * SPAN, S::CHANNELS, PITCH>(
             shared_memory() + DELTA,
             ImageDelta<S, BY_COLUMN>{context.memory + S::DELTA + image * (LINES * SPAN * S::CHANNELS)}, 0, 0);
         commit_copies();
         await_copies<0>();
         convolve(channels);
 
-        deliver<IN_PIXELS, GROUP, Sink>(
+        run_epilogue<IN_PIXELS, GROUP, Epilogue>(
             IN_PIXELS, channels,
             [&](int pixel, int channel) {
-                return Sink(context, (image * IN_PIXELS + pixel) * S::IN_CHANNELS + first_channel + channel);
+                return Epilogue(context, (image * IN_PIXELS + pixel) * S::IN_CHANNELS + first_channel + channel);
             },
             [&](unsigned pixel, int channel) { return total(pixel / S::IN_WIDTH, pixel % S::IN_WIDTH, channel); });
     }

@@ -1,6 +1,6 @@
-// The forward pass for a map that is small enough to sit in shared memory beside its filters.
+// A direct convolution: the forward pass for a map that is small enough to sit in shared memory beside its filters.
 //
-// Nothing is copied once per tap, as it is for a product, and there is no barrier among the multiplications.
+// Nothing is copied once per tap, as it is for an implicit GEMM, and there is no barrier among the multiplications.
 // A thread slides a quad of filters along SPAN pixels of one line, so each input that it loads serves every tap.
 #pragma once
 
@@ -12,16 +12,15 @@ struct DirectForward {
     static constexpr int WIDTH = S::IN_CHANNELS % 4 ? 1 : 4; // channels that are loaded together
     static constexpr int GROUPS = S::IN_CHANNELS / WIDTH;
     static constexpr int STRIPS = ceil_div(S::OUT_WIDTH * S::WINDOW, SPAN);
-    static constexpr int REACH =
-        ceil_div(((SPAN - 1) * S::STRIDE + S::SIZE) * WIDTH, 4); // quads under a strip's filters
-    static constexpr int IN_LINES = (LINES - 1) * S::STRIDE + S::SIZE;
-    static constexpr int IN_FLOATS = ceil_div(((STRIPS * SPAN - 1) * S::STRIDE + S::SIZE) * S::IN_CHANNELS, 4) * 4;
+    static constexpr int REACH = ceil_div(filter_reach<S>(SPAN) * WIDTH, 4); // quads under a strip's filters
+    static constexpr int IN_LINES = filter_reach<S>(LINES);
+    static constexpr int IN_FLOATS = round_up(filter_reach<S>(STRIPS * SPAN) * S::IN_CHANNELS, 4);
     static constexpr int IN_PITCH = odd_pitch(IN_FLOATS);
     static constexpr int SUMS_PITCH = odd_pitch(STRIPS * SPAN * FILTERS);
 
-    // In shared memory: the weights, [DEPTH + 1][FILTERS]; the input's lines; and the sums,
+    // In shared memory: the weights, [FAN_IN + 1][FILTERS]; the input's lines; and the sums,
     // [SLICES][LINES][pixels][FILTERS].
-    static constexpr int INPUT = (S::DEPTH + 1) * FILTERS;
+    static constexpr int INPUT = (S::FAN_IN + 1) * FILTERS;
     static constexpr int SUMS = INPUT + IN_LINES * IN_PITCH;
 
     // One line of a filter, for one group of channels.
@@ -33,7 +32,7 @@ struct DirectForward {
         for (int i = 0; i < REACH; i++)
             values[i] = load_quad(input + i * (WIDTH == 1 ? 4 : S::IN_CHANNELS));
 
-            // Channel by channel and in a zigzag, for the reason that Product::term() gives.
+            // Channel by channel and in a zigzag, for the reason that Gemm::term() gives.
 #pragma unroll
         for (int n = 0; n < WIDTH * S::SIZE; n++) {
             const int channel = n / S::SIZE, tap = n % S::SIZE;
@@ -71,7 +70,7 @@ struct DirectForward {
         }
 
         // Adding the biases here leaves the compiler free to place the sums' registers.
-        const Quad biases = slice == 0 ? load_quad(weights + S::DEPTH * FILTERS) : Quad();
+        const Quad biases = slice == 0 ? load_quad(weights + S::FAN_IN * FILTERS) : Quad();
         float *to = shared_memory() + SUMS + (slice * LINES + line) * SUMS_PITCH + first_pixel * FILTERS + filter;
 #pragma unroll
         for (int pixel = 0; pixel < SPAN; pixel++) {
@@ -80,7 +79,7 @@ struct DirectForward {
         }
     }
 
-    DEVICE static void finish(const Context &context, int image, int first_line, int first_filter)
+    DEVICE static void epilogue(const Context &context, int image, int first_line, int first_filter)
     {
         constexpr int QUADS = FILTERS / 4;
 
@@ -93,16 +92,17 @@ struct DirectForward {
 
             if (y >= S::OUT_HEIGHT || first_filter + filter >= S::CHANNELS)
                 continue;
-            finish_window<S>(
-                context, image * S::OUT_FLOATS + (y * S::OUT_WIDTH + x) * S::CHANNELS + first_filter + filter,
-                [&](int member) {
-                    return sum_quads<SLICES>(corner + member / S::WINDOW * SUMS_PITCH + member % S::WINDOW * FILTERS,
-                                             LINES * SUMS_PITCH);
-                });
+            forward_epilogue<S>(context,
+                                image * S::OUT_FLOATS + (y * S::OUT_WIDTH + x) * S::CHANNELS + first_filter + filter,
+                                [&](int position) {
+                                    return sum_quads<SLICES>(corner + position / S::WINDOW * SUMS_PITCH +
+                                                                 position % S::WINDOW * FILTERS,
+                                                             LINES * SUMS_PITCH);
+                                });
         }
     }
 
-    template <Early EARLY>
+    template <Prefetch PREFETCH>
     DEVICE static void run(const Context &context, unsigned block)
     {
         constexpr int FILTER_BLOCKS = ceil_div(S::CHANNELS, FILTERS);
@@ -113,17 +113,17 @@ struct DirectForward {
         const int end_image = IMAGES == 1 ? first_image + 1 : min(first_image + IMAGES, BATCH);
 
         const auto start_image = [&](int image) {
-            const Bordered<S, IN_PITCH> view = {output_of<typename S::Previous>(context) + image * S::IN_PITCH};
-            start_rectangle<IN_LINES, IN_FLOATS, IN_PITCH>(shared_memory() + INPUT, view, first_line * S::STRIDE, 0);
+            const PaddedImage<S, IN_PITCH> view = {output_of<typename S::Previous>(context) + image * S::IN_PITCH};
+            start_tile_copy<IN_LINES, IN_FLOATS, IN_PITCH>(shared_memory() + INPUT, view, first_line * S::STRIDE, 0);
         };
         const auto start_weights = [&] {
             const Matrix<S::ROWS, S::CHANNELS> view = {context.memory + S::WEIGHTS};
-            start_rectangle<S::DEPTH + 1, FILTERS, FILTERS>(shared_memory(), view, 0, first_filter);
+            start_tile_copy<S::FAN_IN + 1, FILTERS, FILTERS>(shared_memory(), view, 0, first_filter);
         };
 
-        EARLY == LEFT ? start_image(first_image) : start_weights();
+        PREFETCH == PREFETCH_A ? start_image(first_image) : start_weights();
         await_previous_kernel();
-        EARLY == LEFT ? start_weights() : start_image(first_image);
+        PREFETCH == PREFETCH_A ? start_weights() : start_image(first_image);
 
 #pragma unroll 1
         for (int image = first_image; image < end_image; image++) {
@@ -133,7 +133,7 @@ struct DirectForward {
             __syncthreads();
             if (image + 1 < end_image)
                 start_image(image + 1);
-            finish(context, image, first_line, first_filter);
+            epilogue(context, image, first_line, first_filter);
         }
     }
 };

@@ -12,37 +12,37 @@ struct FirstWeightGradient {
     static constexpr int SLICES = THREADS / FILTERS;
     static constexpr int WINDOWS = S::OUT_HEIGHT * S::OUT_WIDTH;
     static constexpr int AT_ONCE = smaller(ceil_div(IMAGES * WINDOWS, SLICES), 8);
-    static constexpr int IN_LINES = (S::OUT_HEIGHT * S::WINDOW - 1) * S::STRIDE + S::SIZE;
-    static constexpr int IN_PITCH = ceil_div((S::OUT_WIDTH * S::WINDOW - 1) * S::STRIDE + S::SIZE, 4) * 4;
+    static constexpr int IN_LINES = filter_reach<S>(S::OUT_HEIGHT * S::WINDOW);
+    static constexpr int IN_PITCH = round_up(filter_reach<S>(S::OUT_WIDTH * S::WINDOW), 4);
 
-    // Shared memory holds the images, and at the end the sums, [SLICES][DEPTH + 1][FILTERS].
-    static constexpr int SUMS_PITCH = odd_pitch((S::DEPTH + 1) * FILTERS);
+    // Shared memory holds the images, and at the end the sums, [SLICES][FAN_IN + 1][FILTERS].
+    static constexpr int SUMS_PITCH = odd_pitch((S::FAN_IN + 1) * FILTERS);
 
-    struct Choice {
+    struct Maximum {
         float gradient;
-        unsigned member;
+        unsigned position;
     };
 
     // `window` counts through the whole batch.
-    DEVICE static Choice load_choice(const Context &context, unsigned window, unsigned filter)
+    DEVICE static Maximum load_maximum(const Context &context, unsigned window, unsigned filter)
     {
-        const unsigned char *members = reinterpret_cast<const unsigned char *>(context.memory + S::CHOICES);
+        const unsigned char *argmax = reinterpret_cast<const unsigned char *>(context.memory + S::ARGMAX);
         const unsigned at = window * S::CHANNELS + filter;
 
-        return {context.memory[S::DELTA + at], members[at]};
+        return {context.memory[S::DELTA + at], argmax[at]};
     }
 
     // `window` counts through the block's images.
-    DEVICE static void accumulate(unsigned window, Choice choice, float (&sums)[S::DEPTH + 1])
+    DEVICE static void accumulate(unsigned window, Maximum maximum, float (&sums)[S::FAN_IN + 1])
     {
-        const Pixel<S> pixel = Pixel<S>::numbered(window * S::WINDOW * S::WINDOW + choice.member);
+        const Pixel<S> pixel = Pixel<S>::numbered(window * S::WINDOW * S::WINDOW + maximum.position);
         const float *patch =
             shared_memory() + (pixel.image * IN_LINES + pixel.y * S::STRIDE) * IN_PITCH + pixel.x * S::STRIDE;
 
 #pragma unroll
-        for (int tap = 0; tap < S::DEPTH; tap++)
-            sums[tap] = fmaf(choice.gradient, patch[tap / S::SIZE * IN_PITCH + tap % S::SIZE], sums[tap]);
-        sums[S::DEPTH] += choice.gradient;
+        for (int tap = 0; tap < S::FAN_IN; tap++)
+            sums[tap] = fmaf(maximum.gradient, patch[tap / S::SIZE * IN_PITCH + tap % S::SIZE], sums[tap]);
+        sums[S::FAN_IN] += maximum.gradient;
     }
 
     DEVICE static void run(const Context &context, unsigned block)
@@ -54,43 +54,43 @@ struct FirstWeightGradient {
         const int filter = threadIdx.x % FILTERS;
         const int slice = threadIdx.x / FILTERS;
         const int windows = slice < SLICES && first_filter + filter < S::CHANNELS ? images * WINDOWS : 0;
-        float sums[S::DEPTH + 1] = {};
+        float sums[S::FAN_IN + 1] = {};
 
 #pragma unroll 1
         for (int i = 0; i < images; i++) {
-            const Bordered<S, IN_PITCH> view = {output_of<typename S::Previous>(context) +
-                                                (split * IMAGES + i) * S::IN_PITCH};
-            start_rectangle<IN_LINES, IN_PITCH, IN_PITCH>(shared_memory() + i * IN_LINES * IN_PITCH, view, 0, 0);
+            const PaddedImage<S, IN_PITCH> view = {output_of<typename S::Previous>(context) +
+                                                   (split * IMAGES + i) * S::IN_PITCH};
+            start_tile_copy<IN_LINES, IN_PITCH, IN_PITCH>(shared_memory() + i * IN_LINES * IN_PITCH, view, 0, 0);
         }
         commit_copies();
         await_previous_kernel();
 
 #pragma unroll 1
         for (int first = 0; first < IMAGES * WINDOWS; first += AT_ONCE * SLICES) {
-            Choice choices[AT_ONCE];
+            Maximum maxima[AT_ONCE];
 #pragma unroll
             for (int n = 0; n < AT_ONCE; n++) {
                 const int window = first + n * SLICES + slice;
-                choices[n] = window < windows
-                                 ? load_choice(context, split * IMAGES * WINDOWS + window, first_filter + filter)
-                                 : Choice();
+                maxima[n] = window < windows
+                                ? load_maximum(context, split * IMAGES * WINDOWS + window, first_filter + filter)
+                                : Maximum();
             }
             if (first == 0)
                 await_copies<0>();
 #pragma unroll
             for (int n = 0; n < AT_ONCE; n++) {
                 if (first + n * SLICES + slice < windows)
-                    accumulate(first + n * SLICES + slice, choices[n], sums);
+                    accumulate(first + n * SLICES + slice, maxima[n], sums);
             }
         }
         __syncthreads();
 
 #pragma unroll
-        for (int k = 0; k <= S::DEPTH && slice < SLICES; k++)
+        for (int k = 0; k <= S::FAN_IN && slice < SLICES; k++)
             shared_memory()[slice * SUMS_PITCH + k * FILTERS + filter] = sums[k];
         __syncthreads();
 
-        for (int at = 4 * threadIdx.x; at < (S::DEPTH + 1) * FILTERS; at += 4 * THREADS) {
+        for (int at = 4 * threadIdx.x; at < (S::FAN_IN + 1) * FILTERS; at += 4 * THREADS) {
             const int column = first_filter + at % FILTERS;
 
             if (column < S::CHANNELS)

@@ -13,7 +13,7 @@ struct Head {
     static constexpr int VALUES = Before::END;
     static constexpr int GRADIENT = VALUES + S::CHANNELS;
     static constexpr int WEIGHTS = GRADIENT + S::CHANNELS;
-    static constexpr int END = WEIGHTS + (S::DEPTH + 1) * PITCH;
+    static constexpr int END = WEIGHTS + (S::FAN_IN + 1) * PITCH;
 
     // This many lanes share the inputs of a quad of units.
     static constexpr int QUADS = S::CHANNELS / 4;
@@ -22,7 +22,7 @@ struct Head {
     DEVICE static void start_weights(const Context &context)
     {
         Before::start_weights(context);
-        start_rectangle<S::DEPTH + 1, S::CHANNELS, PITCH>(
+        start_tile_copy<S::FAN_IN + 1, S::CHANNELS, PITCH>(
             shared_memory() + WEIGHTS, Matrix<S::ROWS, S::CHANNELS>{context.memory + S::WEIGHTS}, 0, 0);
     }
 
@@ -35,11 +35,11 @@ struct Head {
         for (int first = 0; first < QUADS; first += THREADS / LANES) {
             const int quad = first + threadIdx.x / LANES;
             const float *weights = shared + WEIGHTS + 4 * quad;
-            Quad sum = quad < QUADS && lane == 0 ? load_quad(weights + S::DEPTH * PITCH) : Quad();
+            Quad sum = quad < QUADS && lane == 0 ? load_quad(weights + S::FAN_IN * PITCH) : Quad();
 
 #pragma unroll 8
-            for (int k = lane; k < S::DEPTH && quad < QUADS; k += LANES)
-                sum.add_product(shared[Before::VALUES + k], load_quad(weights + k * PITCH));
+            for (int k = lane; k < S::FAN_IN && quad < QUADS; k += LANES)
+                sum.multiply_add(shared[Before::VALUES + k], load_quad(weights + k * PITCH));
 #pragma unroll
             for (int i = 0; i < 4; i++)
                 sum[i] = activate(S::ACTIVATION, sum_lanes<LANES>(sum[i]));
@@ -52,8 +52,8 @@ struct Head {
         __syncthreads();
     }
 
-    // Takes the gradient of output number `unit`.
-    DEVICE static void receive(const Context &context, unsigned image, int unit, float gradient)
+    // The backward epilogue of output number `unit`.
+    DEVICE static void store_delta(const Context &context, unsigned image, int unit, float gradient)
     {
         const float delta = deactivate(S::ACTIVATION, gradient, shared_memory()[VALUES + unit]);
 
@@ -61,16 +61,16 @@ struct Head {
         context.memory[S::DELTA + image * S::CHANNELS + unit] = delta;
     }
 
-    // Once every output has received its gradient.
+    // Once every output has its delta.
     DEVICE static void backward(const Context &context, unsigned image)
     {
         const float *shared = shared_memory();
 
-        if (!S::Previous::LEARNS)
+        if (!S::Previous::REQUIRES_GRAD)
             return;
         __syncthreads();
 
-        for (int k = threadIdx.x; k < S::DEPTH; k += THREADS) {
+        for (int k = threadIdx.x; k < S::FAN_IN; k += THREADS) {
             Quad sums = Quad();
 #pragma unroll 8
             for (int unit = 0; unit < S::CHANNELS; unit += 4) {
@@ -80,7 +80,7 @@ struct Head {
                 for (int i = 0; i < 4; i++)
                     sums[i] = fmaf(weight[i], delta[i], sums[i]);
             }
-            Before::receive(context, image, k, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+            Before::store_delta(context, image, k, (sums[0] + sums[1]) + (sums[2] + sums[3]));
         }
         Before::backward(context, image);
     }
@@ -97,13 +97,13 @@ struct Head<S, 0> {
 
     DEVICE static void forward(const Context &context, unsigned image)
     {
-        start_rectangle<1, S::OUT_FLOATS, 0>(shared_memory() + VALUES,
+        start_tile_copy<1, S::OUT_FLOATS, 0>(shared_memory() + VALUES,
                                              Matrix<BATCH, S::OUT_FLOATS>{output_of<S>(context)}, image, 0);
         commit_copies();
         await_copies<0>();
     }
 
-    DEVICE static void receive(const Context &, unsigned, int unit, float gradient)
+    DEVICE static void store_delta(const Context &, unsigned, int unit, float gradient)
     {
         shared_memory()[GRADIENT + unit] = gradient;
     }
@@ -112,11 +112,11 @@ struct Head<S, 0> {
     {
         __syncthreads();
         for (int at = 4 * threadIdx.x; at < S::OUT_FLOATS; at += 4 * THREADS)
-            Backflow<S>(context, image * S::OUT_FLOATS + at)(load_quad(shared_memory() + GRADIENT + at));
+            BackwardEpilogue<S>(context, image * S::OUT_FLOATS + at)(load_quad(shared_memory() + GRADIENT + at));
     }
 };
 
-template <class Last, int LAYERS, bool EARLY_WEIGHTS>
+template <class Last, int LAYERS, bool PREFETCH_WEIGHTS>
 DEVICE void head(const Context &context, unsigned image)
 {
     typedef Head<Last, LAYERS> Layers;
@@ -124,10 +124,10 @@ DEVICE void head(const Context &context, unsigned image)
     const int label = context.slot.labels[image];
     const int images = context.slot.step->images;
 
-    if (!EARLY_WEIGHTS)
+    if (!PREFETCH_WEIGHTS)
         await_previous_kernel();
     Layers::start_weights(context);
-    if (EARLY_WEIGHTS)
+    if (PREFETCH_WEIGHTS)
         await_previous_kernel();
 
     Layers::forward(context, image);
@@ -137,7 +137,7 @@ DEVICE void head(const Context &context, unsigned image)
 
         // Each lane reads back only what it wrote.
         for (int unit = threadIdx.x; unit < Last::CHANNELS; unit += WARP)
-            Layers::receive(context, image, unit, unit < CLASSES ? gradient[unit] : 0);
+            Layers::store_delta(context, image, unit, unit < CLASSES ? gradient[unit] : 0);
     }
     Layers::backward(context, image);
 }

@@ -1,4 +1,4 @@
-// Pooling that no convolution takes in: of the images, after other pooling, or with a large window.
+// Pooling that is not fused with a convolution: of the images, after other pooling, or with a large window.
 // A thread takes one quad of the output. Such a stage's DELTA is the gradient of its output.
 #pragma once
 
@@ -6,25 +6,25 @@
 
 template <class S>
 struct Window {
-    static constexpr int MEMBERS = S::WINDOW * S::WINDOW;
+    static constexpr int AREA = S::WINDOW * S::WINDOW;
     const float *input;
     unsigned corner;
 
     // `at` is the quad's offset in OUTPUT.
     DEVICE Window(const Context &context, unsigned at) : input(output_of<typename S::Previous>(context))
     {
-        const Pixel<S> pixel = Pixel<S>::numbered(at / S::CHANNELS * MEMBERS);
+        const Pixel<S> pixel = Pixel<S>::numbered(at / S::CHANNELS * AREA);
         corner = pixel.image * S::IN_PITCH + (pixel.y * S::IN_WIDTH + pixel.x) * S::IN_CHANNELS + at % S::CHANNELS;
     }
 
-    DEVICE unsigned offset(int member) const
+    DEVICE unsigned offset(int position) const
     {
-        return corner + (member / S::WINDOW * S::IN_WIDTH + member % S::WINDOW) * S::IN_CHANNELS;
+        return corner + (position / S::WINDOW * S::IN_WIDTH + position % S::WINDOW) * S::IN_CHANNELS;
     }
 
-    DEVICE Quad operator[](int member) const
+    DEVICE Quad operator[](int position) const
     {
-        return S::IN_CHANNELS == 1 ? Quad{{input[offset(member)], 0, 0, 0}} : load_quad(input + offset(member));
+        return S::IN_CHANNELS == 1 ? Quad{{input[offset(position)], 0, 0, 0}} : load_quad(input + offset(position));
     }
 };
 
@@ -39,8 +39,8 @@ DEVICE void pool_forward(const Context &context, unsigned block)
 
     const Window<S> window(context, at);
     Quad result = window[0];
-    for (int member = 1; member < Window<S>::MEMBERS; member++) {
-        const Quad value = window[member];
+    for (int position = 1; position < Window<S>::AREA; position++) {
+        const Quad value = window[position];
 #pragma unroll
         for (int i = 0; i < 4; i++)
             result[i] = S::POOLING == AVERAGE_POOL ? result[i] + value[i] : value[i] > result[i] ? value[i] : result[i];
@@ -48,7 +48,7 @@ DEVICE void pool_forward(const Context &context, unsigned block)
 
 #pragma unroll
     for (int i = 0; i < 4; i++)
-        result[i] /= S::POOLING == AVERAGE_POOL ? Window<S>::MEMBERS : 1;
+        result[i] /= S::POOLING == AVERAGE_POOL ? Window<S>::AREA : 1;
     store_quad(context.memory + S::OUTPUT + at, result);
 }
 
@@ -66,23 +66,23 @@ DEVICE void pool_backward(const Context &context, unsigned block)
         return;
 
     if (pixel.is_live()) {
-        const int own_member = pixel.number() % Window<S>::MEMBERS;
-        const unsigned at = pixel.number() / Window<S>::MEMBERS * S::CHANNELS + in_at % S::CHANNELS;
+        const int own_position = pixel.number() % Window<S>::AREA;
+        const unsigned at = pixel.number() / Window<S>::AREA * S::CHANNELS + in_at % S::CHANNELS;
         const Window<S> window(context, at);
         const Quad maximum = load_quad(context.memory + S::OUTPUT + at);
 
         gradient = load_quad(context.memory + S::DELTA + at);
-        for (int member = 0; member <= own_member && S::POOLING == MAX_POOL; member++) {
-            const Quad value = window[member];
+        for (int position = 0; position <= own_position && S::POOLING == MAX_POOL; position++) {
+            const Quad value = window[position];
 
-            // The first maximum is one, and none of the members before it is.
+            // The first maximum is one, and no position before it is.
 #pragma unroll
             for (int i = 0; i < 4; i++)
-                gradient[i] = (value[i] == maximum[i]) == (member == own_member) ? gradient[i] : 0;
+                gradient[i] = (value[i] == maximum[i]) == (position == own_position) ? gradient[i] : 0;
         }
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            gradient[i] /= S::POOLING == AVERAGE_POOL ? Window<S>::MEMBERS : 1;
+            gradient[i] /= S::POOLING == AVERAGE_POOL ? Window<S>::AREA : 1;
     }
-    Backflow<typename S::Previous>(context, in_at)(gradient);
+    BackwardEpilogue<typename S::Previous>(context, in_at)(gradient);
 }

@@ -11,15 +11,15 @@
 // A block takes ROUNDS times IMAGES images. A thread owns PIECES quads of a patch.
 template <class S, int IMAGES, int ROUNDS, int PIECES>
 struct SparseWeightGradient {
-    static constexpr int TEAM = ceil_div(S::DEPTH / 4 + 1, PIECES *WARP) * WARP;
+    static constexpr int TEAM = round_up(ceil_div(S::FAN_IN / 4 + 1, PIECES), WARP);
     static constexpr int TEAMS = THREADS / TEAM;
     static constexpr int WINDOWS = S::OUT_HEIGHT * S::OUT_WIDTH;
     static constexpr int RUN = S::SIZE * S::IN_CHANNELS;
-    static constexpr int IN_LINES = (S::OUT_HEIGHT * S::WINDOW - 1) * S::STRIDE + S::SIZE;
-    static constexpr int IN_FLOATS = ((S::OUT_WIDTH * S::WINDOW - 1) * S::STRIDE + S::SIZE) * S::IN_CHANNELS;
+    static constexpr int IN_LINES = filter_reach<S>(S::OUT_HEIGHT * S::WINDOW);
+    static constexpr int IN_FLOATS = filter_reach<S>(S::OUT_WIDTH * S::WINDOW) * S::IN_CHANNELS;
 
     // With this pitch a patch's lines follow each other through the banks as if they lay in one piece.
-    static constexpr int IN_PITCH = RUN + ceil_div(IN_FLOATS - RUN, WARP) * WARP;
+    static constexpr int IN_PITCH = RUN + round_up(IN_FLOATS - RUN, WARP);
 
     // In shared memory: a quad that starts with 1, for the biases; each window's entry; and the images.
     // At the end the teams' sums take their place, [TEAMS][4][SUMS_PITCH].
@@ -41,19 +41,19 @@ struct SparseWeightGradient {
     DEVICE static void fetch(const Context &context, int first_image, int images, int filter, bool waits)
     {
         constexpr int PASSES = ceil_div(IMAGES * WINDOWS, THREADS);
-        constexpr int MEMBERS = Backflow<S>::MEMBERS;
-        unsigned choices[PASSES];
+        constexpr int AREA = BackwardEpilogue<S>::AREA;
+        unsigned argmax[PASSES];
 
 #pragma unroll
         for (int pass = 0; pass < PASSES; pass++) {
             const int window = first_image * WINDOWS + min(pass * THREADS + threadIdx.x, images * WINDOWS - 1);
-            choices[pass] = __float_as_uint(context.memory[S::CHOICES + (window * S::CHANNELS + filter) / 4]);
+            argmax[pass] = __float_as_uint(context.memory[S::ARGMAX + (window * S::CHANNELS + filter) / 4]);
         }
 #pragma unroll 1
         for (int i = 0; i < images; i++) {
-            const Bordered<S, IN_PITCH> view = {output_of<typename S::Previous>(context) +
-                                                (first_image + i) * S::IN_PITCH};
-            start_rectangle<IN_LINES, IN_FLOATS, IN_PITCH>(shared_memory() + INPUT + i * IN_LINES * IN_PITCH, view, 0,
+            const PaddedImage<S, IN_PITCH> view = {output_of<typename S::Previous>(context) +
+                                                   (first_image + i) * S::IN_PITCH};
+            start_tile_copy<IN_LINES, IN_FLOATS, IN_PITCH>(shared_memory() + INPUT + i * IN_LINES * IN_PITCH, view, 0,
                                                            0);
         }
         if (waits)
@@ -63,20 +63,20 @@ struct SparseWeightGradient {
         for (int pass = 0; pass < PASSES; pass++) {
             const int window = pass * THREADS + threadIdx.x;
             const float *delta =
-                context.memory + S::DELTA + (first_image * WINDOWS + window) * (MEMBERS * S::CHANNELS) + filter;
+                context.memory + S::DELTA + (first_image * WINDOWS + window) * (AREA * S::CHANNELS) + filter;
             if (window >= images * WINDOWS)
                 break;
 
             const Pixel<S> corner = Pixel<S>::numbered(window * S::WINDOW * S::WINDOW);
 #pragma unroll
             for (int i = 0; i < 4; i++) {
-                const unsigned member = choices[pass] >> 8 * i & 0xff;
-                const int line = corner.image * IN_LINES + (corner.y + member / S::WINDOW) * S::STRIDE;
+                const unsigned position = argmax[pass] >> 8 * i & 0xff;
+                const int line = corner.image * IN_LINES + (corner.y + position / S::WINDOW) * S::STRIDE;
 
                 start_copy<1, true>(shared_address(&entries()[window].gradients[i]),
-                                    {delta + member % MEMBERS * S::CHANNELS + i, true});
+                                    {delta + position % AREA * S::CHANNELS + i, true});
                 entries()[window].patch_bytes[i] =
-                    4 * (line * IN_PITCH + (corner.x + member % S::WINDOW) * S::STRIDE * S::IN_CHANNELS);
+                    4 * (line * IN_PITCH + (corner.x + position % S::WINDOW) * S::STRIDE * S::IN_CHANNELS);
             }
         }
         commit_copies();
@@ -91,7 +91,7 @@ struct SparseWeightGradient {
         for (int p = 0; p < PIECES; p++) {
             const int k = (p * TEAM + threadIdx.x % TEAM) * 4;
 
-            moves[p] = k < S::DEPTH;
+            moves[p] = k < S::FAN_IN;
             pieces[p] =
                 reinterpret_cast<const char *>(shared_memory() + (moves[p] ? INPUT + k / RUN * IN_PITCH + k % RUN : 0));
         }
@@ -104,7 +104,7 @@ struct SparseWeightGradient {
                 const int p = n / 4, i = n % 4;
                 const float *piece = reinterpret_cast<const float *>(pieces[p] + moves[p] * entry.patch_bytes[i]);
 
-                sums[p][i].add_product(entry.gradients[i], load_quad(piece));
+                sums[p][i].multiply_add(entry.gradients[i], load_quad(piece));
             }
         }
     }
@@ -140,7 +140,7 @@ struct SparseWeightGradient {
         }
         __syncthreads();
 
-        for (int k = threadIdx.x; k <= S::DEPTH; k += THREADS) {
+        for (int k = threadIdx.x; k <= S::FAN_IN; k += THREADS) {
             Quad total = Quad();
 #pragma unroll
             for (int n = 0; n < 4 * TEAMS; n++)

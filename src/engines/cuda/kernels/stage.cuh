@@ -1,18 +1,18 @@
-// A stage's buffers, and how a gradient passes back through its pooling and activation.
+// A stage's buffers, and its backward epilogue: how a gradient passes back through its pooling and activation.
 //
 // The host describes each stage as a struct of constants (source.c). A dense layer is a 1 x 1 convolution on a map
 // of one pixel. Tensors are channels last, and all lie in one allocation, at these offsets:
 //
-//   WEIGHTS  [DEPTH + 1, padded to ROWS][CHANNELS]   row DEPTH holds the biases
+//   WEIGHTS  [FAN_IN + 1, padded to ROWS][CHANNELS]   row FAN_IN holds the biases
 //   OUTPUT   [batch][OUT_HEIGHT][OUT_WIDTH][CHANNELS]
-//   CHOICES  a byte for each output: which member of its window was the maximum
+//   ARGMAX   a byte for each output: the maximum's position in its window
 //   DELTA    [batch][OUT_HEIGHT][OUT_WIDTH][WINDOW * WINDOW][CHANNELS]   the gradient at the convolution's sums
 //
 // So a convolution's pixels are numbered window by window, and those that pooling drops have no number.
-// Where nobody needs the gradient spread over the windows (SPREADS is false), DELTA has the shape of OUTPUT.
+// Where nobody needs the gradient spread over the windows (UNPOOLS is false), DELTA has the shape of OUTPUT.
 #pragma once
 
-#include "machine.cuh"
+#include "intrinsics.cuh"
 
 enum Pooling { NO_POOL, MAX_POOL, AVERAGE_POOL };
 
@@ -28,22 +28,29 @@ DEVICE const float *output_of(const Context &context)
     return S::IS_INPUT ? context.slot.images : context.memory + S::OUTPUT;
 }
 
+// Input pixels under `pixels` filters in a row.
+template <class S>
+__host__ __device__ constexpr int filter_reach(int pixels)
+{
+    return (pixels - 1) * S::STRIDE + S::SIZE;
+}
+
 template <class S>
 struct Pixel {
     unsigned image, y, x;
 
     DEVICE static Pixel numbered(unsigned number)
     {
-        const unsigned member = number % (S::WINDOW * S::WINDOW);
+        const unsigned position = number % (S::WINDOW * S::WINDOW);
         const unsigned window = number / (S::WINDOW * S::WINDOW);
         const unsigned row = window / S::OUT_WIDTH;
 
-        return {row / S::OUT_HEIGHT, row % S::OUT_HEIGHT * S::WINDOW + member / S::WINDOW,
-                window % S::OUT_WIDTH * S::WINDOW + member % S::WINDOW};
+        return {row / S::OUT_HEIGHT, row % S::OUT_HEIGHT * S::WINDOW + position / S::WINDOW,
+                window % S::OUT_WIDTH * S::WINDOW + position % S::WINDOW};
     }
 
     // The pixel whose filter meets the input at (y, x) with tap number `tap`. It may not be live.
-    DEVICE static Pixel meeting(unsigned image, int y, int x, unsigned tap)
+    DEVICE static Pixel through_tap(unsigned image, int y, int x, unsigned tap)
     {
         const unsigned top = y + S::PAD - tap / S::SIZE;
         const unsigned left = x + S::PAD - tap % S::SIZE;
@@ -67,41 +74,42 @@ struct Pixel {
 // Takes the gradient of one quad of a stage's output to the stage's DELTA. It loads when it is made and stores when
 // it is called, so that the caller can have several loads in flight.
 template <class S>
-struct Backflow {
-    // Average pooling keeps no output that tells the slopes, so the forward pass leaves the activations in DELTA.
-    static constexpr int MEMBERS = S::SPREADS ? S::WINDOW * S::WINDOW : 1;
-    static constexpr bool PER_MEMBER = S::POOLING == AVERAGE_POOL && S::ACTIVATION != NONE;
-    static constexpr bool CHOOSES = S::SPREADS && S::POOLING == MAX_POOL;
+struct BackwardEpilogue {
+    // An average does not give the activation's derivative, so the forward pass leaves the activations in DELTA.
+    static constexpr int AREA = S::UNPOOLS ? S::WINDOW * S::WINDOW : 1;
+    static constexpr bool PER_POSITION = S::POOLING == AVERAGE_POOL && S::ACTIVATION != NONE;
+    static constexpr bool USES_ARGMAX = S::UNPOOLS && S::POOLING == MAX_POOL;
 
     float *delta;
-    Quad outputs[PER_MEMBER ? MEMBERS : 1];
-    unsigned choices;
+    Quad outputs[PER_POSITION ? AREA : 1];
+    unsigned argmax;
 
-    DEVICE Backflow() {}
+    DEVICE BackwardEpilogue() {}
 
     // `at` is the quad's offset in OUTPUT.
-    DEVICE Backflow(const Context &context, unsigned at)
-        : delta(context.memory + S::DELTA + at / S::CHANNELS * (MEMBERS * S::CHANNELS) + at % S::CHANNELS), outputs(),
-          choices(CHOOSES ? __float_as_uint(context.memory[S::CHOICES + at / 4]) : 0)
+    DEVICE BackwardEpilogue(const Context &context, unsigned at)
+        : delta(context.memory + S::DELTA + at / S::CHANNELS * (AREA * S::CHANNELS) + at % S::CHANNELS), outputs(),
+          argmax(USES_ARGMAX ? __float_as_uint(context.memory[S::ARGMAX + at / 4]) : 0)
     {
 #pragma unroll
-        for (int member = 0; member < (PER_MEMBER ? MEMBERS : S::ACTIVATION != NONE); member++)
-            outputs[member] = load_quad(PER_MEMBER ? delta + member * S::CHANNELS : context.memory + S::OUTPUT + at);
+        for (int position = 0; position < (PER_POSITION ? AREA : S::ACTIVATION != NONE); position++)
+            outputs[position] =
+                load_quad(PER_POSITION ? delta + position * S::CHANNELS : context.memory + S::OUTPUT + at);
     }
 
     DEVICE void operator()(const Quad &gradient) const
     {
 #pragma unroll
-        for (int member = 0; member < MEMBERS; member++) {
+        for (int position = 0; position < AREA; position++) {
             Quad share;
 #pragma unroll
             for (int i = 0; i < 4; i++) {
-                const bool chosen = (choices >> 8 * i & 0xff) == member;
-                const float passed = CHOOSES ? (chosen ? gradient[i] : 0) : gradient[i] / MEMBERS;
+                const bool chosen = (argmax >> 8 * i & 0xff) == position;
+                const float passed = USES_ARGMAX ? (chosen ? gradient[i] : 0) : gradient[i] / AREA;
 
-                share[i] = deactivate(S::ACTIVATION, passed, outputs[PER_MEMBER ? member : 0][i]);
+                share[i] = deactivate(S::ACTIVATION, passed, outputs[PER_POSITION ? position : 0][i]);
             }
-            store_quad(delta + member * S::CHANNELS, share);
+            store_quad(delta + position * S::CHANNELS, share);
         }
     }
 };

@@ -1,5 +1,5 @@
-// Tensors seen as matrices. A view's at(row, column) gives the Source of WIDTH neighbouring columns. Beyond its edges
-// a matrix is zero. Nothing is unfolded in memory.
+// Tensors seen as the operands of an implicit GEMM. A view's at(row, column) gives the Source of WIDTH neighbouring
+// columns. Beyond its edges a matrix is zero. Nothing is unfolded in memory, as im2col would do.
 #pragma once
 
 #include "stage.cuh"
@@ -38,15 +38,15 @@ struct Patches {
             S::PAD == 0 || ((top + column / RUN < S::IN_HEIGHT) & (left + column % RUN / S::IN_CHANNELS < S::IN_WIDTH));
 
         // Without branches, and with all that depends on the column alone kept apart.
-        const bool is_one = column == S::DEPTH;
+        const bool is_one = column == S::FAN_IN;
         const float *base = is_one ? &ONE_THEN_ZEROS.x : input + within;
-        return {base + (is_one ? 0 : corner), bool(is_one | ((row < S::PIXELS) & (column < S::DEPTH) & inside))};
+        return {base + (is_one ? 0 : corner), bool(is_one | ((row < S::PIXELS) & (column < S::FAN_IN) & inside))};
     }
 };
 
 // One image inside its border of zeros: a row for each line.
 template <class S, int PITCH>
-struct Bordered {
+struct PaddedImage {
     static constexpr int LINE = S::IN_WIDTH * S::IN_CHANNELS;
     static constexpr int BORDER = S::PAD * S::IN_CHANNELS;
     static constexpr int WIDTH = (LINE | BORDER | PITCH) % 4 ? 1 : 4;
@@ -80,7 +80,7 @@ struct ImageDelta {
 
 // A row for each input pixel: tap by tap, the delta of the pixel that met it with that tap.
 template <class S>
-struct Echoes {
+struct DeltaPatches {
     static constexpr int WIDTH = 4;
     static constexpr bool REREAD = S::SIZE > 1;
     const float *delta;
@@ -89,7 +89,7 @@ struct Echoes {
     {
         const unsigned tap = column / S::CHANNELS;
         const unsigned line = row / S::IN_WIDTH;
-        const Pixel<S> pixel = Pixel<S>::meeting(line / S::IN_HEIGHT, line % S::IN_HEIGHT, row % S::IN_WIDTH, tap);
+        const Pixel<S> pixel = Pixel<S>::through_tap(line / S::IN_HEIGHT, line % S::IN_HEIGHT, row % S::IN_WIDTH, tap);
 
         return {delta + column % S::CHANNELS + pixel.number() * S::CHANNELS,
                 bool((pixel.image < BATCH) & (tap < S::SIZE * S::SIZE) & pixel.is_live())};
@@ -130,10 +130,10 @@ struct WeightsOfGroup {
     }
 };
 
-// The block starts copying a rectangle of a view into shared memory. Each thread keeps to its column, so that the
+// The block starts copying a tile of a view into shared memory. Each thread keeps to its column, so that the
 // column's share of the address arithmetic is done once.
 template <int ROWS, int COLUMNS, int PITCH, class View>
-DEVICE void start_rectangle(float *to, const View &view, int first_row, int first_column)
+DEVICE void start_tile_copy(float *to, const View &view, int first_row, int first_column)
 {
     constexpr int ACROSS = smaller(COLUMNS / View::WIDTH, THREADS);
     constexpr int DOWN = THREADS / ACROSS;

@@ -1,9 +1,9 @@
-// The gradient of a stage's weights, and their update, which is done by whoever finishes the sum.
+// The gradient of a stage's weights, and their update, which is the epilogue of whoever completes the sum.
 #pragma once
 
-#include "product.cuh"
+#include "gemm.cuh"
 
-// One quad's update. Like Backflow, it loads when it is made and stores when it is called.
+// One quad's update. Like BackwardEpilogue, it loads when it is made and stores when it is called.
 template <class S>
 struct Update {
     float *address;
@@ -15,7 +15,7 @@ struct Update {
 
     // `at` is the quad's offset in WEIGHTS.
     DEVICE Update(const Context &context, unsigned at)
-        : address(context.memory + S::WEIGHTS + at), step(*context.slot.step), is_weight(at < S::DEPTH * S::CHANNELS),
+        : address(context.memory + S::WEIGHTS + at), step(*context.slot.step), is_weight(at < S::FAN_IN * S::CHANNELS),
           value(load_quad(address)), first(load_quad(address + PARAMETER_FLOATS)),
           second(ADAM ? load_quad(address + 2 * PARAMETER_FLOATS) : Quad())
     {
@@ -43,68 +43,68 @@ struct Store {
     }
 };
 
-// weight rows x filters = patches, transposed, x delta. A convolution has few weights and many pixels, so its pixels
-// are split among SPLITS blocks, which leave partial sums for update(). With one split, the block updates its tile.
-template <class S, class T, Early EARLY, int SPLITS>
+// weight rows x filters = patches, transposed, x delta. A convolution has few weights and many pixels, so this is
+// split-K: SPLITS blocks leave partial sums for update(). With one split, the block updates its own tile.
+template <class S, class T, Prefetch PREFETCH, int SPLITS>
 DEVICE void weight_gradient(const Context &context, unsigned block)
 {
-    typedef Product<T, DOWN, DOWN> Sums;
+    typedef Gemm<T, MN_MAJOR, MN_MAJOR> Sums;
     constexpr int TILES_ACROSS = ceil_div(S::CHANNELS, T::COLUMNS);
     constexpr int TILES = ceil_div(S::ROWS, T::ROWS) * TILES_ACROSS;
     const unsigned split = block / TILES;
     const unsigned first_row = block % TILES / TILES_ACROSS * T::ROWS;
     const unsigned first_filter = block % TILES_ACROSS * T::COLUMNS;
 
-    Sums::template compute<EARLY>(Patches<S>{output_of<typename S::Previous>(context)},
-                                  Matrix<S::PIXELS, S::CHANNELS>{context.memory + S::DELTA}, first_row, first_filter,
-                                  split * T::ROUNDS * T::DEPTH);
+    Sums::template compute<PREFETCH>(Patches<S>{output_of<typename S::Previous>(context)},
+                                     Matrix<S::PIXELS, S::CHANNELS>{context.memory + S::DELTA}, first_row, first_filter,
+                                     split * T::ROUNDS * T::K);
 
     const auto offset = [&](int row, int column) { return (first_row + row) * S::CHANNELS + first_filter + column; };
     const auto sums = [&](int row, int column) { return Sums::at(row, column); };
     float *partial = context.memory + S::PARTIALS + split * (S::ROWS * S::CHANNELS);
 
     if (SPLITS == 1)
-        deliver<T::ROWS, T::COLUMNS, Update<S>>(
+        run_epilogue<T::ROWS, T::COLUMNS, Update<S>>(
             S::ROWS - first_row, S::CHANNELS - first_filter,
             [&](int row, int column) { return Update<S>(context, offset(row, column)); }, sums);
     else
-        deliver<T::ROWS, T::COLUMNS, Store>(
+        run_epilogue<T::ROWS, T::COLUMNS, Store>(
             S::ROWS - first_row, S::CHANNELS - first_filter,
             [&](int row, int column) { return Store{partial + offset(row, column)}; }, sums);
 }
 
-// Adds up the partial sums and updates. SHARERS threads share each quad, so that none has long to wait for memory.
-template <class S, int SPLITS, int SHARERS>
+// Split-K's reduction, and the update. REDUCERS threads share each quad, so that none has long to wait for memory.
+template <class S, int SPLITS, int REDUCERS>
 DEVICE void update(const Context &context, unsigned block)
 {
-    constexpr int QUADS = THREADS / SHARERS;
+    constexpr int QUADS = THREADS / REDUCERS;
     constexpr int FLOATS = S::ROWS * S::CHANNELS;
-    const unsigned sharer = threadIdx.x / QUADS;
+    const unsigned reducer = threadIdx.x / QUADS;
     const unsigned at = (block * QUADS + threadIdx.x % QUADS) * 4;
-    const bool updates = sharer == 0 && at < FLOATS;
-    Update<S> sink;
+    const bool updates = reducer == 0 && at < FLOATS;
+    Update<S> epilogue;
     Quad sum = Quad();
 
     if (updates)
-        sink = Update<S>(context, at);
+        epilogue = Update<S>(context, at);
     await_previous_kernel();
 
 #pragma unroll 8
-    for (int pass = 0; pass < ceil_div(SPLITS, SHARERS); pass++) {
-        const unsigned split = pass * SHARERS + sharer;
+    for (int pass = 0; pass < ceil_div(SPLITS, REDUCERS); pass++) {
+        const unsigned split = pass * REDUCERS + reducer;
         const bool inside = split < SPLITS && at < FLOATS;
 
         sum += inside ? load_quad(context.memory + S::PARTIALS + (split * FLOATS + at)) : Quad();
     }
 
-    if (SHARERS > 1) {
+    if (REDUCERS > 1) {
         store_quad(shared_memory() + 4 * threadIdx.x, sum);
         __syncthreads();
     }
     if (updates) {
 #pragma unroll
-        for (int other = 1; other < SHARERS; other++)
+        for (int other = 1; other < REDUCERS; other++)
             sum += load_quad(shared_memory() + 4 * (other * QUADS + threadIdx.x));
-        sink(sum);
+        epilogue(sum);
     }
 }

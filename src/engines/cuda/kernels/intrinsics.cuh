@@ -1,4 +1,4 @@
-// The machine's side of things: quads of floats, and copies into shared memory.
+// Wrappers of the intrinsics: quads of floats (float4), and asynchronous copies into shared memory (cp.async).
 #pragma once
 
 #include "common.cuh"
@@ -13,6 +13,11 @@ DEVICE float *shared_memory()
 __host__ __device__ constexpr int ceil_div(int value, int step)
 {
     return (value + step - 1) / step;
+}
+
+__host__ __device__ constexpr int round_up(int value, int step)
+{
+    return ceil_div(value, step) * step;
 }
 
 __host__ __device__ constexpr int smaller(int one, int other)
@@ -48,7 +53,7 @@ struct __align__(16) Quad
             values[i] += other[i];
     }
 
-    DEVICE void add_product(float factor, const Quad &other)
+    DEVICE void multiply_add(float factor, const Quad &other)
     {
 #pragma unroll
         for (int i = 0; i < 4; i++)
@@ -134,8 +139,9 @@ DEVICE void await_copies()
 #endif
     __syncthreads();
 }
-// For a block with no task: it holds its multiprocessor until the next kernel's first blocks have found theirs.
-DEVICE void linger()
+
+// For a block with no sub-kernel: it holds its multiprocessor until the next kernel's first blocks have found theirs.
+DEVICE void hold_multiprocessor()
 {
     constexpr int CYCLES = 2000;
 

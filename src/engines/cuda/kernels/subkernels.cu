@@ -1,4 +1,4 @@
-// The tasks of which a step is made. Each is a function of a stage and a block number, which a whole block calls.
+// The sub-kernels of which a step is made. Each is a function of a stage and a block number, called by a whole block.
 // The host (source.c) puts BATCH, CLASSES and PARAMETER_FLOATS ahead of this file, and the stages and kernels after.
 #include "data_gradient.cuh"
 #include "direct_data_gradient.cuh"

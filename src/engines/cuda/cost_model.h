@@ -1,0 +1,94 @@
+/*
+ * The cost model. Each way to run a sub-kernel is offered with an estimate of its cycles, and the fewest win.
+ * Nothing is timed, so the choice never varies, and neither do the bits of the result.
+ */
+#pragma once
+
+#include <math.h>
+
+#include "base/numbers.h"
+#include "engines/cuda/plan.h"
+
+/* A multiprocessor, in cycles, as measured on Hopper. Only the ratios matter, and they change little between GPUs. */
+enum {
+    WARP = 32,
+    SCHEDULERS = 4,
+    L2_BYTES_PER_CYCLE = 24,
+    SHARED_BYTES_PER_CYCLE = 128,
+    SUMS_BYTES_PER_CYCLE = 32, /* of slices' sums, into shared memory and out again */
+    CYCLES_PER_QUAD_LOAD = 2,  /* by a warp, from shared memory, when pairs of lanes agree */
+    MEMORY_LATENCY = 700,
+    BARRIER_CYCLES = 120,
+    BLOCK_CYCLES = 800, /* to start one and find its addresses */
+    EXTRA_KERNEL_CYCLES = 3000,
+};
+
+#define GEMM_CYCLES 1.3     /* per multiply-add of a warp, with the conflicts between register banks */
+#define SLIDING_CYCLES 1.2  /* the same where a filter slides along registers */
+#define LONE_WARP_TURNS 1.3 /* it has no other warp's work to hide its waiting behind */
+#define SPARSE_CYCLES 1.2   /* per cycle that shared memory needs at best */
+
+/* [rows][columns] = A [rows][k] x B [k][columns] */
+struct gemm_problem {
+    int rows;
+    int columns;
+    int k;
+    bool a_k_major; /* K runs along the rows of the operand's view */
+    bool b_k_major;
+    int a_width;        /* floats per copy: 1 or 4 */
+    int a_instructions; /* per copy, with the address arithmetic */
+    int row_multiple;   /* of a tile: the size of a pooling window */
+    int instances;      /* if not 0: this is a batch of so many GEMMs, and each must be a single tile */
+    bool may_split_k;
+};
+
+/* tiling.c: offers `candidate` with every tiling of an implicit GEMM. */
+void tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
+                  struct subkernel *best);
+
+/* direct.c: offers the direct convolutions, which slide a filter along a map in shared memory. */
+void direct_offer_forward(const struct plan *plan, struct subkernel *best);
+void direct_offer_data_gradient(const struct plan *plan, struct subkernel *best);
+
+/* sparse.c: offers the weight gradients that skip max pooling's zeros. `producer` is plan_find_producer()'s. */
+void sparse_offer_weight_gradient(const struct plan *plan, struct subkernel *best, const struct subkernel *producer);
+
+/* `candidate` takes the place of `best` if it fits the GPU and is faster. */
+static inline void cost_offer(const struct plan *plan, const struct subkernel *candidate, struct subkernel *best)
+{
+    if (candidate->tiling.shared_bytes <= plan->limits.shared_bytes && candidate->tiling.cycles < best->tiling.cycles)
+        *best = *candidate;
+}
+
+/* How many blocks the busiest multiprocessor gets. */
+static inline int cost_waves(const struct plan *plan, int blocks)
+{
+    return CEIL_DIV(blocks, plan->limits.multiprocessors);
+}
+
+/* How many of a block's warps the busiest scheduler runs. Two blocks are resident at a time. */
+static inline double cost_turns(int threads, int waves)
+{
+    int resident = MIN(waves, 2);
+    int turns = CEIL_DIV(CEIL_DIV(threads, WARP) * resident, SCHEDULERS);
+
+    return fmax(turns, LONE_WARP_TURNS) / resident;
+}
+
+/* For sizes that may overflow an int. */
+static inline int cost_shared_bytes(double floats)
+{
+    return (int)fmin(floats * sizeof(float), INT32_MAX);
+}
+
+/* Input pixels under `pixels` filters in a row. */
+static inline int filter_reach(const struct layer *layer, int pixels)
+{
+    return (pixels - 1) * layer->stride + layer->size;
+}
+
+/* As in kernels/intrinsics.cuh. */
+static inline int odd_pitch(int floats)
+{
+    return floats | 4;
+}

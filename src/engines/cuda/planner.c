@@ -1,0 +1,260 @@
+/* The planner: which sub-kernels a step needs, which kernel each goes into, and their order there. */
+#include "engines/cuda/cost_model.h"
+
+enum {
+    HEAD_MAX_WEIGHTS = 12 << 10, /* every block of the head reads them all, so beyond this a GEMM is faster */
+    SCATTER_MAX_PIXELS = 256,
+    UPDATE_MAX_REDUCERS = 32,
+    UPDATE_LOADS_PER_THREAD = 8,
+
+    /* Instructions per copy, for the cost model. */
+    MATRIX_INSTRUCTIONS = 8,
+    PATCH_INSTRUCTIONS = 20,
+};
+
+static const struct tiling UNDECIDED = {.cycles = INFINITY};
+
+static struct subkernel *add_subkernel(struct plan *plan, enum subkernel_kind kind, int stage, int kernel,
+                                       struct tiling tiling)
+{
+    struct subkernel *sub = &plan->subkernels[plan->subkernel_count++];
+
+    *sub = (struct subkernel){.kind = kind, .stage = stage, .kernel = kernel, .tiling = tiling};
+    return sub;
+}
+
+static struct tiling thread_per_quad(size_t floats)
+{
+    return (struct tiling){.blocks = (int)CEIL_DIV(floats / 4, GPU_BLOCK_THREADS)};
+}
+
+/* What the three implicit GEMMs of a stage have in common: an A that is unfolded as it is read. */
+static struct gemm_problem gemm_of(const struct planned_stage *planned, int rows, int columns, int k)
+{
+    return (struct gemm_problem){
+        .rows = rows,
+        .columns = columns,
+        .k = k,
+        .a_width = planned->load_width,
+        .a_instructions = planned->is_dense ? MATRIX_INSTRUCTIONS : PATCH_INSTRUCTIONS,
+        .row_multiple = 1,
+    };
+}
+
+static void add_forward(struct plan *plan, int stage, int kernel)
+{
+    const struct planned_stage *planned = &plan->stages[stage];
+
+    if (!planned->stage.layer) {
+        add_subkernel(plan, SUBKERNEL_POOL_FORWARD, stage, kernel,
+                      thread_per_quad((size_t)plan->batch * planned->out_floats));
+        return;
+    }
+
+    struct gemm_problem gemm = gemm_of(planned, planned->pixels, planned->out.channels, planned->rows);
+    gemm.a_k_major = true;
+    gemm.row_multiple = planned->stage.window * planned->stage.window;
+
+    /* The first kernel follows the last update of the step before, but its images have long been there. */
+    struct subkernel *sub = add_subkernel(plan, SUBKERNEL_FORWARD, stage, kernel, UNDECIDED);
+    sub->prefetch = kernel == 0 ? PREFETCH_A : PREFETCH_B;
+    tiling_offer(plan, &gemm, *sub, sub);
+    direct_offer_forward(plan, sub);
+}
+
+/* As `Head` lays it out, in kernels/head.cuh. */
+static size_t head_floats(const struct plan *plan, int layers)
+{
+    size_t floats = 2 * (size_t)plan->stages[plan->stage_count - 1 - layers].out_floats;
+
+    for (int stage = plan->stage_count - layers; stage < plan->stage_count; stage++) {
+        const struct planned_stage *planned = &plan->stages[stage];
+        floats += 2 * (size_t)planned->out.channels + (planned->fan_in + (size_t)1) * odd_pitch(planned->out.channels);
+    }
+    return floats;
+}
+
+static int count_head_layers(const struct plan *plan)
+{
+    size_t weights = 0;
+    int layers = 0;
+
+    for (const struct planned_stage *planned = &plan->stages[plan->stage_count - 1];; planned--, layers++) {
+        weights += (size_t)planned->fan_in * planned->out.channels;
+        if (!planned->is_dense || weights > HEAD_MAX_WEIGHTS ||
+            head_floats(plan, layers + 1) * sizeof(float) > (size_t)plan->limits.shared_bytes)
+            return layers;
+    }
+}
+
+static void add_data_gradient(struct plan *plan, int stage, int kernel)
+{
+    const struct planned_stage *planned = &plan->stages[stage];
+    const struct layer *layer = planned->stage.layer;
+    int in_pixels = plan->batch * shape_pixels(planned->in);
+
+    if (!layer) {
+        add_subkernel(plan, SUBKERNEL_POOL_BACKWARD, stage, kernel,
+                      thread_per_quad((size_t)in_pixels * planned->in.channels));
+        return;
+    }
+
+    int taps = layer->size * layer->size;
+    struct gemm_problem gemm = gemm_of(planned, in_pixels, planned->in.channels, taps * planned->out.channels);
+    gemm.a_k_major = gemm.b_k_major = true;
+
+    struct subkernel *sub = add_subkernel(plan, SUBKERNEL_GATHER_DATA_GRADIENT, stage, kernel, UNDECIDED);
+    sub->prefetch = PREFETCH_B;
+    tiling_offer(plan, &gemm, *sub, sub);
+
+    gemm.rows = shape_pixels(planned->live);
+    gemm.k = planned->out.channels;
+    gemm.a_instructions = MATRIX_INSTRUCTIONS;
+    for (int group = 4; group <= MIN(planned->in.channels, 32) && taps > 1 && gemm.rows <= SCATTER_MAX_PIXELS;
+         group += 4) {
+        struct subkernel scatter = *sub;
+
+        scatter.kind = SUBKERNEL_SCATTER_DATA_GRADIENT;
+        scatter.group = group;
+        gemm.columns = taps * group;
+        gemm.instances = plan->batch * CEIL_DIV(planned->in.channels, group);
+        tiling_offer(plan, &gemm, scatter, sub);
+    }
+    direct_offer_data_gradient(plan, sub);
+}
+
+static void add_update(struct plan *plan, int stage, int kernel, int splits)
+{
+    struct planned_stage *planned = &plan->stages[stage];
+    size_t floats = (size_t)planned->rows * planned->out.channels;
+    int reducers = 1;
+
+    while (reducers < UPDATE_MAX_REDUCERS && splits > reducers * UPDATE_LOADS_PER_THREAD)
+        reducers *= 2;
+
+    struct tiling tiling = thread_per_quad(floats * reducers);
+    tiling.splits = splits;
+    tiling.shared_bytes = GPU_BLOCK_THREADS * (int)sizeof(float[4]);
+    add_subkernel(plan, SUBKERNEL_UPDATE, stage, kernel, tiling)->group = reducers;
+    planned->partials = plan_reserve(plan, floats * splits);
+}
+
+const struct subkernel *plan_find_producer(const struct plan *plan, int stage)
+{
+    for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
+        bool by_image = sub->kind == SUBKERNEL_SCATTER_DATA_GRADIENT || sub->kind == SUBKERNEL_DIRECT_DATA_GRADIENT;
+
+        if (by_image && sub->stage == stage + 1)
+            return sub;
+    }
+    return NULL;
+}
+
+/* The stage's delta is complete before kernel `ready`, and nothing reads its weights from kernel `released` on. */
+static void add_weight_gradient(struct plan *plan, int stage, int ready, int released)
+{
+    struct planned_stage *planned = &plan->stages[stage];
+    struct gemm_problem gemm = gemm_of(planned, planned->rows, planned->out.channels, planned->pixels);
+
+    gemm.may_split_k = true;
+    struct subkernel *sub = add_subkernel(plan, SUBKERNEL_WEIGHT_GRADIENT, stage, ready, UNDECIDED);
+    bool input_is_fresh = ready == plan->forward_kernels && stage > plan->forward_kernels;
+
+    sub->prefetch = input_is_fresh ? PREFETCH_NONE : PREFETCH_A;
+    tiling_offer(plan, &gemm, *sub, sub);
+    sparse_offer_weight_gradient(plan, sub, plan_find_producer(plan, stage));
+    if (sub->kind != SUBKERNEL_WEIGHT_GRADIENT)
+        planned->unpools = planned[-1].requires_grad;
+
+    if (sub->kind != SUBKERNEL_WEIGHT_GRADIENT || sub->tiling.splits > 1)
+        add_update(plan, stage, sub->kernel + 1, sub->tiling.splits);
+    else
+        sub->kernel = released;
+}
+
+/* The head's small weight gradients would crowd the first data gradient. The last kernel has room for them. */
+static void postpone_head_gradients(struct plan *plan, int body)
+{
+    for (struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
+        if (sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->stage > body && sub->tiling.splits == 1 &&
+            sub->kernel < plan->kernel_count - 1) {
+            sub->kernel = plan->kernel_count - 1;
+            sub->prefetch = PREFETCH_BOTH;
+        }
+    }
+}
+
+/* A chained sub-kernel sorts as the one whose blocks it runs in. */
+static double block_cycles(const struct plan *plan, const struct subkernel *sub)
+{
+    if (sub->chained)
+        sub = plan_find_producer(plan, sub->stage);
+    return sub->tiling.cycles / cost_waves(plan, sub->tiling.blocks);
+}
+
+/* Long blocks start first, so that short ones fill the gaps at the end. */
+static bool goes_before(const struct plan *plan, const struct subkernel *one, const struct subkernel *other)
+{
+    return one->kernel != other->kernel ? one->kernel < other->kernel
+                                        : block_cycles(plan, one) > block_cycles(plan, other);
+}
+
+/* Stable, so a chained sub-kernel stays right behind its producer, where it was added. */
+static void sort_subkernels(struct plan *plan)
+{
+    for (struct subkernel *next = plan->subkernels + 1; next < plan->subkernels + plan->subkernel_count; next++) {
+        for (struct subkernel *sub = next; sub > plan->subkernels && goes_before(plan, sub, sub - 1); sub--) {
+            struct subkernel moved = *sub;
+
+            sub[0] = sub[-1];
+            sub[-1] = moved;
+        }
+    }
+}
+
+static void size_kernels(struct plan *plan)
+{
+    for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
+        struct kernel *kernel = &plan->kernels[sub->kernel];
+
+        kernel->blocks += sub->chained ? 0 : sub->tiling.blocks;
+        kernel->shared_bytes = MAX(kernel->shared_bytes, sub->tiling.shared_bytes);
+    }
+}
+
+enum status plan_make(struct plan *plan)
+{
+    TRY(plan_lay_out(plan));
+
+    int last = plan->stage_count - 1;
+    int head_layers = count_head_layers(plan);
+    int body = last - head_layers;
+    struct tiling per_image = {.blocks = plan->batch,
+                               .shared_bytes = (int)(head_floats(plan, head_layers) * sizeof(float))};
+
+    for (int stage = 1; stage <= body; stage++)
+        add_forward(plan, stage, stage - 1);
+    add_subkernel(plan, SUBKERNEL_HEAD, last, body, per_image)->group = head_layers;
+    plan->forward_kernels = body + 1;
+
+    for (int stage = body; stage > 1 && plan->stages[stage - 1].requires_grad; stage--)
+        add_data_gradient(plan, stage, plan->forward_kernels + body - stage);
+    for (int stage = 1; stage <= last; stage++) {
+        int ready = plan->forward_kernels + MAX(body - stage, 0);
+        bool has_data_gradient = stage <= body && plan->stages[stage - 1].requires_grad;
+
+        if (plan->stages[stage].stage.layer)
+            add_weight_gradient(plan, stage, ready, ready + has_data_gradient);
+    }
+
+    for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
+        if (isinf(sub->tiling.cycles))
+            return FAIL(STATUS_FAILED, "no tile of %s fits %d bytes of shared memory",
+                        plan->stages[sub->stage].stage.layer->name, plan->limits.shared_bytes);
+        plan->kernel_count = MAX(plan->kernel_count, sub->kernel + 1);
+    }
+    postpone_head_gradients(plan, body);
+    sort_subkernels(plan);
+    size_kernels(plan);
+    return STATUS_OK;
+}
