@@ -6,7 +6,9 @@
 
 enum { MESSAGE_BYTES = 4096 };
 
-static _Thread_local char message[MESSAGE_BYTES];
+static _Thread_local char cause[MESSAGE_BYTES];
+static _Thread_local char remedy[MESSAGE_BYTES];
+static _Thread_local char cause_and_remedy[MESSAGE_BYTES + sizeof ". Fix: " + MESSAGE_BYTES];
 
 /* Messages quote users' files, which must not get to steer the terminal. */
 static void format_printable(char *line, const char *format, va_list arguments)
@@ -26,12 +28,34 @@ void status_set_message(const char *format, ...)
     va_start(arguments, format);
     format_printable(line, format, arguments);
     va_end(arguments);
-    memcpy(message, line, strlen(line) + 1);
+    memcpy(cause, line, strlen(line) + 1);
+    remedy[0] = '\0';
+}
+
+enum status status_fix(enum status status, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    format_printable(remedy, format, arguments);
+    va_end(arguments);
+    snprintf(cause_and_remedy, sizeof cause_and_remedy, "%s. Fix: %s", cause, remedy);
+    return status;
 }
 
 const char *status_message(void)
 {
-    return message;
+    return *remedy ? cause_and_remedy : cause;
+}
+
+const char *status_cause(void)
+{
+    return cause;
+}
+
+const char *status_remedy(void)
+{
+    return remedy;
 }
 
 enum status status_worst(enum status one, enum status other)

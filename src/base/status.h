@@ -24,7 +24,14 @@ enum status {
 #define FAIL(status, ...) (status_set_message(__VA_ARGS__), (status))
 
 PRINTF_LIKE(1) void status_set_message(const char *format, ...);
+
+/* Adds what the user can do about a failure, and yields its status: status_fix(FAIL(...), "reboot"). */
+PRINTF_LIKE(2) enum status status_fix(enum status status, const char *format, ...);
+
+/* Of this thread's last failure. The message is "CAUSE. Fix: REMEDY", or only the cause if the remedy is "". */
 const char *status_message(void);
+const char *status_cause(void);
+const char *status_remedy(void);
 
 /* Of two outcomes, the one that the user must hear about. */
 enum status status_worst(enum status one, enum status other);

@@ -1,4 +1,4 @@
 sources += files(
-  'checks.c',
+  'doctor.c',
   'versions.c',
 )

@@ -72,15 +72,15 @@ static const char *read_header(struct arena *arena, struct strings roots, const 
     return "";
 }
 
-static void add_version(struct table *versions, const char *stack, const char *of, const char *version,
+static void add_version(struct table *versions, const struct stack *stack, const char *of, const char *version,
                         const char *path, const char *note)
 {
     table_add_row(versions);
-    TABLE_SET(versions, "stack", "%s", stack);
-    TABLE_SET(versions, "of", "%s", of);
-    TABLE_SET(versions, "cuda_version", "%s", version);
-    TABLE_SET(versions, "path", "%s", path);
-    TABLE_SET(versions, "note", "%s", note);
+    cell_set(versions, COL(stack), stack->name);
+    cell_set(versions, COL(of), of);
+    cell_set(versions, COL(cuda_version), version);
+    cell_set(versions, COL(path), path);
+    cell_set(versions, COL(note), note);
 }
 
 static const char *unless_same(const char *version, const char *loaded, const char *note)
@@ -105,11 +105,12 @@ static const char *cudnn_header_note(struct arena *arena, struct strings roots, 
                                    path, version, loaded));
 }
 
-static void add_headers(struct table *versions, const struct examination *examination, const char *nvcc)
+static void add_headers(struct table *versions, const struct stack *stack, const struct outcome *outcomes,
+                        const char *nvcc)
 {
     struct arena *arena = versions->arena;
-    struct strings roots = header_roots(arena, &examination->stack, nvcc);
-    const char *loaded = outcome_metadata(&examination->outcomes[CHECK_NVRTC], "cuda_version");
+    struct strings roots = header_roots(arena, stack, nvcc);
+    const char *loaded = outcome_metadata(&outcomes[CHECK_NVRTC], COL(cuda_version));
     const char *version = "";
     const char *path;
     long long number;
@@ -118,22 +119,20 @@ static void add_headers(struct table *versions, const struct examination *examin
                         &number))
         version = text_format(arena, "%lld.%lld", number / 1000, number % 1000 / 10);
 
-    const char *note =
-        cudnn_header_note(arena, roots, outcome_metadata(&examination->outcomes[CHECK_CUDNN], "cudnn_version"));
-    add_version(versions, examination->stack.name, "headers", version, path,
+    const char *note = cudnn_header_note(arena, roots, outcome_metadata(&outcomes[CHECK_CUDNN], COL(cudnn_version)));
+    add_version(versions, stack, "headers", version, path,
                 *note ? note
                       : unless_same(version, loaded,
                                     "the headers are not those of the loaded libraries; that matters only to programs "
                                     "that are built with them"));
 }
 
-void versions_add(struct table *versions, const struct examination *examination)
+void versions_add(struct table *versions, const struct stack *stack, const struct outcome outcomes[CHECK_COUNT])
 {
     struct arena *arena = versions->arena;
-    const char *stack = examination->stack.name;
-    const struct outcome *nvrtc = &examination->outcomes[CHECK_NVRTC];
-    const char *loaded = outcome_metadata(nvrtc, "cuda_version");
-    const char *ceiling = outcome_metadata(&examination->outcomes[CHECK_DRIVER], "driver_ceiling");
+    const struct outcome *nvrtc = &outcomes[CHECK_NVRTC];
+    const char *loaded = outcome_metadata(nvrtc, COL(cuda_version));
+    const char *ceiling = outcome_metadata(&outcomes[CHECK_DRIVER], COL(driver_ceiling));
     const char *nvcc = process_find_program(arena, "nvcc");
     const char *compiler = nvcc ? nvcc_version(arena, nvcc) : "";
     bool is_above = nvrtc->status == STATUS_OK && *ceiling && text_compare_naturally(loaded, ceiling) > 0;
@@ -143,6 +142,6 @@ void versions_add(struct table *versions, const struct examination *examination)
     add_version(versions, stack, "nvcc", compiler, nvcc ? nvcc : "",
                 unless_same(compiler, loaded,
                             "the nvcc on PATH is from another CUDA than the loaded libraries; nothing here uses nvcc"));
-    add_headers(versions, examination, nvcc);
-    add_version(versions, stack, "libraries", loaded, outcome_metadata(nvrtc, "path"), "");
+    add_headers(versions, stack, outcomes, nvcc);
+    add_version(versions, stack, "libraries", loaded, outcome_metadata(nvrtc, COL(path)), "");
 }

@@ -1,6 +1,7 @@
 sources += files(
   'context.c',
   'context_facts.c',
+  'doctor.c',
   'export.c',
   'figures_history.c',
   'figures_steps.c',
@@ -9,5 +10,7 @@ sources += files(
   'nodes.c',
   'pivot.c',
   'recipe.c',
+  'stacks.c',
   'summary.c',
+  'verify.c',
 )

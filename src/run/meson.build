@@ -4,4 +4,5 @@ sources += files(
   'preflight.c',
   'rows.c',
   'run.c',
+  'verification.c',
 )

@@ -12,57 +12,52 @@ int preflight_capability(const struct outcome *devices)
 {
     long long capability;
 
-    return text_to_integer(outcome_metadata(devices, "capability"), &capability) ? (int)capability : 0;
+    return text_to_integer(outcome_metadata(devices, COL(capability)), &capability) ? (int)capability : 0;
 }
 
 struct fitness preflight_fitness(struct arena *arena, const struct settings *settings, const struct stack *stack,
                                  enum mode mode, int capability)
 {
-    struct fitness fitness = {.nvrtc = preflight_probe(arena, settings, stack, CHECK_NVRTC, capability)};
+    static const enum check checks[STACK_LIBRARIES] = {
+        [LIBRARY_NVRTC] = CHECK_NVRTC, [LIBRARY_CUBLAS] = CHECK_CUBLAS, [LIBRARY_CUDNN] = CHECK_CUDNN};
+    struct fitness fitness;
 
-    if (mode == MODE_CUDNN) {
-        fitness.cublas = preflight_probe(arena, settings, stack, CHECK_CUBLAS, capability);
-        fitness.cudnn = preflight_probe(arena, settings, stack, CHECK_CUDNN, capability);
-    }
+    for (int library = 0; library < STACK_LIBRARIES; library++)
+        fitness.of[library] = mode_needs(mode, known_libraries[library].column)
+                                  ? preflight_probe(arena, settings, stack, checks[library], capability)
+                                  : outcome_new(arena, STATUS_OK);
     return fitness;
 }
 
 const struct outcome *preflight_obstacle(const struct fitness *fitness, enum mode mode)
 {
-    if (fitness->nvrtc.status != STATUS_OK)
-        return &fitness->nvrtc;
-    if (mode == MODE_CUDNN && fitness->cublas.status != STATUS_OK)
-        return &fitness->cublas;
-    return mode == MODE_CUDNN && fitness->cudnn.status != STATUS_OK ? &fitness->cudnn : NULL;
+    for (int library = 0; library < STACK_LIBRARIES; library++) {
+        if (mode_needs(mode, known_libraries[library].column) && fitness->of[library].status != STATUS_OK)
+            return &fitness->of[library];
+    }
+    return NULL;
 }
 
 /* It stands in for a worker's outcome, so its row must name the GPU for a comparison to find its baseline. */
 static const struct outcome *refuse(struct arena *arena, const struct outcome *obstacle, const struct fitness *fitness,
                                     const struct outcome *devices)
 {
-    const struct {
-        const char *name;
-        const struct outcome *source;
-    } metadata[] = {
-        {"gpu", devices},
-        {"gpu_uuid", devices},
-        {"driver_version", devices},
-        {"cuda_version", &fitness->nvrtc},
-        {"cublas_version", &fitness->cublas},
-        {"cudnn_version", &fitness->cudnn},
-    };
+    const struct column *of_gpu[] = {COL(gpu), COL(gpu_uuid), COL(driver_version)};
     struct outcome *refusal = ARENA_NEW(arena, struct outcome, 1);
 
-    *refusal = outcome_new(arena, STATUS_UNAVAILABLE);
-    refusal->message = obstacle->message;
+    *refusal = outcome_new(arena, status_fix(FAIL(STATUS_UNAVAILABLE, "%s", obstacle->cause), "%s", obstacle->fix));
     refusal->reports[MESSAGE_LIBRARIES] = obstacle->reports[MESSAGE_LIBRARIES];
-    for (int i = 0; i < COUNT_OF(metadata); i++)
-        table_put(refusal->reports[MESSAGE_METADATA], 0, metadata[i].name,
-                  outcome_metadata(metadata[i].source, metadata[i].name));
+    for (int i = 0; i < COUNT_OF(of_gpu); i++)
+        cell_set(refusal->reports[MESSAGE_METADATA], of_gpu[i], outcome_metadata(devices, of_gpu[i]));
+    for (int library = 0; library < STACK_LIBRARIES; library++) {
+        const struct column *column = known_libraries[library].column;
+
+        cell_set(refusal->reports[MESSAGE_METADATA], column, outcome_metadata(&fitness->of[library], column));
+    }
     return refusal;
 }
 
-static void level_graphs(struct configuration *configurations, int count, const struct configuration *without)
+static void turn_graphs_off(struct configuration *configurations, int count, const struct configuration *without)
 {
     bool changed = false;
 
@@ -86,7 +81,7 @@ void preflight_apply(struct arena *arena, const struct settings *settings, struc
 
     for (struct configuration *configuration = configurations; configuration < configurations + count;
          configuration++) {
-        if (configuration->mode == MODE_CPU)
+        if (!mode_is_on_gpu(configuration->mode))
             continue;
         if (!devices.message)
             devices = preflight_probe(arena, settings, &system, CHECK_DEVICES, 0);
@@ -97,10 +92,10 @@ void preflight_apply(struct arena *arena, const struct settings *settings, struc
         if (obstacle) {
             configuration->refusal = refuse(arena, obstacle, &fitness, &devices);
             note("%s: %s", configuration->title, obstacle->message);
-        } else if (text_equal(outcome_metadata(&fitness.cudnn, "can_capture"), "no")) {
+        } else if (text_equal(outcome_metadata(&fitness.of[LIBRARY_CUDNN], COL(can_capture)), "no")) {
             without_graphs = configuration;
         }
     }
     if (without_graphs)
-        level_graphs(configurations, count, without_graphs);
+        turn_graphs_off(configurations, count, without_graphs);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/settings.h"
+#include "stack/libraries.h"
 #include "worker/supervisor.h"
 
 /* A mode on a stack. The CPU has no stack. */
@@ -16,9 +17,7 @@ struct configuration {
 
 /* What a stack's own libraries can tell without any training. */
 struct fitness {
-    struct outcome nvrtc;
-    struct outcome cublas;
-    struct outcome cudnn;
+    struct outcome of[STACK_LIBRARIES];
 };
 
 /* `capability` is the compute capability of the GPU that the libraries must fit, or 0 for none. */
@@ -28,7 +27,7 @@ struct outcome preflight_probe(struct arena *arena, const struct settings *setti
 /* From the outcome of CHECK_DEVICES; 0 if there is no GPU. */
 int preflight_capability(const struct outcome *devices);
 
-/* Probes the libraries that `mode` needs. */
+/* Probes the libraries that `mode` needs. The others have an empty outcome. */
 struct fitness preflight_fitness(struct arena *arena, const struct settings *settings, const struct stack *stack,
                                  enum mode mode, int capability);
 

@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "os/library.h"
+#include "stack/libraries.h"
 #include "version.h"
 
 /* Variables that change how the libraries behave. Those that are set go into each row. */
@@ -106,21 +106,6 @@ static void add_all(struct table *file, const struct table *identity, const stru
     }
 }
 
-/* The version that the library gave itself, or failing that, the one in its file's name. */
-static const char *library_version(const char *name, const struct table *metadata)
-{
-    static const char *const columns[][2] = {
-        {"libcuda.so", "driver_version"}, {"libnvrtc.so", "cuda_version"},     {"libcublas", "cublas_version"},
-        {"libcudnn.so", "cudnn_version"}, {"libopenblas", "openblas_version"},
-    };
-
-    for (int i = 0; i < COUNT_OF(columns); i++) {
-        if (text_starts_with(name, columns[i][0]) && *table_get(metadata, 0, columns[i][1]))
-            return table_get(metadata, 0, columns[i][1]);
-    }
-    return library_version_in_name(name);
-}
-
 void rows_add(struct run *run, const struct experiment *experiment, const struct job *job,
               const struct configuration *configuration, int repeat, const struct outcome *outcome)
 {
@@ -137,7 +122,7 @@ void rows_add(struct run *run, const struct experiment *experiment, const struct
         TABLE_SET(process, "setup_s", "%.6f", experiment->data_s + table_number(metadata, 0, "setup_s"));
 
     for (int row = 0; row < libraries->row_count; row++)
-        table_put(libraries, row, "version", library_version(path_name(table_get(libraries, row, "path")), metadata));
+        table_put(libraries, row, "version", libraries_version(table_get(libraries, row, "path"), metadata));
 
     add_timings(run, process, outcome);
     add_all(run->files[RUN_LOSS], identity, outcome->reports[MESSAGE_LOSSES]);

@@ -1,4 +1,4 @@
-/* The upper links of the chain: whether NVRTC, cuBLAS and cuDNN fit each other, the driver and the GPU. */
+/* Whether NVRTC, cuBLAS and cuDNN fit each other, the driver and the GPU. */
 #include "stack/diagnosis.h"
 
 #include <string.h>
@@ -10,9 +10,14 @@
 #include "stack/api/nvrtc.h"
 #include "stack/monitor.h"
 
+#define CANNOT(...) FAIL(STATUS_UNAVAILABLE, __VA_ARGS__)
+
 enum { TURING = 75, HANDLE_BYTES = 1 << 30, MODERN_CUDNN_MAJOR = 8, MODERN_CUBLAS_MAJOR = 11 };
 
 static const struct api_version CUDNN_DROPS_BEFORE_TURING = {9, 11, 0};
+
+/* For the text of messages. A process diagnoses only a few failures, so it is never freed. */
+static struct arena scratch;
 
 /* A newer minor version than the driver's is no fault. */
 enum status diagnosis_check_driver_age(const char *library, struct api_version cuda)
@@ -21,11 +26,10 @@ enum status diagnosis_check_driver_age(const char *library, struct api_version c
 
     if (cuda.major <= driver.ceiling.major || cuda.major >= COUNT_OF(least_driver))
         return STATUS_OK;
-    return FAIL(STATUS_UNAVAILABLE,
-                "%s %d.%d needs driver %d or newer, and this driver stops at CUDA %d.%d" DIAGNOSIS_FIX
-                "upgrade the driver, or give --stack a CUDA %d",
-                library, cuda.major, cuda.minor, least_driver[cuda.major], driver.ceiling.major, driver.ceiling.minor,
-                driver.ceiling.major);
+    return status_fix(CANNOT("%s %d.%d needs driver %d or newer, and this driver stops at CUDA %d.%d", library,
+                             cuda.major, cuda.minor, least_driver[cuda.major], driver.ceiling.major,
+                             driver.ceiling.minor),
+                      "upgrade the driver, or give --stack a CUDA %d", driver.ceiling.major);
 }
 
 static enum status check_generation(int capability)
@@ -33,16 +37,15 @@ static enum status check_generation(int capability)
     struct api_version version = cudnn.version;
 
     if (version.major == 7 && capability > TURING)
-        return FAIL(STATUS_UNAVAILABLE,
-                    "cuDNN 7 has no code for GPUs after Turing, and this one has compute capability %d.%d: it would "
-                    "compile for tens of minutes, and may give NaN" DIAGNOSIS_FIX "use cuDNN 8 or 9",
-                    capability / 10, capability % 10);
+        return status_fix(CANNOT("cuDNN 7 has no code for GPUs after Turing, and this one has compute capability "
+                                 "%d.%d: it would compile for tens of minutes, and may give NaN",
+                                 capability / 10, capability % 10),
+                          "use cuDNN 8 or 9");
     if (capability < TURING && !api_is_older(version, CUDNN_DROPS_BEFORE_TURING))
-        return FAIL(
-            STATUS_UNAVAILABLE,
-            "cuDNN %d.%d has dropped this GPU: it starts at compute capability 7.5, and the GPU has %d.%d" DIAGNOSIS_FIX
-            "use cuDNN 9.10 or older, with CUDA 12",
-            version.major, version.minor, capability / 10, capability % 10);
+        return status_fix(
+            CANNOT("cuDNN %d.%d has dropped this GPU: it starts at compute capability 7.5, and the GPU has %d.%d",
+                   version.major, version.minor, capability / 10, capability % 10),
+            "use cuDNN 9.10 or older, with CUDA 12");
     return STATUS_OK;
 }
 
@@ -52,10 +55,9 @@ enum status diagnosis_check_cublas(void)
 
     if (cublas.version.major == major)
         return STATUS_OK;
-    return FAIL(STATUS_UNAVAILABLE,
-                "cuBLAS is from CUDA %d, and this stack's CUDA is %d.%d" DIAGNOSIS_FIX
-                "add the cuBLAS of CUDA %d to the stack",
-                cublas.version.major, major, nvrtc.version.minor, major);
+    return status_fix(CANNOT("cuBLAS is from CUDA %d, and this stack's CUDA is %d.%d", cublas.version.major, major,
+                             nvrtc.version.minor),
+                      "add the cuBLAS of CUDA %d to the stack", major);
 }
 
 bool diagnosis_libraries_are_modern(void)
@@ -70,11 +72,11 @@ enum status diagnosis_check_libraries(int capability)
 
     int major = nvrtc.version.major;
     if (cudnn.built_for.major != major)
-        return FAIL(
-            STATUS_UNAVAILABLE,
-            "cuDNN %d.%d was built for CUDA %d, and this stack's CUDA is %d.%d" DIAGNOSIS_FIX
+        return status_fix(
+            CANNOT("cuDNN %d.%d was built for CUDA %d, and this stack's CUDA is %d.%d", cudnn.version.major,
+                   cudnn.version.minor, cudnn.built_for.major, major, nvrtc.version.minor),
             "add a cuDNN for CUDA %d to the stack; a link from one major version's name to another's does not work",
-            cudnn.version.major, cudnn.version.minor, cudnn.built_for.major, major, nvrtc.version.minor, major);
+            major);
     TRY(diagnosis_check_cublas());
     if (!capability)
         return STATUS_OK;
@@ -83,31 +85,23 @@ enum status diagnosis_check_libraries(int capability)
     return check_generation(capability);
 }
 
-/* A library's parts lie in its folder. If one does not, the loader has made up for it from another install. */
-static enum status check_parts(const char *title, const char *front_prefix, const char *part_prefix)
+/* A library's parts lie in its folder. If one does not, the loader has taken it from another install. */
+enum status diagnosis_check_parts(enum library_id library)
 {
-    struct arena arena = {0};
-    struct strings paths = library_list_mapped(&arena);
-    const char *front = library_find_mapped(&arena, front_prefix);
-    const char *folder = path_folder(&arena, front);
-    enum status status = STATUS_OK;
+    struct strings paths = library_list_mapped(&scratch);
+    const char *title = known_libraries[library].title;
+    const char *main_file = libraries_path(&scratch, library);
+    const char *folder = path_folder(&scratch, main_file);
 
-    for (int i = 0; i < paths.count && status == STATUS_OK; i++) {
+    for (int i = 0; i < paths.count; i++) {
         const char *part = paths.items[i];
 
-        if (text_starts_with(path_name(part), part_prefix) && !text_equal(path_folder(&arena, part), folder))
-            status = FAIL(STATUS_UNAVAILABLE,
-                          "%s is mixed from two installs: %s has loaded %s" DIAGNOSIS_FIX
-                          "keep one complete copy of %s in %s",
-                          title, front, part, title, folder);
+        if (text_starts_with(path_name(part), libraries_files(library)->part_prefix) &&
+            !text_equal(path_folder(&scratch, part), folder))
+            return status_fix(CANNOT("%s is mixed from two installs: %s has loaded %s", title, main_file, part),
+                              "keep one complete copy of %s in %s", title, folder);
     }
-    arena_free(&arena);
-    return status;
-}
-
-enum status diagnosis_check_nvrtc_parts(void)
-{
-    return check_parts("NVRTC", "libnvrtc.so", "libnvrtc-builtins");
+    return STATUS_OK;
 }
 
 /* One install unpacked over another shares its folder, and shows only when the parts compare versions. */
@@ -117,17 +111,13 @@ enum status diagnosis_check_cudnn_parts(void)
         cudnn.version.major == 8 ? cudnn.cudnnCnnTrainVersionCheck : cudnn.cudnnCnnVersionCheck;
     unsigned result = compare_versions ? compare_versions() : 0;
 
-    TRY(check_parts("cuDNN", "libcudnn.so", "libcudnn_"));
+    TRY(diagnosis_check_parts(LIBRARY_CUDNN));
     if (!result)
         return STATUS_OK;
-
-    struct arena arena = {0};
-    status_set_message("cuDNN is mixed from two installs: its parts in %s do not agree (%s)" DIAGNOSIS_FIX
-                       "delete the libcudnn files there, and install one complete copy",
-                       path_folder(&arena, library_find_mapped(&arena, "libcudnn.so")),
-                       cudnn.cudnnGetErrorString(result));
-    arena_free(&arena);
-    return STATUS_UNAVAILABLE;
+    return status_fix(CANNOT("cuDNN is mixed from two installs: its parts in %s do not agree (%s)",
+                             path_folder(&scratch, libraries_path(&scratch, LIBRARY_CUDNN)),
+                             cudnn.cudnnGetErrorString(result)),
+                      "delete the libcudnn files there, and install one complete copy");
 }
 
 enum status diagnosis_explain_handle(enum status status, const char *gpu_uuid)
@@ -140,46 +130,46 @@ enum status diagnosis_explain_handle(enum status status, const char *gpu_uuid)
     TRY(diagnosis_check_cudnn_parts());
     if (driver.cuMemGetInfo_v2(&free_bytes, &total_bytes) != 0 || free_bytes >= HANDLE_BYTES)
         return status;
-
-    struct arena arena = {0};
-    status_set_message("%s, most likely for want of GPU memory: the libraries need up to %d MiB, and %zu of %zu are "
-                       "free%s" DIAGNOSIS_FIX "free some; nothing needs reinstalling",
-                       status_message(), HANDLE_BYTES >> 20, free_bytes >> 20, total_bytes >> 20,
-                       monitor_describe_holders(&arena, gpu_uuid));
-    arena_free(&arena);
-    return status;
+    return status_fix(
+        FAIL(status,
+             "%s, most likely because GPU memory is short: the libraries need up to %d MiB, and %zu of %zu are free%s",
+             status_message(), HANDLE_BYTES >> 20, free_bytes >> 20, total_bytes >> 20,
+             monitor_describe_holders(&scratch, gpu_uuid)),
+        "free some; nothing needs reinstalling");
 }
 
-/* The first file name in `words` that starts with `prefix`, or NULL. */
-static const char *named_file(struct arena *arena, const char *words, const char *prefix)
+/* The name of the first file in `output` that starts with `prefix`, or NULL. */
+static const char *named_file(const char *output, const char *prefix)
 {
-    const char *start = strstr(words, prefix);
+    const char *start = strstr(output, prefix);
     size_t length = start ? strcspn(start, " ,:}\n") : 0;
 
     while (length && start[length - 1] == '.')
         length--;
-    return start ? text_format(arena, "%.*s", (int)length, start) : NULL;
+    return start ? text_format(&scratch, "%.*s", (int)length, start) : NULL;
 }
 
-const char *diagnosis_explain_abort(struct arena *arena, const char *last_words)
+enum status diagnosis_explain_abort(enum status status, const char *output)
 {
-    const char *part = named_file(arena, last_words, "libcudnn_");
-    const char *blas = named_file(arena, last_words, "libcublas");
+    const char *unversioned = libraries_files(LIBRARY_DRIVER)->prefix;
+    const char *part = named_file(output, libraries_files(LIBRARY_CUDNN)->part_prefix);
+    const char *blas = named_file(output, libraries_files(LIBRARY_CUBLAS)->part_prefix);
 
-    if (strstr(last_words, "libcuda.so:"))
-        return "cuDNN wants libcuda.so without a version" DIAGNOSIS_FIX
-               "under WSL, add /usr/lib/wsl/lib to LD_LIBRARY_PATH; elsewhere, install the driver's development link";
+    if (!blas)
+        blas = named_file(output, libraries_files(LIBRARY_CUBLAS)->prefix);
+    if (strstr(output, text_format(&scratch, "%s:", unversioned)))
+        return status_fix(
+            FAIL(status, "%s It seems that cuDNN wants %s without a version", status_cause(), unversioned),
+            "under WSL, add /usr/lib/wsl/lib to LD_LIBRARY_PATH; elsewhere, install the driver's development link");
     if (blas)
-        return text_format(arena,
-                           "cuDNN needs %s, so it was built for another CUDA" DIAGNOSIS_FIX
-                           "install the cuDNN for your CUDA's major version",
-                           blas);
-    if (part && strstr(last_words, "undefined symbol"))
-        return "cuDNN is mixed from two installs" DIAGNOSIS_FIX "keep one complete copy of cuDNN";
+        return status_fix(
+            FAIL(status, "%s It seems that cuDNN needs %s, so it was built for another CUDA", status_cause(), blas),
+            "install the cuDNN for your CUDA's major version");
+    if (part && strstr(output, "undefined symbol"))
+        return status_fix(FAIL(status, "%s It seems that cuDNN is mixed from two installs", status_cause()),
+                          "keep one complete copy of cuDNN");
     if (part)
-        return text_format(arena,
-                           "cuDNN cannot load its part %s" DIAGNOSIS_FIX
-                           "install all of cuDNN in one folder, and give that to --stack",
-                           part);
-    return NULL;
+        return status_fix(FAIL(status, "%s It seems that cuDNN cannot load its part %s", status_cause(), part),
+                          "install all of cuDNN in one folder, and give that to --stack");
+    return status;
 }

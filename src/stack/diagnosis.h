@@ -1,18 +1,16 @@
 /*
- * Turns the ways in which a GPU stack breaks into a cause and a fix, as "CAUSE. Fix: REMEDY".
+ * Turns the ways in which a GPU stack breaks into a cause and a fix.
  * Whatever is diagnosed here is "unavailable": the mode cannot run on this machine as it stands.
  */
 #pragma once
 
 #include "stack/api/api.h"
 
-#define DIAGNOSIS_FIX ". Fix: "
-
 /* diagnose_driver.c */
 enum status diagnosis_load_driver(void);
 enum status diagnosis_start_driver(void);
 enum status diagnosis_start_nvml(void);
-enum status diagnosis_check_module(struct arena *arena, const char **version);
+enum status diagnosis_check_module(const char **version);
 
 /* Loads and starts the driver, too. */
 enum status diagnosis_find_device(int ordinal, int *device);
@@ -34,11 +32,11 @@ enum status diagnosis_check_cublas(void);
 bool diagnosis_libraries_are_modern(void);
 
 /* Whether those of the library's parts that are in this process come from one install. */
-enum status diagnosis_check_nvrtc_parts(void);
+enum status diagnosis_check_parts(enum library_id library);
 enum status diagnosis_check_cudnn_parts(void);
 
 /* Adds the likely cause to the failure of a cuDNN or cuBLAS handle. */
 enum status diagnosis_explain_handle(enum status status, const char *gpu_uuid);
 
-/* For the last words of a process that a library has ended: a cause and a fix, or NULL. */
-const char *diagnosis_explain_abort(struct arena *arena, const char *last_words);
+/* Adds the likely cause to the failure of a process that a library has ended, if its last output tells. */
+enum status diagnosis_explain_abort(enum status status, const char *output);

@@ -7,6 +7,7 @@ sources += files(
   'api/nvrtc.c',
   'diagnose_driver.c',
   'diagnose_libraries.c',
+  'libraries.c',
   'monitor.c',
   'stack.c',
 )

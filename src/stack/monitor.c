@@ -41,7 +41,7 @@ static void sample_throttling(struct nvmlDevice_st *device, struct table *table)
         if (bits & reasons[i].bits)
             text_add_item(&names, " ", "%s", reasons[i].name);
     }
-    TABLE_SET(table, "throttle", "%s", names.length ? names.bytes : "none");
+    cell_set(table, COL(throttle), names.length ? names.bytes : "none");
 }
 
 void monitor_sample(const char *gpu_uuid, struct table *table)
@@ -53,24 +53,24 @@ void monitor_sample(const char *gpu_uuid, struct table *table)
     if (!device)
         return;
     if (nvml.nvmlDeviceGetClockInfo(device, MONITOR_CLOCK_SM, &value) == 0)
-        TABLE_SET(table, "sm_clock_mhz", "%u", value);
+        CELL_SET(table, sm_clock_mhz, "%u", value);
     if (nvml.nvmlDeviceGetClockInfo(device, MONITOR_CLOCK_MEMORY, &value) == 0)
-        TABLE_SET(table, "memory_clock_mhz", "%u", value);
+        CELL_SET(table, memory_clock_mhz, "%u", value);
     sample_throttling(device, table);
     if (nvml.nvmlDeviceGetEnforcedPowerLimit(device, &value) == 0)
-        TABLE_SET(table, "power_limit_w", "%u", value / 1000);
+        CELL_SET(table, power_limit_w, "%u", value / 1000);
     if (nvml.nvmlDeviceGetTemperature && nvml.nvmlDeviceGetTemperature(device, MONITOR_SENSOR_GPU, &value) == 0)
-        TABLE_SET(table, "temperature_c", "%u", value);
+        CELL_SET(table, temperature_c, "%u", value);
     if (nvml.nvmlDeviceGetPersistenceMode(device, &value) == 0)
-        TABLE_SET(table, "persistence", "%s", value ? "on" : "off");
+        cell_set(table, COL(persistence), value ? "on" : "off");
 
     /* By count, since in a container NVML knows this process under another number. */
     int computing = list_processes(nvml.nvmlDeviceGetComputeRunningProcesses_v3, device, processes);
     int drawing = list_processes(nvml.nvmlDeviceGetGraphicsRunningProcesses_v3, device, processes);
     if (computing >= 0)
-        TABLE_SET(table, "other_compute_processes", "%d", MAX(computing - 1, 0));
+        CELL_SET(table, other_compute_processes, "%d", MAX(computing - 1, 0));
     if (drawing >= 0)
-        TABLE_SET(table, "graphics_processes", "%d", drawing);
+        CELL_SET(table, graphics_processes, "%d", drawing);
 }
 
 const char *monitor_describe_holders(struct arena *arena, const char *gpu_uuid)

@@ -1,7 +1,7 @@
 /* The state of a GPU, from NVML. It is matched by UUID, since NVML and CUDA number GPUs differently. */
 #pragma once
 
-#include "base/table.h"
+#include "results/columns.h"
 
 /* Adds clocks, power limit, temperature, throttling and other processes to the last row, as far as NVML tells. */
 void monitor_sample(const char *gpu_uuid, struct table *table);

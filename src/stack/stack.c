@@ -5,14 +5,7 @@
 #include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "stack/api/cublas.h"
-#include "stack/api/cudnn.h"
-#include "stack/api/nvrtc.h"
-
-static const struct {
-    const char *name;
-    const char *const *files;
-} PARTS[] = {{"nvrtc", nvrtc_file_names}, {"cublas", cublas_file_names}, {"cudnn", cudnn_file_names}};
+#include "stack/libraries.h"
 
 /* A plain folder; a toolkit, conda or an archive; Debian's multiarch; wheels, in an environment or as a target. */
 static const char *const LAYOUTS[] = {
@@ -54,10 +47,10 @@ struct stack stack_of_system(void)
     return (struct stack){.name = "system", .origin = "", .borrowed = ""};
 }
 
-static bool has_part(struct arena *arena, struct strings folders, int part)
+static bool has_library(struct arena *arena, struct strings folders, enum library_id library)
 {
     for (int i = 0; i < folders.count; i++) {
-        for (const char *const *file = PARTS[part].files; *file; file++) {
+        for (const char *const *file = libraries_files(library)->names; *file; file++) {
             if (file_is_regular(path_join(arena, folders.items[i], *file)))
                 return true;
         }
@@ -74,11 +67,11 @@ static bool add_folders(struct arena *arena, const char *root, struct strings *f
     for (int layout = 0; layout < COUNT_OF(LAYOUTS); layout++) {
         struct strings found = path_glob(arena, text_format(arena, "%s%s", pattern, LAYOUTS[layout]));
         bool is_last_resort = layout == COUNT_OF(LAYOUTS) - 1;
-        bool has_any_part = false;
+        bool has_any_library = false;
 
-        for (int part = 0; part < COUNT_OF(PARTS); part++)
-            has_any_part |= has_part(arena, found, part);
-        if (!has_any_part || (is_last_resort && !text_equal(path_name(root), "nvidia")))
+        for (int library = 0; library < STACK_LIBRARIES; library++)
+            has_any_library |= has_library(arena, found, library);
+        if (!has_any_library || (is_last_resort && !text_equal(path_name(root), "nvidia")))
             continue;
 
         any = true;
@@ -112,9 +105,9 @@ static enum status resolve(struct arena *arena, const char *name, struct strings
                         root);
         text_add_item(&origin, ":", "%s", root);
     }
-    for (int part = 0; part < COUNT_OF(PARTS); part++) {
-        if (!has_part(arena, stack->folders, part))
-            text_add_item(&borrowed, " ", "%s", PARTS[part].name);
+    for (int library = 0; library < STACK_LIBRARIES; library++) {
+        if (!has_library(arena, stack->folders, library))
+            text_add_item(&borrowed, " ", "%s", known_libraries[library].name);
     }
     stack->origin = origin.bytes;
     stack->borrowed = borrowed.bytes;
@@ -130,13 +123,13 @@ static const struct stack *find_named(const struct stacks *stacks, const char *n
     return NULL;
 }
 
-/* The last part of the path that says something. */
+/* The last part of the path that is not a generic name. */
 static const char *default_name(struct arena *arena, const char *path)
 {
-    static const char *const bland[] = {"lib", "lib64", ".", "..", NULL};
+    static const char *const generic[] = {"lib", "lib64", ".", "..", NULL};
     struct strings parts = text_split(arena, path, "/");
 
-    while (parts.count > 1 && text_choice(parts.items[parts.count - 1], bland) >= 0)
+    while (parts.count > 1 && text_choice(parts.items[parts.count - 1], generic) >= 0)
         parts.count--;
     return parts.count ? parts.items[parts.count - 1] : path;
 }

@@ -1,4 +1,4 @@
-/* A row is its type as one letter, pairs of column and value, and an empty word. */
+/* A row is its message type as one letter, pairs of column and value, and an empty word. */
 #include "worker/channel.h"
 
 #include <string.h>

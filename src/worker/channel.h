@@ -1,4 +1,4 @@
-/* How a worker reports: rows for a few tables, sent as NUL-terminated words. */
+/* How a worker reports: rows for a few tables, sent as NUL-terminated strings. */
 #pragma once
 
 #include "base/table.h"
@@ -11,7 +11,7 @@ enum message_type {
     MESSAGE_LIBRARIES, /* a row per file that was loaded */
     MESSAGE_TENSORS,   /* a row per comparison with the reference */
     MESSAGE_DEVICES,   /* a row per GPU, from a probe */
-    MESSAGE_END,       /* the worker's status and message */
+    MESSAGE_END,       /* the worker's status, cause and fix */
     MESSAGE_TYPES,
 };
 

@@ -2,14 +2,35 @@
 #pragma once
 
 #include "engines/engine.h"
-#include "worker/probe.h"
 
 #define WORKER_COMMAND "__worker"
 
+/* Doctor's checks, in the order in which they build on each other. */
+enum check {
+    CHECK_MODULE,
+    CHECK_DRIVER,
+    CHECK_NVML,
+    CHECK_DEVICES,
+    CHECK_NVRTC,
+    CHECK_KERNEL,
+    CHECK_CUBLAS,
+    CHECK_CUDNN,
+    CHECK_CONVOLUTION,
+    CHECK_OPENBLAS,
+    CHECK_GNUPLOT,
+    CHECK_COUNT,
+};
+
+/* Runs one check. Each gets a process of its own, since a broken library may abort or hang. */
+struct probe {
+    enum check check;
+    int capability; /* of the GPU that a library must fit; 0 if there is none */
+};
+
 enum job_kind {
-    JOB_MEASURE, /* check, warm up, train and time */
-    JOB_VERIFY,  /* check, and report every tensor */
-    JOB_PROBE,   /* test one link of the chain; needs no data or net */
+    JOB_MEASURE, /* verify, warm up, train and time */
+    JOB_VERIFY,  /* verify, and report every tensor */
+    JOB_PROBE,   /* run one check; needs no data or net */
 };
 
 struct job {

@@ -1,5 +1,4 @@
-#include "worker/measure.h"
-
+/* The measurement, which is the same for every engine: warm-up, batch order, the clock, and the sanity checks. */
 #include <math.h>
 #include <threads.h>
 
@@ -9,6 +8,7 @@
 #include "os/host.h"
 #include "stack/monitor.h"
 #include "worker/channel.h"
+#include "worker/session.h"
 
 /* A run has diverged when its mean loss is this many times that of its first step, or of a blind guess. */
 static const double DIVERGENCE = 10;
@@ -64,7 +64,7 @@ static enum status warm_up(const struct training *training)
     const struct session *session = training->session;
     struct table *metadata = session->setup.metadata;
     struct arena arena = {0};
-    struct sampling sampling = {table_get(metadata, 0, "gpu_uuid"), session->engine->warm_up_s * 0.7,
+    struct sampling sampling = {cell_get(metadata, 0, COL(gpu_uuid)), session->engine->warm_up_s * 0.7,
                                 table_new(&arena, "")};
     thrd_t sampler;
 
@@ -115,10 +115,10 @@ static enum status report_losses(struct training *training, struct arena *arena,
     for (int step = 0; step * batch < images; step++) {
         sum += (double)training->losses[step] * MIN(batch, images - step * batch);
         table_add_row(rows);
-        TABLE_SET(rows, "epoch", "%d", epoch);
-        TABLE_SET(rows, "step", "%lld", ++training->steps_taken);
+        CELL_SET(rows, epoch, "%d", epoch);
+        CELL_SET(rows, step, "%lld", ++training->steps_taken);
         if (isfinite(training->losses[step]))
-            TABLE_SET(rows, "loss", "%.6g", training->losses[step]);
+            CELL_SET(rows, loss, "%.6g", training->losses[step]);
     }
     if (epoch == 1)
         training->starting_loss = fmax(training->losses[0], log(training->session->job->net.classes));
@@ -143,10 +143,10 @@ static enum status judge(const struct training *training, double loss, double ac
 
 static void record_cores(struct cores before, struct cores after, struct table *row)
 {
-    TABLE_SET(row, "cpu_affinity", "%d", after.affinity);
+    CELL_SET(row, cpu_affinity, "%d", after.affinity);
     if (isfinite(after.quota)) {
-        TABLE_SET(row, "cpu_quota", "%g", after.quota);
-        TABLE_SET(row, "cpu_throttled_s", "%.6f", after.throttled_s - before.throttled_s);
+        CELL_SET(row, cpu_quota, "%g", after.quota);
+        CELL_SET(row, cpu_throttled_s, "%.6f", after.throttled_s - before.throttled_s);
     }
 }
 
@@ -164,7 +164,7 @@ static enum status run_epoch(struct training *training, struct arena *arena, int
     job->images_done = 0;
     job->epoch = epoch;
 
-    bool on_cpu = job->mode == MODE_CPU;
+    bool on_cpu = !mode_is_on_gpu(job->mode);
     struct cores before = on_cpu ? cores_now() : (struct cores){0};
     double start_s = host_clock_s();
     TRY(session->engine->train(session->state, training->order, images, training->losses));
@@ -174,26 +174,26 @@ static enum status run_epoch(struct training *training, struct arena *arena, int
     if (on_cpu)
         record_cores(before, cores_now(), row);
     else
-        monitor_sample(table_get(session->setup.metadata, 0, "gpu_uuid"), row);
+        monitor_sample(cell_get(session->setup.metadata, 0, COL(gpu_uuid)), row);
 
     start_s = host_clock_s();
     TRY(evaluate(training, &accuracy));
-    TABLE_SET(row, "eval_s", "%.6f", host_clock_s() - start_s);
+    CELL_SET(row, eval_s, "%.6f", host_clock_s() - start_s);
     TRY(report_losses(training, arena, epoch, images, &loss));
 
-    TABLE_SET(row, "epoch", "%d", epoch);
-    TABLE_SET(row, "steps", "%d", CEIL_DIV(images, job->options.batch));
-    TABLE_SET(row, "train_s", "%.7f", train_s);
-    TABLE_SET(row, "images_per_s", "%.1f", images / train_s);
+    CELL_SET(row, epoch, "%d", epoch);
+    CELL_SET(row, steps, "%d", CEIL_DIV(images, job->options.batch));
+    CELL_SET(row, train_s, "%.7f", train_s);
+    CELL_SET(row, images_per_s, "%.1f", images / train_s);
     if (isfinite(loss))
-        TABLE_SET(row, "train_loss", "%.7g", loss);
+        CELL_SET(row, train_loss, "%.7g", loss);
     if (isfinite(accuracy))
-        TABLE_SET(row, "test_accuracy", "%.6g", accuracy);
+        CELL_SET(row, test_accuracy, "%.6g", accuracy);
 
     enum status verdict = judge(training, loss, accuracy, images);
-    TABLE_SET(row, "status", "%s", verdict == STATUS_OK ? "ok" : "wrong");
+    cell_set(row, COL(status), verdict == STATUS_OK ? "ok" : "wrong");
     if (verdict != STATUS_OK)
-        TABLE_SET(row, "reason", "%s", status_message());
+        cell_set(row, COL(reason), status_message());
     TRY(channel_send(MESSAGE_EPOCHS, row));
     return verdict;
 }
@@ -215,8 +215,8 @@ enum status measure(struct session *session)
         training.order[i] = i;
     TRY(warm_up(&training));
     TRY(session->engine->load(session->state, job->parameters));
-    TABLE_SET(session->setup.metadata, "setup_warm_up_s", "%.6f", host_clock_s() - start_s);
-    TABLE_SET(session->setup.metadata, "setup_s", "%.6f", host_clock_s() - session->start_s);
+    CELL_SET(session->setup.metadata, setup_warm_up_s, "%.6f", host_clock_s() - start_s);
+    CELL_SET(session->setup.metadata, setup_s, "%.6f", host_clock_s() - session->start_s);
     TRY(channel_send(MESSAGE_METADATA, session->setup.metadata));
 
     for (int epoch = 1; job_epoch_images(job, epoch); epoch++) {

@@ -12,19 +12,28 @@ enum { BAR_CELLS = 24, TITLE_COLUMNS = 32 };
 /* The worker only counts, in shared memory. This process draws, and seldom, so the timing is not disturbed. */
 static const double REDRAW_S = 0.25;
 
+static void record_status(struct arena *arena, struct outcome *outcome, enum status status)
+{
+    outcome->status = status;
+    outcome->cause = text_copy(arena, status_cause());
+    outcome->fix = text_copy(arena, status_remedy());
+    outcome->message = text_copy(arena, status_message());
+}
+
 struct outcome outcome_new(struct arena *arena, enum status status)
 {
-    struct outcome outcome = {.status = status, .message = text_copy(arena, status_message())};
+    struct outcome outcome;
 
+    record_status(arena, &outcome, status);
     for (int type = 0; type < MESSAGE_TYPES; type++)
         outcome.reports[type] = table_new(arena, "");
     table_add_row(outcome.reports[MESSAGE_METADATA]);
     return outcome;
 }
 
-const char *outcome_metadata(const struct outcome *outcome, const char *name)
+const char *outcome_metadata(const struct outcome *outcome, const struct column *column)
 {
-    return outcome->reports[MESSAGE_METADATA] ? table_get(outcome->reports[MESSAGE_METADATA], 0, name) : "";
+    return cell_get(outcome->reports[MESSAGE_METADATA], 0, column);
 }
 
 static void draw_progress(const struct job *job, const char *title)
@@ -73,14 +82,13 @@ static bool watch(struct process *worker, const struct job *job, const char *tit
     return ended;
 }
 
-static enum status conclude(struct arena *arena, const struct process *worker, const struct table *end)
+static enum status explain_end(const struct process *worker, const struct table *end)
 {
-    if (end->row_count && !worker->signal && !worker->exit_code)
-        return FAIL((enum status)table_number(end, 0, "status"), "%s", table_get(end, 0, "message"));
-
-    const char *explanation = diagnosis_explain_abort(arena, worker->output.bytes);
-    return FAIL(STATUS_FAILED, "the worker %s%s%s", process_describe_end(worker), explanation ? " It seems that " : "",
-                explanation ? explanation : "");
+    if (!end->row_count || worker->signal || worker->exit_code)
+        return diagnosis_explain_abort(FAIL(STATUS_FAILED, "the worker %s", process_describe_end(worker)),
+                                       worker->output.bytes);
+    return status_fix(FAIL((enum status)cell_number(end, 0, COL(status)), "%s", cell_get(end, 0, COL(cause))), "%s",
+                      cell_get(end, 0, COL(fix)));
 }
 
 struct outcome supervisor_run(struct arena *arena, const struct shared_memory *job, const struct stack *stack,
@@ -89,22 +97,21 @@ struct outcome supervisor_run(struct arena *arena, const struct shared_memory *j
     const char *const arguments[] = {process_own_program(), WORKER_COMMAND, text_format(arena, "%d", job->handle),
                                      NULL};
     struct process_launch launch = {.arguments = arguments, .environment = stack_environment(arena, stack)};
-    struct outcome outcome = outcome_new(arena, STATUS_OK);
     struct process worker;
 
     ((struct job *)job->bytes)->epoch = 0;
-    outcome.status = process_start(arena, &launch, &worker);
-    if (outcome.status == STATUS_OK) {
-        bool ended = watch(&worker, job->bytes, title, timeout_s);
+    struct outcome outcome = outcome_new(arena, process_start(arena, &launch, &worker));
+    if (outcome.status != STATUS_OK)
+        return outcome;
 
-        channel_receive(worker.reports.bytes, worker.reports.length, outcome.reports);
-        outcome.status = ended ? conclude(arena, &worker, outcome.reports[MESSAGE_END])
-                               : FAIL(STATUS_FAILED,
-                                      "the worker hung: it gave no sign of life for %g s, and was killed; "
-                                      "if it is only slow, raise --timeout",
-                                      timeout_s);
-    }
-    outcome.message = text_copy(arena, status_message());
+    bool ended = watch(&worker, job->bytes, title, timeout_s);
+    channel_receive(worker.reports.bytes, worker.reports.length, outcome.reports);
+    record_status(arena, &outcome,
+                  ended ? explain_end(&worker, outcome.reports[MESSAGE_END])
+                        : FAIL(STATUS_FAILED,
+                               "the worker hung: it gave no sign of life for %g s, and was killed; "
+                               "if it is only slow, raise --timeout",
+                               timeout_s));
     return outcome;
 }
 

@@ -7,15 +7,17 @@
 
 struct outcome {
     enum status status;
-    const char *message;
+    const char *cause;
+    const char *fix;                      /* or "" */
+    const char *message;                  /* both in one */
     struct table *reports[MESSAGE_TYPES]; /* the metadata always have their one row */
 };
 
-/* With this thread's message, and nothing reported yet. */
+/* With this thread's last failure, and no reports yet. */
 struct outcome outcome_new(struct arena *arena, enum status status);
 
-/* One of its metadata, or "". */
-const char *outcome_metadata(const struct outcome *outcome, const char *name);
+/* A value from its metadata, or "". */
+const char *outcome_metadata(const struct outcome *outcome, const struct column *column);
 
 /* `title` heads the progress bar. A worker that gives no sign of life for `timeout_s` is killed. */
 struct outcome supervisor_run(struct arena *arena, const struct shared_memory *job, const struct stack *stack,

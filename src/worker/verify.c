@@ -91,7 +91,7 @@ static double tf32_tolerance(const struct net *net, const struct parameter *tens
 /* The relative error allowed in a tensor's gradient, or with NULL in the outputs, at the precision really in use. */
 static double tolerance_of(const struct engine_setup *setup, const struct parameter *tensor)
 {
-    bool is_tf32 = text_equal(table_get(setup->metadata, 0, "precision"), precision_names[PRECISION_TF32]);
+    bool is_tf32 = text_equal(cell_get(setup->metadata, 0, COL(precision)), precision_names[PRECISION_TF32]);
 
     return is_tf32 ? tf32_tolerance(setup->net, tensor) : fp32_tolerance(setup->net);
 }
@@ -174,7 +174,7 @@ static void compute_reference(const struct trial *trial, const struct answers *w
     }
 }
 
-static struct answers ask_reference(const struct trial *trial)
+static struct answers cached_reference(const struct trial *trial)
 {
     const struct engine_setup *setup = trial->setup;
     struct answers wanted = allocate_answers(trial);
@@ -194,16 +194,16 @@ static struct answers ask_reference(const struct trial *trial)
     return wanted;
 }
 
-static void note_error(struct trial *trial, const char *name, const char *quantity, double error, double tolerance)
+static void record_error(struct trial *trial, const char *name, const char *quantity, double error, double tolerance)
 {
     int row = table_add_row(trial->rows);
 
-    TABLE_SET(trial->rows, "images", "%d", trial->images);
-    TABLE_SET(trial->rows, "tensor", "%s", name);
-    TABLE_SET(trial->rows, "quantity", "%s", quantity);
-    TABLE_SET(trial->rows, "error", "%.1e", error);
-    TABLE_SET(trial->rows, "tolerance", "%.1e", tolerance);
-    TABLE_SET(trial->rows, "status", "%s", error <= tolerance ? "ok" : "wrong");
+    CELL_SET(trial->rows, images, "%d", trial->images);
+    cell_set(trial->rows, COL(tensor), name);
+    cell_set(trial->rows, COL(quantity), quantity);
+    CELL_SET(trial->rows, error, "%.1e", error);
+    CELL_SET(trial->rows, tolerance, "%.1e", tolerance);
+    cell_set(trial->rows, COL(status), error <= tolerance ? "ok" : "wrong");
     if (error / tolerance > trial->excess) {
         trial->excess = error / tolerance;
         trial->worst_row = row;
@@ -234,7 +234,7 @@ static enum status run_trial(const struct engine *engine, void *state, struct tr
     double output_tolerance = tolerance_of(trial->setup, NULL);
 
     draw(trial);
-    struct answers wanted = ask_reference(trial);
+    struct answers wanted = cached_reference(trial);
     struct answers actual = allocate_answers(trial);
     float *after = ARENA_NEW(trial->arena, float, net->parameter_count);
 
@@ -246,10 +246,10 @@ static enum status run_trial(const struct engine *engine, void *state, struct tr
         actual.gradient[i] = (float)(actual.gradient[i] / (1 - OPTIMIZER_MOMENTUM));
     trial->is_finite = all_finite(actual.loss, actual.floats) && all_finite(after, net->parameter_count);
 
-    note_error(trial, "logits", "output",
-               verify_relative_error(actual.logits, wanted.logits, (size_t)trial->test_images * net->classes),
-               output_tolerance);
-    note_error(trial, "loss", "output", verify_relative_error(actual.loss, wanted.loss, 1), output_tolerance);
+    record_error(trial, "logits", "output",
+                 verify_relative_error(actual.logits, wanted.logits, (size_t)trial->test_images * net->classes),
+                 output_tolerance);
+    record_error(trial, "loss", "output", verify_relative_error(actual.loss, wanted.loss, 1), output_tolerance);
 
     struct parameter tensors[2 * NET_MAX_LAYERS];
     int count = net_parameters(net, tensors);
@@ -258,17 +258,17 @@ static enum status run_trial(const struct engine *engine, void *state, struct tr
         double error = verify_relative_error(actual.gradient + at, wanted.gradient + at, tensor->count);
 
         trial->gradient_error = fmax(trial->gradient_error, error);
-        note_error(trial, tensor->name, "gradient", error, tolerance_of(trial->setup, tensor));
-        note_error(trial, tensor->name, "update",
-                   update_error(optimizer, trial->start + at, after + at, actual.gradient + at, tensor->count),
-                   UPDATE_TOLERANCE);
+        record_error(trial, tensor->name, "gradient", error, tolerance_of(trial->setup, tensor));
+        record_error(trial, tensor->name, "update",
+                     update_error(optimizer, trial->start + at, after + at, actual.gradient + at, tensor->count),
+                     UPDATE_TOLERANCE);
     }
     return STATUS_OK;
 }
 
 /* The best of the trials counts, but no tie explains a NaN: one of those is final. */
-static enum status check_batch(const struct engine *engine, void *state, const struct engine_setup *setup, int images,
-                               struct table *tensors, double *error)
+static enum status verify_batch(const struct engine *engine, void *state, const struct engine_setup *setup, int images,
+                                struct table *tensors, double *error)
 {
     struct trial best = {.excess = INFINITY, .is_finite = true};
 
@@ -284,7 +284,7 @@ static enum status check_batch(const struct engine *engine, void *state, const s
     }
 
     *error = fmax(*error, best.gradient_error);
-    TABLE_SET(setup->metadata, "check_error", "%.2e", *error);
+    CELL_SET(setup->metadata, check_error, "%.2e", *error);
     for (int row = 0; row < best.rows->row_count; row++) {
         table_add_row(tensors);
         table_merge_row(tensors, best.rows, row);
@@ -293,11 +293,12 @@ static enum status check_batch(const struct engine *engine, void *state, const s
         return STATUS_OK;
     if (!best.is_finite)
         return FAIL(STATUS_REGRESSION, "the numbers are wrong: the %s of %s is not finite",
-                    table_get(best.rows, best.worst_row, "quantity"), table_get(best.rows, best.worst_row, "tensor"));
+                    cell_get(best.rows, best.worst_row, COL(quantity)),
+                    cell_get(best.rows, best.worst_row, COL(tensor)));
     return FAIL(STATUS_REGRESSION,
                 "the numbers are wrong: the %s of %s is off by %s against float64, where %s is allowed",
-                table_get(best.rows, best.worst_row, "quantity"), table_get(best.rows, best.worst_row, "tensor"),
-                table_get(best.rows, best.worst_row, "error"), table_get(best.rows, best.worst_row, "tolerance"));
+                cell_get(best.rows, best.worst_row, COL(quantity)), cell_get(best.rows, best.worst_row, COL(tensor)),
+                cell_get(best.rows, best.worst_row, COL(error)), cell_get(best.rows, best.worst_row, COL(tolerance)));
 }
 
 enum status verify_engine(const struct engine *engine, void *state, const struct engine_setup *setup,
@@ -306,6 +307,6 @@ enum status verify_engine(const struct engine *engine, void *state, const struct
     int short_batch = setup->dataset->train.count % setup->options.batch;
     double error = 0;
 
-    TRY(check_batch(engine, state, setup, setup->options.batch, tensors, &error));
-    return short_batch ? check_batch(engine, state, setup, short_batch, tensors, &error) : STATUS_OK;
+    TRY(verify_batch(engine, state, setup, setup->options.batch, tensors, &error));
+    return short_batch ? verify_batch(engine, state, setup, short_batch, tensors, &error) : STATUS_OK;
 }

@@ -1,11 +1,8 @@
 /* The measured process. It writes no file: it reports to its parent. */
-#include "worker/job.h"
-
-#include "os/files.h"
 #include "os/host.h"
 #include "os/library.h"
 #include "worker/channel.h"
-#include "worker/measure.h"
+#include "worker/session.h"
 #include "worker/verify.h"
 
 static enum status train(struct session *session)
@@ -19,7 +16,7 @@ static enum status train(struct session *session)
 
     double start_s = host_clock_s();
     enum status verdict = verify_engine(session->engine, session->state, &session->setup, tensors);
-    TABLE_SET(metadata, "setup_check_s", "%.6f", host_clock_s() - start_s);
+    CELL_SET(metadata, setup_check_s, "%.6f", host_clock_s() - start_s);
     TRY(channel_send(MESSAGE_TENSORS, tensors));
     TRY(verdict);
     return session->job->kind == JOB_MEASURE ? measure(session) : STATUS_OK;
@@ -32,7 +29,7 @@ static enum status report_libraries(struct arena *arena)
 
     for (int i = 0; i < paths.count; i++) {
         table_add_row(rows);
-        TABLE_SET(rows, "path", "%s", paths.items[i]);
+        cell_set(rows, COL(path), paths.items[i]);
     }
     return channel_send(MESSAGE_LIBRARIES, rows);
 }
@@ -53,8 +50,11 @@ static enum status work(struct arena *arena, struct job *job)
     enum status status = job->kind == JOB_PROBE ? probe_run(&session) : train(&session);
 
     table_add_row(end);
-    TABLE_SET(end, "status", "%d", status);
-    TABLE_SET(end, "message", "%s", status == STATUS_OK ? "" : status_message());
+    CELL_SET(end, status, "%d", status);
+    if (status != STATUS_OK) {
+        cell_set(end, COL(cause), status_cause());
+        cell_set(end, COL(fix), status_remedy());
+    }
     TRY(channel_send(MESSAGE_METADATA, session.setup.metadata));
     TRY(channel_send(MESSAGE_CALLS, session.setup.calls));
     TRY(report_libraries(arena));

@@ -1,4 +1,4 @@
-/* The check before timing, held against the cpu engine with one fault after another planted in it. */
+/* The verification before timing must catch each of these faults, which are planted in the cpu engine. */
 #include <math.h>
 #include <string.h>
 

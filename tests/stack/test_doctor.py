@@ -229,7 +229,7 @@ class Libraries(Case):
             self.assert_link(self.diagnose("convolution", f"signal 6.*{cause}", fix, mode="cudnn", **env)["data"], "ok")
 
     def test_handle_without_memory(self):
-        detail = r"want of GPU memory.* 100 of 8192 are free; process \d+ holds 7000 MiB"
+        detail = r"GPU memory is short.* 100 of 8192 are free; process \d+ holds 7000 MiB"
         self.diagnose("convolution", detail, "nothing needs", mode="cudnn", FAKE_cublasCreate_v2=3, FAKE_FREE_MIB=100)
         self.assertNotIn("memory", self.doctor(FAKE_cublasCreate_v2=3)["convolution"]["detail"])
 

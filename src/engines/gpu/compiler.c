@@ -43,11 +43,12 @@ enum status compiler_choose_target(int capability, struct compiler_target *targe
             target->capability = MAX(target->capability, targets[i]);
     }
     if (!target->capability)
-        return FAIL(STATUS_UNAVAILABLE,
-                    "CUDA %d.%d has dropped this GPU: it starts at compute capability %d.%d, and the GPU has "
-                    "%d.%d" DIAGNOSIS_FIX "use CUDA %d or older",
-                    nvrtc.version.major, nvrtc.version.minor, targets[0] / 10, targets[0] % 10, capability / 10,
-                    capability % 10, capability >= 50 ? 12 : 11);
+        return status_fix(
+            FAIL(STATUS_UNAVAILABLE,
+                 "CUDA %d.%d has dropped this GPU: it starts at compute capability %d.%d, and the GPU has %d.%d",
+                 nvrtc.version.major, nvrtc.version.minor, targets[0] / 10, targets[0] % 10, capability / 10,
+                 capability % 10),
+            "use CUDA %d or older", capability >= 50 ? 12 : 11);
 
     /* Machine code runs on the later GPUs of its own generation. */
     target->native = nvrtc.nvrtcGetCUBIN && target->capability / 10 == capability / 10;
@@ -92,9 +93,9 @@ enum status compiler_compile(struct arena *arena, const char *source, struct com
     }
 
     /* NVRTC tells no patch level, so its file's name stands in. */
-    const char *key = text_format(arena, "kernels\n%s %d.%d %s\n%s\n%s", library_find_mapped(arena, "libnvrtc.so"),
-                                  nvrtc.version.major, nvrtc.version.minor, target_name(arena, target), source,
-                                  strings_join(arena, contents, "\n"));
+    const char *key =
+        text_format(arena, "kernels\n%s %d.%d %s\n%s\n%s", libraries_path(arena, LIBRARY_NVRTC), nvrtc.version.major,
+                    nvrtc.version.minor, target_name(arena, target), source, strings_join(arena, contents, "\n"));
     if (cache_get(arena, key, image))
         return STATUS_OK;
 

@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include "os/library.h"
+#include "stack/libraries.h"
 
 #define API_REQUIRED true
 #define API_OPTIONAL false
@@ -21,7 +22,10 @@
 /* Optional entry points that serve only together are a list of their own. Follow this with NULL; it wants `table`. */
 #define API_FIRST_MISSING(need, result, name, ...) !table->name ? #name:
 
-/* Loads NVRTC, cuBLAS or cuDNN, and says what to do if it is missing or incomplete. */
+/* Opens a library of the table, and fills in `functions`. */
+enum status api_load(enum library_id id, const struct library_symbol *symbols, int symbol_count, void *functions);
+
+/* Its way for NVRTC, cuBLAS and cuDNN, which says what to do if the library is missing or incomplete. */
 enum status api_load_from_stack(const char *title, const struct library *library, void *functions);
 
 struct api_version {

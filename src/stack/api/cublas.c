@@ -6,21 +6,11 @@ typedef struct cublas_api api_table;
 
 struct cublas_api cublas;
 
-const char *const cublas_file_names[] = {
-    "libcublas.so.13",
-    "libcublas.so.12",
-    "libcublas.so.11",
-    "libcublas.so.10",
-    "libcublas.so.10.0",
-    "libcublas.so.9.2",
-    NULL,
-};
-
 enum status cublas_load(void)
 {
     static const struct library_symbol symbols[] = {CUBLAS_FUNCTIONS(API_SYMBOL)};
 
-    TRY(api_load_from_stack("cuBLAS", &(struct library){cublas_file_names, symbols, COUNT_OF(symbols)}, &cublas));
+    TRY(api_load(LIBRARY_CUBLAS, symbols, COUNT_OF(symbols), &cublas));
     TRY(CUBLAS(cublasGetProperty, API_MAJOR, &cublas.version.major));
     TRY(CUBLAS(cublasGetProperty, API_MINOR, &cublas.version.minor));
     return CUBLAS(cublasGetProperty, API_PATCH, &cublas.version.patch);

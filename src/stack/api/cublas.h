@@ -29,7 +29,6 @@ struct cublas_api {
 };
 
 extern struct cublas_api cublas;
-extern const char *const cublas_file_names[];
 
 enum status cublas_load(void);
 enum status cublas_check(unsigned result, const char *call);

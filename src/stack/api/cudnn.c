@@ -6,14 +6,12 @@ typedef struct cudnn_api api_table;
 
 struct cudnn_api cudnn;
 
-const char *const cudnn_file_names[] = {"libcudnn.so.9", "libcudnn.so.8", "libcudnn.so.7", NULL};
-
 enum status cudnn_load(void)
 {
     static const struct library_symbol symbols[] = {CUDNN_FUNCTIONS(API_SYMBOL) CUDNN_8_FUNCTIONS(API_SYMBOL)
                                                         CUDNN_9_FUNCTIONS(API_SYMBOL)};
 
-    TRY(api_load_from_stack("cuDNN", &(struct library){cudnn_file_names, symbols, COUNT_OF(symbols)}, &cudnn));
+    TRY(api_load(LIBRARY_CUDNN, symbols, COUNT_OF(symbols), &cudnn));
 
     int cuda = (int)cudnn.cudnnGetCudartVersion();
     cudnn.built_for = (struct api_version){cuda / 1000, cuda % 1000 / 10, 0};

@@ -103,7 +103,6 @@ struct cudnn_api {
 };
 
 extern struct cudnn_api cudnn;
-extern const char *const cudnn_file_names[];
 
 enum status cudnn_load(void);
 enum status cudnn_require_legacy_api(void);

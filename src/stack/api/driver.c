@@ -8,12 +8,10 @@ struct driver_api driver;
 
 enum status driver_load(void)
 {
-    /* Never the bare libcuda.so, which is the name of the toolkit's stub. */
-    static const char *const names[] = {"libcuda.so.1", NULL};
     static const struct library_symbol symbols[] = {DRIVER_FUNCTIONS(API_SYMBOL)};
     int version = 0;
 
-    TRY(library_load(&(struct library){names, symbols, COUNT_OF(symbols)}, NULL, &driver));
+    TRY(api_load(LIBRARY_DRIVER, symbols, COUNT_OF(symbols), &driver));
 
     /* A stub refuses even this. cuInit will say so. */
     if (driver.cuDriverGetVersion(&version) == 0)

@@ -12,12 +12,11 @@ struct nvml_api nvml;
 
 enum status nvml_load(void)
 {
-    static const char *const names[] = {"libnvidia-ml.so.1", NULL};
     static const struct library_symbol symbols[] = {NVML_FUNCTIONS(API_SYMBOL)};
     static bool loaded;
 
     if (!loaded) {
-        TRY(library_load(&(struct library){names, symbols, COUNT_OF(symbols)}, NULL, &nvml));
+        TRY(api_load(LIBRARY_NVML, symbols, COUNT_OF(symbols), &nvml));
         nvml.init_result = nvml.nvmlInit_v2();
         loaded = true;
     }

@@ -29,7 +29,6 @@ struct nvrtc_api {
 };
 
 extern struct nvrtc_api nvrtc;
-extern const char *const nvrtc_file_names[];
 
 enum status nvrtc_load(void);
 enum status nvrtc_check(unsigned result, const char *call);

@@ -1,14 +1,11 @@
-/* The links that come with the driver: the kernel module, libcuda, NVML and the GPUs. */
-#include "worker/probe.h"
-
+/* The probe of the GPUs: their properties, as deviceQuery lists them, and the chosen one's copy bandwidth. */
 #include "base/numbers.h"
 #include "engines/gpu/capture.h"
 #include "os/host.h"
 #include "stack/api/attributes.h"
-#include "stack/api/nvml.h"
 #include "stack/diagnosis.h"
 #include "worker/channel.h"
-#include "worker/measure.h"
+#include "worker/session.h"
 
 /* Within the GPU, a copy must be several times the size of L2. */
 enum { HOST_COPY_BYTES = 32 << 20, DEVICE_COPY_BYTES = 256 << 20 };
@@ -29,45 +26,6 @@ struct attribute {
 };
 
 #define ATTRIBUTE(theirs, number, ours) {number, #ours},
-
-enum status probe_module(struct session *session)
-{
-    const char *version;
-
-    TRY(diagnosis_check_module(session->arena, &version));
-    TABLE_SET(session->setup.metadata, "detail", "%s", version);
-    return STATUS_OK;
-}
-
-enum status probe_driver(struct session *session)
-{
-    struct table *metadata = session->setup.metadata;
-
-    TRY(diagnosis_load_driver());
-    if (driver.ceiling.major)
-        TABLE_SET(metadata, "driver_ceiling", "%d.%d", driver.ceiling.major, driver.ceiling.minor);
-    TRY(channel_send(MESSAGE_METADATA, metadata));
-
-    /* That there is no GPU is for the devices' link to say. */
-    if (driver.cuInit(0) != DRIVER_ERROR_NO_DEVICE)
-        TRY(diagnosis_start_driver());
-    TABLE_SET(metadata, "detail", "%s", library_find_mapped(session->arena, "libcuda.so"));
-    return STATUS_OK;
-}
-
-enum status probe_nvml(struct session *session)
-{
-    unsigned count;
-
-    TRY(diagnosis_start_nvml());
-
-    unsigned result = nvml.nvmlDeviceGetCount_v2(&count);
-    if (result)
-        return FAIL(STATUS_FAILED, "NVML cannot count the GPUs: %s", nvml.nvmlErrorString(result));
-    TABLE_SET(session->setup.metadata, "detail", "driver %s, with %u GPU%s", nvml_driver_version(session->arena), count,
-              count == 1 ? "" : "s");
-    return STATUS_OK;
-}
 
 /* The driver does not tell. 0 for a generation that is not known here. */
 static int cores_per_multiprocessor(int capability)
@@ -98,10 +56,10 @@ static enum status describe_attributes(int device, struct table *row)
     }
 
     TRY(DRIVER(cuDeviceGetAttribute, &value, DRIVER_DEVICE_COMPUTE_MODE, device));
-    TABLE_SET(row, "compute_mode", "%s",
-              value == DRIVER_COMPUTE_PROHIBITED  ? "prohibited"
-              : value == DRIVER_COMPUTE_EXCLUSIVE ? "exclusive"
-                                                  : "default");
+    cell_set(row, COL(compute_mode),
+             value == DRIVER_COMPUTE_PROHIBITED  ? "prohibited"
+             : value == DRIVER_COMPUTE_EXCLUSIVE ? "exclusive"
+                                                 : "default");
     return STATUS_OK;
 }
 
@@ -125,13 +83,13 @@ static enum status report_device(struct arena *arena, int ordinal)
     TRY(DRIVER(cuDeviceGetAttribute, &multiprocessors, DRIVER_DEVICE_MULTIPROCESSORS, device));
 
     table_add_row(row);
-    TABLE_SET(row, "device", "%d", ordinal);
-    TABLE_SET(row, "name", "%s", name);
-    TABLE_SET(row, "pci_bus_id", "%s", bus);
-    TABLE_SET(row, "compute_capability", "%d.%d", major, minor);
-    TABLE_SET(row, "memory_mib", "%zu", bytes >> 20);
+    CELL_SET(row, device, "%d", ordinal);
+    cell_set(row, COL(name), name);
+    cell_set(row, COL(pci_bus_id), bus);
+    CELL_SET(row, compute_capability, "%d.%d", major, minor);
+    CELL_SET(row, memory_mib, "%zu", bytes >> 20);
     if (cores_per_multiprocessor(10 * major + minor))
-        TABLE_SET(row, "cuda_cores", "%d", multiprocessors * cores_per_multiprocessor(10 * major + minor));
+        CELL_SET(row, cuda_cores, "%d", multiprocessors * cores_per_multiprocessor(10 * major + minor));
     TRY(describe_attributes(device, row));
     return channel_send(MESSAGE_DEVICES, row);
 }
@@ -150,13 +108,13 @@ static enum status enqueue_copy(void *context, int index)
 
 static enum status time_copies(struct copy copy, size_t device_bytes, struct table *metadata)
 {
-    static const char *const columns[COPY_KINDS] = {"upload_gb_per_s", "download_gb_per_s", "copy_gb_per_s"};
+    const struct column *columns[COPY_KINDS] = {COL(upload_gb_per_s), COL(download_gb_per_s), COL(copy_gb_per_s)};
     double time_us;
 
     for (copy.kind = 0; copy.kind < COPY_KINDS; copy.kind++) {
         copy.bytes = copy.kind == COPY_WITHIN ? device_bytes : MIN(device_bytes, HOST_COPY_BYTES);
         TRY(gpu_time(copy.gpu, (struct gpu_work){enqueue_copy, &copy}, &time_us));
-        TABLE_SET(metadata, columns[copy.kind], "%.1f", (double)copy.bytes / time_us / 1e3);
+        TABLE_SET(metadata, columns[copy.kind]->name, "%.1f", (double)copy.bytes / time_us / 1e3);
     }
     return STATUS_OK;
 }
@@ -168,8 +126,8 @@ static enum status measure_memory(struct gpu *gpu, struct table *metadata)
     size_t total_bytes;
 
     TRY(DRIVER(cuMemGetInfo_v2, &free_bytes, &total_bytes));
-    TABLE_SET(metadata, "detail", "GPU %s, %s, with %zu of %zu MiB free", table_get(metadata, 0, "device"), gpu->name,
-              free_bytes >> 20, total_bytes >> 20);
+    CELL_SET(metadata, detail, "GPU %s, %s, with %zu of %zu MiB free", cell_get(metadata, 0, COL(device)), gpu->name,
+             free_bytes >> 20, total_bytes >> 20);
 
     /* A GPU that is nearly full may still have room to train. */
     size_t device_bytes = MIN(free_bytes / 4, DEVICE_COPY_BYTES);
@@ -193,15 +151,15 @@ enum status probe_devices(struct session *session)
     for (int ordinal = 0; ordinal < count; ordinal++)
         TRY(report_device(session->arena, ordinal));
 
-    TABLE_SET(metadata, "device", "%d", session->setup.options.device);
+    CELL_SET(metadata, device, "%d", session->setup.options.device);
     enum status status = gpu_open(&gpu, session->setup.options.device, false, metadata);
     if (gpu.capability)
-        TABLE_SET(metadata, "capability", "%d", gpu.capability);
+        CELL_SET(metadata, capability, "%d", gpu.capability);
     if (status == STATUS_OK)
         status = measure_memory(&gpu, metadata);
     if (visible)
-        TABLE_SET(metadata, "detail", "%s; CUDA sees %d, with CUDA_VISIBLE_DEVICES=%s",
-                  table_get(metadata, 0, "detail"), count, visible);
+        CELL_SET(metadata, detail, "%s; CUDA sees %d, with CUDA_VISIBLE_DEVICES=%s", cell_get(metadata, 0, COL(detail)),
+                 count, visible);
     gpu_close(&gpu);
     return status;
 }

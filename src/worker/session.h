@@ -1,0 +1,22 @@
+/* The worker's side of a job: what its files share. */
+#pragma once
+
+#include "worker/job.h"
+
+struct session {
+    struct arena *arena;
+    struct job *job;
+    const struct engine *engine;
+    void *state;
+    struct engine_setup setup;
+    double start_s; /* of the process */
+};
+
+/* With the engine open and verified. Reports each epoch as it ends; a wrong one ends the training. */
+enum status measure(struct session *session);
+
+/* A probe adds what it learns to the metadata, and sums that up under "detail". This runs the job's. */
+enum status probe_run(struct session *session);
+
+/* Also reports a row for each GPU. */
+enum status probe_devices(struct session *session);
