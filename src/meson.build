@@ -16,7 +16,6 @@ subdir('run')
 subdir('analysis')
 subdir('render')
 subdir('report')
-subdir('tracking')
 subdir('doctor')
 subdir('cli')
 

@@ -4,21 +4,19 @@
 
 #include "base/string_set.h"
 
-static const char *const OWNER_COLUMNS[] = {"mode", "stack", "net", "batch", NULL};
-
 static void add_row(struct arena *arena, struct call_site *site, const struct table *calls, int row)
 {
-    const char *name = table_get(calls, row, "algorithm");
+    const char *name = cell_get(calls, row, COL(algorithm));
     const struct algorithm *known = calls_find_algorithm(site, name);
     struct algorithm *algorithm = known ? &site->algorithms[known - site->algorithms]
                                         : ARENA_PUSH(arena, site->algorithms, site->algorithm_count);
-    double log_time = log(table_number(calls, row, "time_us"));
+    double log_time = log(cell_number(calls, row, COL(time_us)));
 
     algorithm->name = name;
-    algorithm->workspace_bytes = table_number(calls, row, "workspace_bytes");
-    algorithm->recommendations += text_equal(table_get(calls, row, "heuristic"), "yes");
+    algorithm->workspace_bytes = cell_number(calls, row, COL(workspace_bytes));
+    algorithm->recommendations += text_equal(cell_get(calls, row, COL(heuristic)), "yes");
     numbers_add(arena, &algorithm->log_times, log_time);
-    if (!text_equal(table_get(calls, row, "used"), "no")) {
+    if (!text_equal(cell_get(calls, row, COL(used)), "no")) {
         algorithm->uses++;
         numbers_add(arena, &site->log_times, log_time);
     }
@@ -38,19 +36,20 @@ static struct call_sites without_unused(struct call_sites sites)
 struct call_sites calls_collect(struct arena *arena, const struct table *calls, const struct series *series)
 {
     struct call_sites sites = {0};
+    struct columns owner = COLUMNS(COL(mode), COL(stack), COL(net), COL(batch));
     struct string_set keys = {0};
 
     for (int row = 0; row < calls->row_count; row++) {
-        if (!series_owns_row(series, calls, row, OWNER_COLUMNS) || !(table_number(calls, row, "time_us") > 0))
+        if (!series_owns_row(series, calls, row, owner) || !(cell_number(calls, row, COL(time_us)) > 0))
             continue;
 
         struct call_site site = {
-            .layer = table_get(calls, row, "layer"),
-            .direction = table_get(calls, row, "direction"),
-            .call = table_get(calls, row, "call"),
-            .flops = table_number(calls, row, "flops"),
-            .registers = table_number(calls, row, "registers"),
-            .spilled_bytes = table_number(calls, row, "spilled_bytes"),
+            .layer = cell_get(calls, row, COL(layer)),
+            .direction = cell_get(calls, row, COL(direction)),
+            .call = cell_get(calls, row, COL(call)),
+            .flops = cell_number(calls, row, COL(flops)),
+            .registers = cell_number(calls, row, COL(registers)),
+            .spilled_bytes = cell_number(calls, row, COL(spilled_bytes)),
         };
         int number =
             string_set_add(arena, &keys, text_format(arena, "%s\n%s\n%s", site.layer, site.direction, site.call));
@@ -64,10 +63,8 @@ struct call_sites calls_collect(struct arena *arena, const struct table *calls, 
 
 struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const struct series *series)
 {
-    const char *wanted = series_get(series, "run");
-
     for (struct saved_run *run = runs.items; run < runs.items + runs.count; run++) {
-        if (text_equal(run->name, wanted) || text_equal(table_get(run->timings, 0, "run"), wanted))
+        if (store_run_is(run, series_get(series, COL(run))))
             return calls_collect(arena, store_join_file(arena, (struct saved_runs){run, 1}, RUN_CALLS), series);
     }
     return (struct call_sites){0};
@@ -108,32 +105,6 @@ const struct algorithm *calls_most_recommended(const struct call_site *site)
     for (int i = 1; i < site->algorithm_count; i++)
         best = site->algorithms[i].recommendations > best->recommendations ? &site->algorithms[i] : best;
     return best->recommendations ? best : NULL;
-}
-
-struct strings calls_split(struct arena *arena, const char *list)
-{
-    struct strings items = text_split(arena, list, ";");
-
-    for (int i = 0; i < items.count; i++)
-        items.items[i] += *items.items[i] == ' ';
-    return items;
-}
-
-const char *calls_title(struct arena *arena, const struct call_site *site)
-{
-    struct strings layers = calls_split(arena, site->layer);
-    struct strings directions = calls_split(arena, site->direction);
-    struct strings parts = {0};
-
-    for (int i = 0; i < layers.count; i++)
-        strings_add(arena, &parts,
-                    text_format(arena, "%s %s", layers.items[i], i < directions.count ? directions.items[i] : ""));
-    return text_format(arena, "%s%s", parts.count > 1 ? "the kernel of " : "", strings_enumerate(arena, parts));
-}
-
-const char *calls_lines(struct arena *arena, const char *list)
-{
-    return strings_join(arena, calls_split(arena, list), "\n");
 }
 
 double calls_time_us(struct numbers log_times)

@@ -43,15 +43,6 @@ const struct algorithm *calls_most_recommended(const struct call_site *site);
 
 const struct algorithm *calls_most_used(const struct call_site *site);
 
-/* A fused kernel lists its layers and directions side by side. This takes either list apart. */
-struct strings calls_split(struct arena *arena, const char *list);
-
-/* "conv2 forward", or for a fused kernel "the kernel of ...". */
-const char *calls_title(struct arena *arena, const struct call_site *site);
-
-/* A list with an item on each line, for a table. */
-const char *calls_lines(struct arena *arena, const char *list);
-
 /* The median. */
 double calls_time_us(struct numbers log_times);
 

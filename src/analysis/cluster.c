@@ -115,7 +115,8 @@ static void settle_group(struct arena *arena, struct findings group, struct rule
 
 struct findings cluster_pool(struct arena *arena, struct findings findings, double threshold_percent)
 {
-    struct strings columns = text_split(arena, "mode,stack,gpu,net,net_hash,batch," SERIES_SOFTWARE, ",");
+    struct columns columns = columns_with(
+        arena, COLUMNS(COL(mode), COL(stack), COL(gpu), COL(net), COL(net_hash), COL(batch)), ROLE_SOFTWARE);
     struct findings *groups = ARENA_NEW(arena, struct findings, findings.count);
     struct string_set keys = {0};
     struct findings result = {0};

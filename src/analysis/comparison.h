@@ -35,3 +35,7 @@ struct comparison comparison_of_sides(struct arena *arena, struct comparison_sid
 /* It has no findings if no mode ran on more than one stack. */
 struct comparison comparison_of_stacks(struct arena *arena, const char *name, struct saved_runs runs,
                                        struct comparison_options options);
+
+/* Of the runs that the user names, as store_find() takes them. If `after` is NULL, of the stacks of `before`. */
+enum status comparison_of_names(struct arena *arena, const char *before, const char *after,
+                                struct comparison_options options, struct comparison *comparison);

@@ -2,44 +2,20 @@
 
 #include <math.h>
 
-#include "base/numbers.h"
-
-/* What must agree wherever both sides state it. A name counts only where the hash that outranks it is not known. */
-static const struct {
-    const char *column;
-    const char *outranked_by;
-} GATE[] = {
-    {"net", "net_hash"},
-    {"net_hash", NULL},
-    {"dataset", "dataset_hash"},
-    {"dataset_hash", NULL},
-    {"batch", NULL},
-    {"steps", NULL},
-    {"optimizer", NULL},
-    {"lr", NULL},
-    {"precision", NULL},
-    {"algo", NULL},
-    {"graphs", NULL},
-    {"threads", NULL},
-    {"gpu_limits", NULL},
-    {"engine_revision", NULL},
-    {"gpu", NULL},
-    {"gpu_uuid", NULL},
-    {"cpu", NULL},
-};
-
-static struct strings find_differences(struct arena *arena, const struct series *before, const struct series *after)
+/* What must agree wherever both sides state it. A host may change its name, and so may what has a hash. */
+static struct columns find_differences(struct arena *arena, const struct series *before, const struct series *after)
 {
-    struct strings differences = {0};
+    struct columns first = COLUMNS(COL(net), COL(net_hash), COL(dataset), COL(dataset_hash), COL(batch), COL(steps));
+    struct columns gate = columns_with(arena, first, ROLE_WORKLOAD | ROLE_METHOD | ROLE_HARDWARE);
+    struct columns differences = {0};
 
-    for (int i = 0; i < COUNT_OF(GATE); i++) {
-        const char *column = GATE[i].column;
-        const char *hash = GATE[i].outranked_by;
+    for (int i = 0; i < gate.count; i++) {
+        const struct column *column = gate.items[i];
+        const char *hash = column->hash ? series_get(before, column->hash) : "";
+        bool is_renamed = column == COL(host) || (*hash && text_equal(hash, series_get(after, column->hash)));
 
-        if (!series_first_difference(before, after, (struct strings){&column, 1}))
-            continue;
-        if (!hash || !*series_get(before, hash) || !text_equal(series_get(before, hash), series_get(after, hash)))
-            strings_add(arena, &differences, column);
+        if (!is_renamed && series_differ(before, after, column))
+            differences = columns_join(arena, differences, COLUMNS(column));
     }
     return differences;
 }
@@ -54,7 +30,7 @@ static enum verdict screen(const struct finding *finding, bool force)
         return VERDICT_WRONG;
     if (!before)
         return VERDICT_NO_BASELINE;
-    if (series_health(before) != HEALTH_OK)
+    if (!series_is_good(before))
         return after ? VERDICT_BAD_BASELINE : VERDICT_NO_BASELINE;
     if (!after)
         return VERDICT_MISSING;
@@ -65,7 +41,7 @@ static enum verdict screen(const struct finding *finding, bool force)
 
 static double good_time_s(const struct series *series)
 {
-    return series && series_health(series) == HEALTH_OK ? series->time_s : NAN;
+    return series_is_good(series) ? series->time_s : NAN;
 }
 
 struct finding finding_prepare(struct arena *arena, const struct series *before, const struct series *after,
@@ -130,7 +106,7 @@ enum status finding_status(const struct finding *finding)
     return is_clear ? STATUS_OK : STATUS_INCONCLUSIVE;
 }
 
-const char *finding_get(const struct finding *finding, const char *column)
+const char *finding_get(const struct finding *finding, const struct column *column)
 {
     const char *value = series_get(finding_series(finding), column);
     return *value || !finding->before ? value : series_get(finding->before, column);

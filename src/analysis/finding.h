@@ -8,7 +8,7 @@ struct finding {
     const struct series *before; /* either may be NULL */
     const struct series *after;
     enum verdict verdict;
-    struct strings differences; /* the columns that should agree, and do not */
+    struct columns differences; /* that should agree, and do not */
 
     bool is_measured; /* the rest holds only if it is */
     struct day_noise noise;
@@ -45,4 +45,4 @@ static inline const struct series *finding_series(const struct finding *finding)
 }
 
 /* A cell of the newer side, or of the older if the newer does not state it. */
-const char *finding_get(const struct finding *finding, const char *column);
+const char *finding_get(const struct finding *finding, const struct column *column);

@@ -44,24 +44,27 @@ struct noise_log {
     struct steps overnight;
 };
 
-struct noise_book *noise_book_new(struct arena *arena)
+struct noise_history *noise_history_new(struct arena *arena)
 {
-    struct noise_book *book = ARENA_NEW(arena, struct noise_book, 1);
+    struct noise_history *history = ARENA_NEW(arena, struct noise_history, 1);
 
-    book->arena = arena;
-    book->setting_columns = text_split(arena, "mode,gpu,gpu_uuid,cpu," SERIES_WORKLOAD "," SERIES_METHOD, ",");
-    book->stack_columns = text_split(arena, SERIES_SOFTWARE, ",");
-    return book;
+    history->arena = arena;
+    history->setting_columns =
+        columns_with(arena, COLUMNS(COL(mode), COL(gpu), COL(gpu_uuid), COL(cpu)), ROLE_WORKLOAD | ROLE_METHOD);
+    history->stack_columns = columns_with(arena, NO_COLUMNS, ROLE_SOFTWARE);
+    return history;
 }
 
 /* A GPU's UUID names a machine better than a host name does, which a container draws anew each time. */
-static struct noise_log *find_log(struct noise_book *book, const struct series *series)
+static struct noise_log *find_log(struct noise_history *history, const struct series *series)
 {
-    const char *host = *series_get(series, "gpu_uuid") ? "" : series_get(series, "host");
-    const char *key = text_format(book->arena, "%s%s", series_key(book->arena, series, book->setting_columns), host);
-    int number = string_set_add(book->arena, &book->settings, key);
+    const char *host = *series_get(series, COL(gpu_uuid)) ? "" : series_get(series, COL(host));
+    const char *key =
+        text_format(history->arena, "%s%s", series_key(history->arena, series, history->setting_columns), host);
+    int number = string_set_add(history->arena, &history->settings, key);
 
-    return number < book->log_count ? &book->logs[number] : ARENA_PUSH(book->arena, book->logs, book->log_count);
+    return number < history->log_count ? &history->logs[number]
+                                       : ARENA_PUSH(history->arena, history->logs, history->log_count);
 }
 
 static double variance_of_mean(const struct series *series)
@@ -69,14 +72,14 @@ static double variance_of_mean(const struct series *series)
     return series->log_times.count > 1 ? series->spread * series->spread / series->log_times.count : 0;
 }
 
-void noise_book_add(struct noise_book *book, const struct series *series)
+void noise_history_add(struct noise_history *history, const struct series *series)
 {
-    if (series_health(series) != HEALTH_OK || series_disturbance(series))
+    if (!series_is_good(series) || series_disturbance(series))
         return;
 
-    struct arena *arena = book->arena;
-    struct noise_log *own = find_log(book, series);
-    int number = string_set_add(arena, &own->stack_keys, series_key(arena, series, book->stack_columns));
+    struct arena *arena = history->arena;
+    struct noise_log *own = find_log(history, series);
+    int number = string_set_add(arena, &own->stack_keys, series_key(arena, series, history->stack_columns));
     struct stack_log *stack =
         number < own->stack_count ? &own->stacks[number] : ARENA_PUSH(arena, own->stacks, own->stack_count);
     const struct series *latest = stack->latest;
@@ -88,7 +91,7 @@ void noise_book_add(struct noise_book *book, const struct series *series)
                             variance_of_mean(latest) + variance_of_mean(series)};
 
         *ARENA_PUSH(arena, own->all.items, own->all.count) = step;
-        if (strncmp(series_get(latest, "started_utc"), series_get(series, "started_utc"), DATE_LENGTH) != 0)
+        if (strncmp(series_get(latest, COL(started_utc)), series_get(series, COL(started_utc)), DATE_LENGTH) != 0)
             *ARENA_PUSH(arena, own->overnight.items, own->overnight.count) = step;
     }
     stack->latest = series;
@@ -96,19 +99,19 @@ void noise_book_add(struct noise_book *book, const struct series *series)
     own->most_runs = MAX(own->most_runs, stack->runs);
 }
 
-struct noise_book *noise_book_of_runs(struct arena *arena, struct saved_runs runs, const char *utc)
+struct noise_history *noise_history_of_runs(struct arena *arena, struct saved_runs runs, const char *utc)
 {
-    struct noise_book *book = noise_book_new(arena);
+    struct noise_history *history = noise_history_new(arena);
 
     for (const struct saved_run *run = runs.items; run < runs.items + runs.count; run++) {
-        if (*utc && strcmp(table_get(run->timings, 0, "started_utc"), utc) >= 0)
+        if (*utc && strcmp(cell_get(run->timings, 0, COL(started_utc)), utc) >= 0)
             break;
 
-        struct series_list list = series_collect(arena, run->timings, "");
+        struct series_list list = series_collect(arena, run->timings, NO_COLUMNS);
         for (int i = 0; i < list.count; i++)
-            noise_book_add(book, &list.items[i]);
+            noise_history_add(history, &list.items[i]);
     }
-    return book;
+    return history;
 }
 
 static double deviation_of(struct steps steps)
@@ -133,9 +136,9 @@ static double deviation_of(struct steps steps)
 }
 
 /* Runs of one afternoon can show that a machine is noisier than assumed, but not that it is quieter. */
-struct day_noise noise_book_estimate(struct noise_book *book, const struct series *series)
+struct day_noise noise_history_estimate(struct noise_history *history, const struct series *series)
 {
-    const struct noise_log *own = find_log(book, series);
+    const struct noise_log *own = find_log(history, series);
 
     if (own->most_runs >= NOISE_LEAST_RUNS && own->overnight.count >= LEAST_STEPS)
         return (struct day_noise){deviation_of(own->overnight), NOISE_HISTORY};

@@ -17,21 +17,21 @@ struct day_noise {
 };
 
 /* A log for each mode, workload and machine. */
-struct noise_book {
+struct noise_history {
     struct arena *arena;
-    struct strings setting_columns;
-    struct strings stack_columns;
+    struct columns setting_columns;
+    struct columns stack_columns;
     struct string_set settings;
     struct noise_log *logs;
     int log_count;
 };
 
-struct noise_book *noise_book_new(struct arena *arena);
+struct noise_history *noise_history_new(struct arena *arena);
 
-/* Takes the series of one run each, oldest first. They must outlive the book. */
-void noise_book_add(struct noise_book *book, const struct series *series);
+/* Takes the series of one run each, oldest first. They must outlive the history. */
+void noise_history_add(struct noise_history *history, const struct series *series);
 
 /* From the runs that started before `utc`, so that a verdict is the same whenever it is asked for; "" takes all. */
-struct noise_book *noise_book_of_runs(struct arena *arena, struct saved_runs runs, const char *utc);
+struct noise_history *noise_history_of_runs(struct arena *arena, struct saved_runs runs, const char *utc);
 
-struct day_noise noise_book_estimate(struct noise_book *book, const struct series *series);
+struct day_noise noise_history_estimate(struct noise_history *history, const struct series *series);

@@ -1,52 +1,20 @@
 #include "analysis/pairing.h"
 
-#include "base/numbers.h"
 #include "base/string_set.h"
 
 enum { NONE = -1 };
 
-#define SAME_PLACE "mode,host,gpu_uuid"
-#define SAME_WORK "net,batch"
-
-/* Rounds of matching, from strict to loose. Each pairs off what is left and agrees in these columns. */
-static const struct {
-    const char *columns;
-    const char *needed;    /* a column that must be stated, or NULL */
-    bool crosses_machines; /* which would be a guess if there were several */
-} ROUNDS[] = {
-    {SAME_PLACE ",stack," SERIES_WORKLOAD "," SERIES_METHOD, NULL, false},
-    {SAME_PLACE ",stack," SAME_WORK, NULL, false},
-    {SAME_PLACE "," SAME_WORK, NULL, false},
-    {"mode,gpu_uuid,stack," SAME_WORK, "gpu_uuid", false}, /* a host has another name */
-    {"mode,host,stack," SAME_WORK, NULL, false},           /* a GPU was replaced, or failed before it gave its name */
-    {SAME_PLACE, NULL, false},
-    {"mode,stack," SAME_WORK, NULL, true},
-    {"mode," SAME_WORK, NULL, true},
-    {"mode", NULL, true},
-};
+#define PLACE COL(mode), COL(host), COL(gpu_uuid)
+#define WORK COL(net), COL(batch)
 
 struct side {
     struct series_list list;
     int *partners; /* by series: its number on the other side, or NONE */
 };
 
-static bool varies(struct series_list list, const char *column)
-{
-    const char *first = "";
-
-    for (int i = 0; i < list.count; i++) {
-        const char *value = series_get(&list.items[i], column);
-
-        if (*first && *value && !text_equal(first, value))
-            return true;
-        first = *first ? first : value;
-    }
-    return false;
-}
-
 bool pairing_spans_machines(struct series_list list)
 {
-    return varies(list, "host") || varies(list, "gpu_uuid");
+    return series_vary(list, COL(host)) || series_vary(list, COL(gpu_uuid));
 }
 
 static int *new_numbers(struct arena *arena, int count)
@@ -59,10 +27,10 @@ static int *new_numbers(struct arena *arena, int count)
 }
 
 /* Gives partners to the series of `seekers` that have none. With `shares`, to some that are taken; else mutually. */
-static void match(struct side *seekers, struct side *others, const char *column_list, const char *needed, bool shares)
+static void match(struct side *seekers, struct side *others, struct columns columns, const struct column *needed,
+                  bool shares)
 {
     struct arena arena = {0};
-    struct strings columns = text_split(&arena, column_list, ",");
     struct string_set keys = {0};
     int *first = new_numbers(&arena, seekers->list.count + others->list.count); /* by key */
     int *next = new_numbers(&arena, others->list.count);                        /* with the same key */
@@ -96,23 +64,44 @@ static const struct series *partner_of(const struct side *side, int number, cons
     return side->partners[number] == NONE ? NULL : &other->list.items[side->partners[number]];
 }
 
+/* Rounds of matching, from strict to loose. Each pairs off what is left and agrees in its columns. */
+static void match_in_rounds(struct arena *arena, struct side *older, struct side *newer, bool has_several)
+{
+    const struct {
+        struct columns columns;
+        const struct column *needed; /* that must be stated, or NULL */
+        bool crosses_machines;       /* which would be a guess if there were several */
+    } rounds[] = {
+        {columns_with(arena, COLUMNS(PLACE, COL(stack)), ROLE_WORKLOAD | ROLE_METHOD), NULL, false},
+        {COLUMNS(PLACE, COL(stack), WORK), NULL, false},
+        {COLUMNS(PLACE, WORK), NULL, false},
+        {COLUMNS(COL(mode), COL(gpu_uuid), COL(stack), WORK), COL(gpu_uuid), false}, /* a host has another name */
+        {COLUMNS(COL(mode), COL(host), COL(stack), WORK), NULL, false}, /* a GPU was replaced, or gave no name */
+        {COLUMNS(PLACE), NULL, false},
+        {COLUMNS(COL(mode), COL(stack), WORK), NULL, true},
+        {COLUMNS(COL(mode), WORK), NULL, true},
+        {COLUMNS(COL(mode)), NULL, true},
+    };
+
+    for (int i = 0; i < COUNT_OF(rounds); i++) {
+        if (!has_several || !rounds[i].crosses_machines)
+            match(older, newer, rounds[i].columns, rounds[i].needed, false);
+    }
+
+    /* One stack stands against several. And a mode that ran, if on another workload, is not missing. */
+    struct columns same_work = has_several ? COLUMNS(PLACE, WORK) : COLUMNS(COL(mode), WORK);
+    match(newer, older, same_work, NULL, true);
+    match(older, newer, same_work, NULL, true);
+    match(older, newer, has_several ? COLUMNS(PLACE) : COLUMNS(COL(mode)), NULL, true);
+}
+
 struct pairs pairing_of_sides(struct arena *arena, struct series_list before, struct series_list after)
 {
     struct side older = {before, new_numbers(arena, before.count)};
     struct side newer = {after, new_numbers(arena, after.count)};
-    bool has_several = pairing_spans_machines(before) || pairing_spans_machines(after);
     struct pairs pairs = {0};
 
-    for (int i = 0; i < COUNT_OF(ROUNDS); i++) {
-        if (!has_several || !ROUNDS[i].crosses_machines)
-            match(&older, &newer, ROUNDS[i].columns, ROUNDS[i].needed, false);
-    }
-
-    /* One stack stands against several. And a mode that ran, if on another workload, is not missing. */
-    match(&newer, &older, has_several ? SAME_PLACE "," SAME_WORK : "mode," SAME_WORK, NULL, true);
-    match(&older, &newer, has_several ? SAME_PLACE "," SAME_WORK : "mode," SAME_WORK, NULL, true);
-    match(&older, &newer, has_several ? SAME_PLACE : "mode", NULL, true);
-
+    match_in_rounds(arena, &older, &newer, pairing_spans_machines(before) || pairing_spans_machines(after));
     for (int i = 0; i < before.count; i++)
         *ARENA_PUSH(arena, pairs.items, pairs.count) = (struct pair){&before.items[i], partner_of(&older, i, &newer)};
     for (int i = 0; i < after.count; i++) {
@@ -125,7 +114,7 @@ struct pairs pairing_of_sides(struct arena *arena, struct series_list before, st
 
 struct pairs pairing_of_stacks(struct arena *arena, struct series_list list)
 {
-    struct strings columns = text_split(arena, "run,mode,net,net_hash,batch", ",");
+    struct columns columns = COLUMNS(COL(run), COL(mode), COL(net_hash), WORK);
     int *first = new_numbers(arena, list.count);
     struct string_set keys = {0};
     struct pairs pairs = {0};
@@ -133,13 +122,13 @@ struct pairs pairing_of_stacks(struct arena *arena, struct series_list list)
     for (int i = 0; i < list.count; i++) {
         const struct series *series = &list.items[i];
 
-        if (!*series_get(series, "stack"))
+        if (!*series_get(series, COL(stack)))
             continue;
 
         int *leader = &first[string_set_add(arena, &keys, series_key(arena, series, columns))];
         if (*leader == NONE)
             *leader = i;
-        else if (!text_equal(series_get(series, "stack"), series_get(&list.items[*leader], "stack")))
+        else if (!text_equal(series_get(series, COL(stack)), series_get(&list.items[*leader], COL(stack))))
             *ARENA_PUSH(arena, pairs.items, pairs.count) = (struct pair){&list.items[*leader], series};
     }
     return pairs;

@@ -23,13 +23,12 @@ struct key_columns {
     int count;
 };
 
-static struct key_columns find_columns(struct arena *arena, const struct table *table, const char *list)
+static struct key_columns find_columns(struct arena *arena, const struct table *table, struct columns wanted)
 {
-    struct strings names = text_split(arena, list, ",");
     struct key_columns columns = {0};
 
-    for (int i = 0; i < names.count; i++) {
-        int number = table_column(table, names.items[i]);
+    for (int i = 0; i < wanted.count; i++) {
+        int number = table_column(table, wanted.items[i]->name);
 
         if (number >= 0)
             *ARENA_PUSH(arena, columns.numbers, columns.count) = number;
@@ -37,7 +36,7 @@ static struct key_columns find_columns(struct arena *arena, const struct table *
     return columns;
 }
 
-/* The cell's own end, in a new guise, keeps it apart from the next. */
+/* A unit separator keeps the cell apart from the next. */
 static void add_to_key(struct text *key, const char *cell)
 {
     text_add_bytes(key, cell, strlen(cell) + 1);
@@ -54,12 +53,14 @@ static const char *key_of(struct text *key, const struct table *table, int row, 
 }
 
 /* A row with no `repeat` is a process of its own. */
-static struct process *find_processes(struct arena *arena, const struct table *table, const char *columns, int *count)
+static struct process *find_processes(struct arena *arena, const struct table *table, struct columns columns,
+                                      int *count)
 {
-    struct key_columns identity = find_columns(arena, table, text_format(arena, "run,repeat,%s", columns));
-    int repeat = table_column(table, "repeat");
-    int status = table_column(table, "status");
-    int steps = table_column(table, "steps");
+    struct key_columns identity =
+        find_columns(arena, table, columns_join(arena, columns, COLUMNS(COL(run), COL(repeat))));
+    int repeat = table_column(table, COL(repeat)->name);
+    int status = table_column(table, COL(status)->name);
+    int steps = table_column(table, COL(steps)->name);
     struct process *processes = NULL;
     struct string_set index = {0};
     struct text key = text_new(arena);
@@ -99,25 +100,25 @@ static void add_process(struct arena *arena, struct arena *scratch, struct serie
                         const struct process *process)
 {
     const struct table *table = series->table;
-    const char *steps = table_get(table, process->rows[0], "steps");
+    const char *steps = cell_get(table, process->rows[0], COL(steps));
     struct numbers times = {0};
 
     for (int i = 0; i < process->row_count; i++)
         *ARENA_PUSH(arena, series->rows, series->row_count) = process->rows[i];
     if (process->health != HEALTH_OK && (!series->reason || process->health > series_health(series)))
-        series->reason = table_get(table, process->worst_row, "reason");
+        series->reason = cell_get(table, process->worst_row, COL(reason));
     series->counts[process->health]++;
     if (process->health != HEALTH_OK)
         return;
 
     /* Epochs that --steps has cut short are no measure of the whole ones. */
     for (int i = 0; i < process->row_count; i++) {
-        if (i == 0 || text_equal(table_get(table, process->rows[i], "steps"), steps))
-            numbers_add(scratch, &times, table_number(table, process->rows[i], "train_s"));
+        if (i == 0 || text_equal(cell_get(table, process->rows[i], COL(steps)), steps))
+            numbers_add(scratch, &times, cell_number(table, process->rows[i], COL(train_s)));
     }
-    double images = times.items[0] * table_number(table, process->rows[0], "images_per_s");
+    double images = times.items[0] * cell_number(table, process->rows[0], COL(images_per_s));
     double time_s = statistics_median(times);
-    double accuracy = table_number(table, process->rows[process->row_count - 1], "test_accuracy");
+    double accuracy = cell_number(table, process->rows[process->row_count - 1], COL(test_accuracy));
 
     numbers_add(arena, &series->log_times, log(time_s));
     if (images > 0)
@@ -127,14 +128,14 @@ static void add_process(struct arena *arena, struct arena *scratch, struct serie
 }
 
 /* A worker that died early has stated less than its good siblings. It belongs with them, if it has any. */
-static int find_siblings(const struct series_list *list, const struct series *orphan, struct strings columns)
+static int find_siblings(const struct series_list *list, const struct series *orphan, struct columns columns)
 {
     for (int i = list->count - 1; i >= 0; i--) {
         const struct series *series = &list->items[i];
 
-        if (text_equal(series_get(series, "label"), series_get(orphan, "label")) &&
-            text_equal(series_get(series, "device"), series_get(orphan, "device")) &&
-            !series_first_difference(series, orphan, columns))
+        if (text_equal(series_get(series, COL(label)), series_get(orphan, COL(label))) &&
+            text_equal(series_get(series, COL(device)), series_get(orphan, COL(device))) &&
+            series_agree(series, orphan, columns))
             return i;
     }
     return -1;
@@ -146,12 +147,10 @@ static int by_first_row(const void *one, const void *other)
 }
 
 static struct series_list collect(struct arena *arena, struct arena *scratch, const struct table *timings,
-                                  const char *more_columns)
+                                  struct columns more)
 {
-    const char *columns = text_format(
-        scratch, "mode,stack,label," SERIES_WORKLOAD "," SERIES_METHOD "," SERIES_HARDWARE "," SERIES_SOFTWARE ",%s",
-        more_columns);
-    struct strings names = text_split(scratch, columns, ",");
+    struct columns names = columns_join(scratch, COLUMNS(COL(mode), COL(stack), COL(label)), more);
+    struct columns columns = columns_with(scratch, names, ROLE_IDENTITY);
     struct key_columns identity = find_columns(scratch, timings, columns);
     int count;
     struct process *processes = find_processes(scratch, timings, columns, &count);
@@ -172,7 +171,7 @@ static struct series_list collect(struct arena *arena, struct arena *scratch, co
 
         int *number = &numbers[string_set_add(scratch, &index, key_of(&key, timings, fresh.row, identity))];
         if (index.keys.count > known)
-            *number = process->health == HEALTH_OK ? -1 : find_siblings(&list, &fresh, names);
+            *number = process->health == HEALTH_OK ? -1 : find_siblings(&list, &fresh, columns);
         if (*number < 0) {
             *number = list.count;
             *ARENA_PUSH(arena, list.items, list.count) = fresh;
@@ -193,10 +192,10 @@ static struct series_list collect(struct arena *arena, struct arena *scratch, co
     return list;
 }
 
-struct series_list series_collect(struct arena *arena, const struct table *timings, const char *more_columns)
+struct series_list series_collect(struct arena *arena, const struct table *timings, struct columns more)
 {
     struct arena scratch = {0};
-    struct series_list list = collect(arena, &scratch, timings, more_columns);
+    struct series_list list = collect(arena, &scratch, timings, more);
 
     arena_free(&scratch);
     return list;
@@ -209,13 +208,13 @@ enum health series_health(const struct series *series)
     return series->counts[HEALTH_OK] ? HEALTH_OK : HEALTH_FAILED;
 }
 
-double series_median(const struct series *series, const char *column)
+double series_median(const struct series *series, const struct column *column)
 {
     struct arena arena = {0};
     struct numbers values = {0};
 
     for (int i = 0; i < series->row_count; i++) {
-        double value = table_number(series->table, series->rows[i], column);
+        double value = cell_number(series->table, series->rows[i], column);
 
         if (!isnan(value))
             numbers_add(&arena, &values, value);
@@ -226,7 +225,7 @@ double series_median(const struct series *series, const char *column)
     return median;
 }
 
-const char *series_key(struct arena *arena, const struct series *series, struct strings columns)
+const char *series_key(struct arena *arena, const struct series *series, struct columns columns)
 {
     struct text key = text_new(arena);
 
@@ -236,20 +235,20 @@ const char *series_key(struct arena *arena, const struct series *series, struct 
     return key.bytes;
 }
 
-bool series_owns_row(const struct series *series, const struct table *table, int row, const char *const *columns)
+bool series_owns_row(const struct series *series, const struct table *table, int row, struct columns columns)
 {
-    for (; *columns; columns++) {
-        const char *cell = table_get(table, row, *columns);
+    for (int i = 0; i < columns.count; i++) {
+        const char *cell = cell_get(table, row, columns.items[i]);
 
-        if (*cell && !text_equal(cell, series_get(series, *columns)))
+        if (*cell && !text_equal(cell, series_get(series, columns.items[i])))
             return false;
     }
     return true;
 }
 
-bool series_ever_has(const struct series *series, const char *column, const char *word)
+bool series_ever_has(const struct series *series, const struct column *column, const char *word)
 {
-    int number = table_column(series->table, column);
+    int number = table_column(series->table, column->name);
 
     for (int i = 0; i < series->row_count; i++) {
         const char *cell = table_cell(series->table, series->rows[i], number);
@@ -261,29 +260,71 @@ bool series_ever_has(const struct series *series, const char *column, const char
     return false;
 }
 
-const char *series_disturbance(const struct series *series)
+enum disturbance series_disturbance(const struct series *series)
 {
-    if (series_ever_has(series, "throttle", "thermal"))
-        return "a thermal slowdown";
-    if (series_ever_has(series, "throttle", "hardware"))
-        return "a hardware slowdown";
-    return series_ever_has(series, "other_compute_processes", NULL) ? "another compute process on the GPU" : NULL;
+    if (series_ever_has(series, COL(throttle), "thermal"))
+        return DISTURBED_BY_HEAT;
+    if (series_ever_has(series, COL(throttle), "hardware"))
+        return DISTURBED_BY_HARDWARE;
+    return series_ever_has(series, COL(other_compute_processes), NULL) ? DISTURBED_BY_PROCESS : UNDISTURBED;
 }
 
-const char *series_first_difference(const struct series *one, const struct series *other, struct strings columns)
+bool series_differ(const struct series *one, const struct series *other, const struct column *column)
+{
+    const char *ones = series_get(one, column);
+    const char *others = *ones ? series_get(other, column) : "";
+
+    return *others && !text_equal(ones, others);
+}
+
+bool series_agree(const struct series *one, const struct series *other, struct columns columns)
 {
     for (int i = 0; i < columns.count; i++) {
-        const char *ones = series_get(one, columns.items[i]);
-        const char *others = *ones ? series_get(other, columns.items[i]) : "";
-
-        if (*others && !text_equal(ones, others))
-            return columns.items[i];
+        if (series_differ(one, other, columns.items[i]))
+            return false;
     }
-    return NULL;
+    return true;
 }
 
 double series_margin(const struct series *series)
 {
     int count = series->log_times.count;
     return count > 1 ? statistics_t_quantile(0.975, count - 1) * series->spread / sqrt(count) : NAN;
+}
+
+struct strings series_values(struct arena *arena, struct series_list list, const struct column *column)
+{
+    struct string_set values = {0};
+    const char *last = "";
+    int number = -1;
+
+    for (const struct series *series = list.items; series < list.items + list.count; series++) {
+        if (series == list.items || series->table != series[-1].table)
+            number = table_column(series->table, column->name);
+
+        const char *value = table_cell(series->table, series->row, number);
+        if (*value && !text_equal(value, last))
+            string_set_add(arena, &values, last = value);
+    }
+    return values.keys;
+}
+
+bool series_vary(struct series_list list, const struct column *column)
+{
+    const char *first = "";
+
+    for (int i = 0; i < list.count; i++) {
+        const char *value = series_get(&list.items[i], column);
+
+        if (*first && *value && !text_equal(first, value))
+            return true;
+        first = *first ? first : value;
+    }
+    return false;
+}
+
+void series_copy_cells(struct table *table, const struct series *series, struct columns columns)
+{
+    for (int i = 0; i < columns.count; i++)
+        cell_set(table, columns.items[i], series_get(series, columns.items[i]));
 }

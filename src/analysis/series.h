@@ -2,18 +2,15 @@
 #pragma once
 
 #include "analysis/statistics.h"
-#include "base/table.h"
-
-/* Columns, separated by commas: what was computed, how, on which hardware, and with which software. */
-#define SERIES_WORKLOAD "net,net_hash,dataset,dataset_hash,batch,steps,optimizer,lr"
-#define SERIES_METHOD "precision,algo,graphs,threads,engine_revision,gpu_limits"
-#define SERIES_HARDWARE "host,gpu,gpu_uuid,cpu"
-#define SERIES_SOFTWARE "cuda_version,cudnn_version,driver_version,cublas_version,openblas_version,kernel_target"
+#include "results/columns.h"
 
 /* From best to worst. */
 enum health { HEALTH_OK, HEALTH_FAILED, HEALTH_WRONG };
 
 extern const char *const health_names[];
+
+/* What spoils a time. */
+enum disturbance { UNDISTURBED, DISTURBED_BY_HEAT, DISTURBED_BY_HARDWARE, DISTURBED_BY_PROCESS };
 
 struct series {
     const struct table *table;
@@ -37,34 +34,59 @@ struct series_list {
     int count;
 };
 
-/* `more_columns` names any that must agree besides the usual ones, such as "run". */
-struct series_list series_collect(struct arena *arena, const struct table *timings, const char *more_columns);
+/* `more` are columns that must agree besides the usual ones, such as the run. */
+struct series_list series_collect(struct arena *arena, const struct table *timings, struct columns more);
 
-static inline const char *series_get(const struct series *series, const char *column)
+static inline const char *series_get(const struct series *series, const struct column *column)
 {
-    return table_get(series->table, series->row, column);
+    return cell_get(series->table, series->row, column);
+}
+
+static inline double series_number(const struct series *series, const struct column *column)
+{
+    return cell_number(series->table, series->row, column);
+}
+
+/* Good or not. */
+static inline int series_processes(const struct series *series)
+{
+    return series->counts[HEALTH_OK] + series->counts[HEALTH_FAILED] + series->counts[HEALTH_WRONG];
 }
 
 /* Wrong numbers in one process spoil the series. A crash in one does not. */
 enum health series_health(const struct series *series);
 
+static inline bool series_is_good(const struct series *series)
+{
+    return series && series_health(series) == HEALTH_OK;
+}
+
 /* The median of a column over the rows that have a number there. */
-double series_median(const struct series *series, const char *column);
+double series_median(const struct series *series, const struct column *column);
 
 /* Its cells in `columns`, as one string that is equal only if they all are. */
-const char *series_key(struct arena *arena, const struct series *series, struct strings columns);
+const char *series_key(struct arena *arena, const struct series *series, struct columns columns);
 
-/* Whether a row of loss.csv or calls.csv agrees with it, in those of the NULL-ended `columns` that the row states. */
-bool series_owns_row(const struct series *series, const struct table *table, int row, const char *const *columns);
+/* Whether a row of loss.csv or calls.csv agrees with it, in those of `columns` that the row states. */
+bool series_owns_row(const struct series *series, const struct table *table, int row, struct columns columns);
 
 /* Whether any of its rows has `word` in a column, or with NULL a number above 0. */
-bool series_ever_has(const struct series *series, const char *column, const char *word);
+bool series_ever_has(const struct series *series, const struct column *column, const char *word);
 
-/* What spoilt its times, such as "a thermal slowdown"; NULL if nothing did. */
-const char *series_disturbance(const struct series *series);
+enum disturbance series_disturbance(const struct series *series);
 
-/* The first of `columns` that both state and in which they differ, or NULL. */
-const char *series_first_difference(const struct series *one, const struct series *other, struct strings columns);
+/* Whether both state a column, and differ in it. */
+bool series_differ(const struct series *one, const struct series *other, const struct column *column);
+bool series_agree(const struct series *one, const struct series *other, struct columns columns);
 
 /* Half the width of the 95% interval of the logarithm of its time; NaN for one process. */
 double series_margin(const struct series *series);
+
+/* The values that the series state in a column, each once, in the order in which they come. */
+struct strings series_values(struct arena *arena, struct series_list list, const struct column *column);
+
+/* Whether there are two or more. */
+bool series_vary(struct series_list list, const struct column *column);
+
+/* Copies the series' cells into the last row of a table. */
+void series_copy_cells(struct table *table, const struct series *series, struct columns columns);

@@ -3,20 +3,25 @@
 struct builder {
     struct arena *arena;
     struct timeline timeline;
-    struct strings page_columns;
-    struct strings track_columns;
+    struct columns page_columns;
+    struct columns track_columns;
     struct string_set page_keys;
     struct string_set gpus;
     struct strings machines; /* by GPU: the host on which it was first seen */
 };
 
+struct columns timeline_track_columns(struct arena *arena)
+{
+    return columns_with(arena, COLUMNS(COL(mode), COL(gpu), COL(gpu_uuid), COL(cpu)), ROLE_METHOD);
+}
+
 /* A container has a new host name each time. Its GPU tells that it is the same machine. */
 static const char *machine_of(struct builder *builder, struct series_list list)
 {
-    const char *host = series_get(&list.items[0], "host");
+    const char *host = series_get(&list.items[0], COL(host));
 
     for (int i = 0; i < list.count; i++) {
-        const char *uuid = series_get(&list.items[i], "gpu_uuid");
+        const char *uuid = series_get(&list.items[i], COL(gpu_uuid));
 
         if (!*uuid)
             continue;
@@ -44,10 +49,10 @@ static struct page *find_page(struct builder *builder, const char *machine, cons
 /* A track goes on from stack to stack, which is its point. But stacks that run side by side each need their own. */
 static const char *stack_among_several(struct series_list list, const struct series *series)
 {
-    const char *stack = series_get(series, "stack");
+    const char *stack = series_get(series, COL(stack));
 
     for (int i = 0; i < list.count && *stack; i++) {
-        const char *other = series_get(&list.items[i], "stack");
+        const char *other = series_get(&list.items[i], COL(stack));
 
         if (*other && !text_equal(other, stack))
             return stack;
@@ -60,9 +65,9 @@ static int find_track(struct builder *builder, struct page *page, struct series_
     const char *stack = stack_among_several(list, series);
 
     /* A worker that died early has stated too little to be told apart. */
-    for (int i = page->track_count - 1; i >= 0 && series_health(series) != HEALTH_OK; i--) {
+    for (int i = page->track_count - 1; i >= 0 && !series_is_good(series); i--) {
         if (text_equal(page->tracks[i].stack, stack) &&
-            !series_first_difference(page->tracks[i].first, series, builder->track_columns))
+            series_agree(page->tracks[i].first, series, builder->track_columns))
             return i;
     }
 
@@ -74,9 +79,9 @@ static int find_track(struct builder *builder, struct page *page, struct series_
     return number;
 }
 
-static void add_run(struct builder *builder, struct noise_book *book, const struct saved_run *run)
+static void add_run(struct builder *builder, struct noise_history *history, const struct saved_run *run)
 {
-    struct series_list list = series_collect(builder->arena, run->timings, "");
+    struct series_list list = series_collect(builder->arena, run->timings, NO_COLUMNS);
     const char *machine = machine_of(builder, list);
 
     for (const struct series *series = list.items; series < list.items + list.count; series++) {
@@ -89,16 +94,16 @@ static void add_run(struct builder *builder, struct noise_book *book, const stru
             .series = series,
             .track = track,
             .modes = list.count,
-            .noise = noise_book_estimate(book, series),
+            .noise = noise_history_estimate(history, series),
         };
     }
     for (int i = 0; i < list.count; i++)
-        noise_book_add(book, &list.items[i]);
+        noise_history_add(history, &list.items[i]);
 }
 
 static void add_baseline(struct builder *builder, const struct saved_run *run)
 {
-    struct series_list list = series_collect(builder->arena, run->timings, "");
+    struct series_list list = series_collect(builder->arena, run->timings, NO_COLUMNS);
     const char *machine = machine_of(builder, list);
 
     for (const struct series *series = list.items; series < list.items + list.count; series++) {
@@ -121,7 +126,7 @@ static void choose_baselines(struct page *page)
     for (const struct point *point = page->points; point < page->points + page->point_count; point++) {
         const struct series **baseline = &page->tracks[point->track].baseline;
 
-        if (series_health(point->series) == HEALTH_OK &&
+        if (series_is_good(point->series) &&
             (!*baseline || (!can_bear_verdicts(*baseline) && can_bear_verdicts(point->series))))
             *baseline = point->series;
     }
@@ -129,10 +134,11 @@ static void choose_baselines(struct page *page)
 
 static bool is_same_run(const struct series *one, const struct series *other)
 {
-    return one == other || (*series_get(one, "run") && text_equal(series_get(one, "run"), series_get(other, "run")));
+    return one == other ||
+           (*series_get(one, COL(run)) && text_equal(series_get(one, COL(run)), series_get(other, COL(run))));
 }
 
-static void judge(struct arena *arena, struct page *page, struct noise_book *book, double threshold_percent)
+static void judge(struct arena *arena, struct page *page, struct noise_history *history, double threshold_percent)
 {
     for (struct point *point = page->points; point < page->points + page->point_count; point++) {
         struct track *track = &page->tracks[point->track];
@@ -144,25 +150,26 @@ static void judge(struct arena *arena, struct page *page, struct noise_book *boo
             finding_prepare(arena, point->is_baseline ? NULL : track->baseline, point->series, point->noise, false);
         finding_judge(&point->to_previous, rule);
         finding_judge(&point->to_baseline, rule);
-        if (series_health(point->series) == HEALTH_OK)
+        if (series_is_good(point->series))
             track->latest = point->series;
     }
     for (struct track *track = page->tracks; track < page->tracks + page->track_count; track++)
-        track->noise = noise_book_estimate(book, track->latest ? track->latest : track->first);
+        track->noise = noise_history_estimate(history, track->latest ? track->latest : track->first);
 }
 
 struct timeline timeline_make(struct arena *arena, struct saved_runs runs, struct saved_runs baselines,
                               double threshold_percent)
 {
-    struct noise_book *book = noise_book_new(arena);
+    struct noise_history *history = noise_history_new(arena);
     struct builder builder = {
         .arena = arena,
-        .page_columns = text_split(arena, "net,net_hash,dataset,dataset_hash,batch,step_limit,optimizer,lr", ","),
-        .track_columns = text_split(arena, TIMELINE_TRACK_COLUMNS, ","),
+        .track_columns = timeline_track_columns(arena),
+        .page_columns = COLUMNS(COL(net), COL(net_hash), COL(dataset), COL(dataset_hash), COL(batch), COL(step_limit),
+                                COL(optimizer), COL(lr)),
     };
 
     for (int i = 0; i < runs.count; i++)
-        add_run(&builder, book, &runs.items[i]);
+        add_run(&builder, history, &runs.items[i]);
 
     int page_count = builder.timeline.page_count;
     for (int i = 0; i < baselines.count; i++)
@@ -172,7 +179,7 @@ struct timeline timeline_make(struct arena *arena, struct saved_runs runs, struc
     for (int i = 0; i < page_count; i++) {
         if (!baselines.count)
             choose_baselines(&builder.timeline.pages[i]);
-        judge(arena, &builder.timeline.pages[i], book, threshold_percent);
+        judge(arena, &builder.timeline.pages[i], history, threshold_percent);
     }
     return builder.timeline;
 }

@@ -3,9 +3,6 @@
 
 #include "analysis/finding.h"
 
-/* Columns, separated by commas, in which the points of a track agree. */
-#define TIMELINE_TRACK_COLUMNS "mode,gpu,gpu_uuid,cpu," SERIES_METHOD
-
 struct point {
     const struct saved_run *run;
     const struct series *series;
@@ -39,8 +36,12 @@ struct page {
 struct timeline {
     struct page *pages;
     int page_count;
+
     bool has_chosen_baseline; /* at least one track has */
 };
+
+/* Those in which the points of a track agree. */
+struct columns timeline_track_columns(struct arena *arena);
 
 /* Without `baselines`, each track is held against its first run that is good enough. */
 struct timeline timeline_make(struct arena *arena, struct saved_runs runs, struct saved_runs baselines,

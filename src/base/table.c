@@ -57,12 +57,6 @@ void table_put(struct table *table, int row, const char *column, const char *val
     cells->items[index] = text_copy(table->arena, value);
 }
 
-void table_set_real(struct table *table, const char *column, double value)
-{
-    if (isfinite(value))
-        TABLE_SET(table, column, "%.6g", value);
-}
-
 void table_merge_row(struct table *table, const struct table *source, int source_row)
 {
     for (int column = 0; column < source->columns.count; column++) {

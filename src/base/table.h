@@ -33,8 +33,5 @@ void table_put(struct table *table, int row, const char *column, const char *val
 #define TABLE_SET(table, column, ...) \
     table_put(table, (table)->row_count - 1, column, text_format((table)->arena, __VA_ARGS__))
 
-/* The same for a number, to six digits. One that is not finite leaves the cell alone. */
-void table_set_real(struct table *table, const char *column, double value);
-
 /* Copies the non-empty cells of another table's row into the last row. */
 void table_merge_row(struct table *table, const struct table *source, int source_row);

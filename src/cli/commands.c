@@ -1,78 +1,145 @@
 #include "cli/commands.h"
 
-#include <stdio.h>
+#include "cli/options.h"
+#include "os/process.h"
+#include "report/comparison.h"
+#include "report/history.h"
+#include "report/inspection.h"
+#include "report/page.h"
+#include "report/profile.h"
+#include "report/summary.h"
+#include "run/check.h"
+#include "run/run.h"
 
-#include "os/files.h"
-#include "report/figures.h"
-#include "results/csv/csv.h"
-#include "results/json.h"
-
-enum status command_told(enum status status)
+/* For a command to end with, when the user has been told all. */
+static enum status command_told(enum status status)
 {
     return FAIL(status, "%s", "");
 }
 
-void command_print(const struct settings *settings, const struct document *document, const struct table *data)
+enum status command_run(struct arena *arena, const struct settings *settings)
 {
-    if (settings->format == FORMAT_CSV)
-        fputs(csv_write(document->arena, data).bytes, stdout);
-    else if (settings->format == FORMAT_JSON)
-        fputs(json_render(document->arena, json_of_table(data)), stdout);
-    else
-        fputs(document_render(document, (enum format)settings->format), stdout);
-    fflush(stdout);
-}
-
-enum status command_measure(struct arena *arena, const struct experiment *experiment, struct run *run,
-                            enum status *outcome)
-{
-    TRY(run_folder_begin(arena, experiment->settings->results, experiment->settings->label, run));
-    *outcome = run_experiment(arena, experiment, run);
-    return STATUS_OK;
-}
-
-enum status command_measure_and_present(struct arena *arena, const struct settings *settings,
-                                        void (*present)(struct arena *, const struct settings *, const struct run *))
-{
-    struct experiment experiment;
     struct run run;
-    enum status outcome = STATUS_OK;
-    enum status status = experiment_open(arena, settings, &experiment);
+    enum status outcome;
 
-    if (status == STATUS_OK)
-        status = command_measure(arena, &experiment, &run, &outcome);
-    experiment_close(&experiment);
-    TRY(status);
-
+    TRY(run_measure(arena, settings, &run, &outcome));
     if (run.files[RUN_TIMINGS]->row_count)
-        present(arena, settings, &run);
+        summary_print(arena, settings, &run);
+    summary_finish_folder(arena, &run, false);
     return command_told(outcome);
 }
 
-void command_finish_folder(struct arena *arena, const struct run *run, bool with_layers)
+enum status command_profile(struct arena *arena, const struct settings *settings)
 {
-    if (!run->saved)
-        return;
+    struct run run;
+    enum status outcome;
 
-    struct pivot pivot = pivot_make(arena, run->files[RUN_TIMINGS], NULL);
-    struct easel easel = {&(struct document){.arena = arena}, run->folder, false};
-
-    figure_modes(&easel, &pivot);
-    figure_versions(&easel, &pivot);
-    if (with_layers)
-        figure_layers(&easel, &pivot, run->files[RUN_CALLS]);
-    note("\nSaved in %s", run->folder);
+    TRY(run_measure(arena, settings, &run, &outcome));
+    if (run.files[RUN_TIMINGS]->row_count)
+        profile_print(arena, &run, settings->format);
+    summary_finish_folder(arena, &run, true);
+    return command_told(outcome);
 }
 
-struct saved_runs command_as_saved(struct arena *arena, const struct run *run)
+enum status command_compare(struct arena *arena, const struct settings *settings)
 {
-    struct saved_run *saved = ARENA_NEW(arena, struct saved_run, 1);
+    struct strings names = settings->arguments;
+    struct comparison comparison;
 
-    *saved = (struct saved_run){
-        .name = path_name(run->folder),
-        .path = path_join(arena, run->folder, run_file_names[RUN_TIMINGS]),
-        .folder = run->folder,
-        .timings = run->files[RUN_TIMINGS],
-    };
-    return (struct saved_runs){saved, 1};
+    TRY(comparison_of_names(arena, names.items[0], names.count > 1 ? names.items[1] : NULL,
+                            settings_for_comparison(settings), &comparison));
+    if (names.count == 1 && !comparison.findings.count)
+        return FAIL(STATUS_BAD_INPUT, "no mode of %s ran on two stacks; name a second run, as in: %s compare OLD NEW",
+                    names.items[0], settings->program);
+    comparison_print(arena, &comparison, settings->format);
+    return command_told(comparison.status);
+}
+
+enum status command_check(struct arena *arena, const struct settings *settings)
+{
+    struct settings again = *settings;
+    struct baseline_check check;
+    struct run run;
+    struct comparison comparison;
+    enum status outcome;
+
+    TRY(check_prepare(arena, settings, &check));
+    for (const struct flag *flag = check.flags.items; flag < check.flags.items + check.flags.count; flag++) {
+        if (options_set(arena, flag->name, flag->value ? flag->value : "yes", &again) != STATUS_OK)
+            return FAIL(STATUS_BAD_INPUT, "the baseline cannot be repeated: %s", status_message());
+    }
+
+    TRY(check_measure(arena, &check, &again, &run, &outcome));
+    summary_finish_folder(arena, &run, false);
+    if (process_interrupted() || !run.files[RUN_TIMINGS]->row_count)
+        return command_told(status_worst(outcome, STATUS_FAILED));
+
+    TRY(check_compare(arena, settings, &check, &run, &comparison));
+    comparison_print(arena, &comparison, settings->format);
+    return command_told(status_worst(outcome, comparison.status));
+}
+
+/* It shows verdicts, and exits on none. */
+enum status command_history(struct arena *arena, const struct settings *settings)
+{
+    struct saved_runs baselines = {0};
+
+    if (settings->baseline)
+        TRY(store_find(arena, settings->results, settings->baseline, &baselines));
+
+    struct saved_runs runs = store_list(arena, settings->results);
+    struct timeline timeline = timeline_make(arena, runs, baselines, settings->threshold_percent);
+    if (!runs.count)
+        note("There are no saved runs in %s yet. --results names another folder.", settings->results);
+    else if (settings->baseline && !timeline.has_chosen_baseline)
+        return FAIL(STATUS_BAD_INPUT, "--baseline %s: no run in %s has its workload, mode and machine",
+                    settings->baseline, settings->results);
+    return history_print(arena, settings, &timeline);
+}
+
+enum status command_report(struct arena *arena, const struct settings *settings)
+{
+    struct saved_runs runs = {0};
+
+    if (!settings->arguments.count)
+        TRY(store_find_newest(arena, settings->results, &runs));
+    for (int i = 0; i < settings->arguments.count; i++)
+        TRY(store_find(arena, settings->results, settings->arguments.items[i], &runs));
+    return page_print(arena, settings, runs);
+}
+
+enum status command_doctor(struct arena *arena, const struct settings *settings)
+{
+    struct document document = {.arena = arena};
+    struct examination examination;
+
+    TRY(doctor_examine(arena, settings, &examination));
+    report_doctor(&document, &examination);
+    if (settings->format == FORMAT_JSON)
+        format_print_json(arena, report_doctor_json(&examination));
+    else
+        format_print(settings->format, &document, examination.checks);
+    return command_told(examination.all_can_train ? STATUS_OK : STATUS_UNAVAILABLE);
+}
+
+enum status command_stacks(struct arena *arena, const struct settings *settings)
+{
+    struct document document = {.arena = arena};
+    struct inventory inventory;
+
+    TRY(doctor_list_stacks(arena, settings, &inventory));
+    report_stacks(&document, &inventory, settings->program);
+    format_print(settings->format, &document, inventory.stacks);
+    return STATUS_OK;
+}
+
+enum status command_verify(struct arena *arena, const struct settings *settings)
+{
+    struct document document = {.arena = arena};
+    struct verification verification;
+
+    TRY(verification_run(arena, settings, &verification));
+    report_verify(&document, &verification);
+    format_print(settings->format, &document, verification.comparisons);
+    return command_told(verification.worst);
 }

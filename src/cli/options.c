@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "engines/engine.h"
-#include "render/document.h"
+#include "render/formats.h"
 
 #define AT(field) offsetof(struct settings, field)
 

@@ -6,7 +6,7 @@
 #include "base/unicode.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "render/document.h"
+#include "render/formats.h"
 
 static enum status set_number(const struct option *option, const char *value, void *field)
 {

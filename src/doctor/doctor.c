@@ -116,7 +116,7 @@ static bool examine_data(const struct settings *settings, struct table *checks)
     return true;
 }
 
-enum status doctor_examine(struct arena *arena, const struct settings *settings, struct findings *findings)
+enum status doctor_examine(struct arena *arena, const struct settings *settings, struct examination *examination)
 {
     struct stack system = stack_of_system();
     struct outcome outcomes[CHECK_COUNT] = {0};
@@ -126,32 +126,32 @@ enum status doctor_examine(struct arena *arena, const struct settings *settings,
     TRY(stack_parse_all(arena, settings->stacks, &stacks));
     if (!stacks.count)
         *ARENA_PUSH(arena, stacks.items, stacks.count) = system;
-    *findings = (struct findings){table_new(arena, ""), table_new(arena, ""), .stack_count = stacks.count};
+    *examination = (struct examination){table_new(arena, ""), table_new(arena, ""), .stack_count = stacks.count};
 
     for (const struct stack *stack = stacks.items; stack < stacks.items + stacks.count; stack++) {
         for (int check = 0; check < FIRST_HOST_CHECK; check++)
             outcomes[check] = run_check(arena, settings, stack, check, outcomes);
         for (int check = 0; check < FIRST_HOST_CHECK; check++) {
-            add_outcome(findings->checks, stack->name, check, outcomes);
+            add_outcome(examination->checks, stack->name, check, outcomes);
             failed |= outcomes[check].status == STATUS_OK ? 0 : BIT(check);
         }
-        versions_add(findings->versions, stack, outcomes);
+        versions_add(examination->versions, stack, outcomes);
 
         /* The GPUs are the same under every stack. */
-        if (!findings->devices)
-            findings->devices = gather_devices(outcomes);
+        if (!examination->devices)
+            examination->devices = gather_devices(outcomes);
     }
     for (int check = FIRST_HOST_CHECK; check < CHECK_COUNT; check++) {
         outcomes[check] = run_check(arena, settings, &system, check, outcomes);
-        add_outcome(findings->checks, "", check, outcomes);
+        add_outcome(examination->checks, "", check, outcomes);
         failed |= outcomes[check].status == STATUS_OK ? 0 : BIT(check);
     }
 
-    bool has_data = examine_data(settings, findings->checks);
-    findings->all_can_train = true;
+    bool has_data = examine_data(settings, examination->checks);
+    examination->all_can_train = true;
     for (int mode = 0; mode < MODE_COUNT; mode++) {
-        findings->can_train[mode] = has_data && !(failed & BIT(MODE_CHECKS[mode]));
-        findings->all_can_train &= findings->can_train[mode];
+        examination->can_train[mode] = has_data && !(failed & BIT(MODE_CHECKS[mode]));
+        examination->all_can_train &= examination->can_train[mode];
     }
     return STATUS_OK;
 }

@@ -3,7 +3,7 @@
 
 #include "run/preflight.h"
 
-struct findings {
+struct examination {
     struct table *checks;   /* stack, link (the check's name), status (ok, warning, failed or skipped), detail, fix */
     struct table *versions; /* see versions.h */
     struct table *devices;  /* a row for each GPU */
@@ -13,7 +13,7 @@ struct findings {
 };
 
 /* Runs every check, and goes on past those that fail. It fails only for a bad --stack. */
-enum status doctor_examine(struct arena *arena, const struct settings *settings, struct findings *findings);
+enum status doctor_examine(struct arena *arena, const struct settings *settings, struct examination *examination);
 
 struct inventory {
     struct table *stacks; /* a row for each install, as its libraries describe themselves once they are loaded */

@@ -1,7 +1,5 @@
 #include "engines/engine.h"
 
-const char *const mode_names[] = {"cpu", "cuda", "cudnn", NULL};
-
 const struct engine *engine_for_mode(enum mode mode)
 {
     static const struct engine *const engines[MODE_COUNT] = {&engine_cpu, &engine_cuda, &engine_cudnn};

@@ -63,8 +63,6 @@ extern const struct engine engine_cpu;
 extern const struct engine engine_cuda;
 extern const struct engine engine_cudnn;
 
-extern const char *const mode_names[];
-
 const struct engine *engine_for_mode(enum mode mode);
 
 /* For engines: adds a row to `setup->calls`, as its last. */

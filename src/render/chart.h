@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/statistics.h"
-#include "base/text.h"
+#include "render/document.h"
 
 enum { CHART_WIDTH = 760, CHART_SIDE = 16, CHART_MOST_BARS = 120, CHART_MOST_LINES = 12 };
 
@@ -87,12 +87,16 @@ struct line_chart {
     int mark_count;
 };
 
-/* Unavailable without gnuplot; the script and the data are written all the same. */
-enum status chart_draw_bars(struct arena *arena, const char *folder, const struct bar_chart *chart);
-enum status chart_draw_lines(struct arena *arena, const char *folder, const struct line_chart *chart);
+/* Where charts go. One that cannot be drawn is noted once, and never fails the command. */
+struct chart_writer {
+    struct document *document; /* gets a block for each chart that was drawn */
+    const char *folder;
+    bool has_complained;
+};
 
-/* One colour for each mode, everywhere, from Okabe and Ito's palette for colour-blind readers. */
-unsigned chart_colour(const char *mode);
+/* An empty chart is left out. Without gnuplot, the script and the data are written all the same. */
+void chart_draw_bars(struct chart_writer *writer, const struct bar_chart *chart);
+void chart_draw_lines(struct chart_writer *writer, const struct line_chart *chart);
 
 /* For the two forms: chart_axis.c and gnuplot.c. */
 
@@ -112,5 +116,5 @@ int gnuplot_text_width(const char *text);
 const char *gnuplot_quote(struct arena *arena, const char *text, int most_width);
 
 /* `body` goes between the common settings and the drawing of the PNG, and must end in a plot command. */
-enum status gnuplot_draw(struct arena *arena, const char *folder, const struct chart *chart, int height,
-                         const char *body, const char *data);
+void gnuplot_draw(struct chart_writer *writer, const struct chart *chart, int height, const char *body,
+                  const char *data);

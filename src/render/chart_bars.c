@@ -46,8 +46,12 @@ struct bar chart_more_bars(struct arena *arena, int count)
     return (struct bar){.label = "", .value = text_format(arena, "and %d more", count), .low = NAN};
 }
 
-enum status chart_draw_bars(struct arena *arena, const char *folder, const struct bar_chart *chart)
+void chart_draw_bars(struct chart_writer *writer, const struct bar_chart *chart)
 {
+    if (!chart->count)
+        return;
+
+    struct arena *arena = writer->document->arena;
     struct drawing drawing = {text_new(arena), text_new(arena), 0};
     int count = MIN(chart->count, CHART_MOST_BARS);
     int label_width = 0;
@@ -76,6 +80,6 @@ enum status chart_draw_bars(struct arena *arena, const char *folder, const struc
     if (has_intervals)
         text_add(&drawing.body, ", \\\n     data using 2:1:4:5 with xerrorbars pointtype -1 linecolor '#222222'");
     text_add(&drawing.body, "\n");
-    return gnuplot_draw(arena, folder, &chart->chart, TOP + BOTTOM + (int)(drawing.row * ROW_HEIGHT),
-                        drawing.body.bytes, drawing.data.bytes);
+    gnuplot_draw(writer, &chart->chart, TOP + BOTTOM + (int)(drawing.row * ROW_HEIGHT), drawing.body.bytes,
+                 drawing.data.bytes);
 }

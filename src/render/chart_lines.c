@@ -134,8 +134,12 @@ static void add_lines(struct drawing *drawing)
     text_add(&drawing->body, "\n");
 }
 
-enum status chart_draw_lines(struct arena *arena, const char *folder, const struct line_chart *chart)
+void chart_draw_lines(struct chart_writer *writer, const struct line_chart *chart)
 {
+    if (!chart->count)
+        return;
+
+    struct arena *arena = writer->document->arena;
     struct drawing drawing = {chart, text_new(arena), text_new(arena), .depth = TOP + PLOT_HEIGHT + AXIS_HEIGHT};
 
     drawing.x = add_axis(&drawing, 'x', &chart->x);
@@ -149,6 +153,5 @@ enum status chart_draw_lines(struct arena *arena, const char *folder, const stru
     add_key(&drawing);
     add_marks(&drawing);
     add_lines(&drawing);
-    return gnuplot_draw(arena, folder, &chart->chart, drawing.depth + CHART_SIDE, drawing.body.bytes,
-                        drawing.data.bytes);
+    gnuplot_draw(writer, &chart->chart, drawing.depth + CHART_SIDE, drawing.body.bytes, drawing.data.bytes);
 }

@@ -2,10 +2,6 @@
 
 #include <limits.h>
 
-#include "base/unicode.h"
-
-const char *const format_names[] = {"table", "md", "csv", "json", "html", "github-benchmark", NULL};
-
 void document_add(struct document *document, struct block block)
 {
     *ARENA_PUSH(document->arena, document->blocks, document->count) = block;
@@ -40,31 +36,4 @@ void document_add_table(struct document *document, const struct table *table, co
     }
     if (shown->columns.count)
         document_add(document, (struct block){BLOCK_TABLE, .table = shown, .right_aligned = bits});
-}
-
-char *document_render(const struct document *document, enum format format)
-{
-    if (format == FORMAT_HTML)
-        return document_render_html(document);
-    return format == FORMAT_MARKDOWN ? document_render_markdown(document) : document_render_plain(document);
-}
-
-char *document_clean(struct arena *arena, const char *text, const char *line_end)
-{
-    struct text clean = text_new(arena);
-
-    while (*text) {
-        const char *start = text;
-        uint32_t character = unicode_next(&text);
-
-        if (character == '\n')
-            text_add(&clean, "%s", line_end);
-        else if (character < ' ' || (character >= 0x7f && character < 0xa0))
-            text_add_bytes(&clean, " ", 1);
-        else if (character == UNICODE_REPLACEMENT)
-            text_add_bytes(&clean, "?", 1);
-        else
-            text_add_bytes(&clean, start, (size_t)(text - start));
-    }
-    return clean.bytes;
 }

@@ -2,16 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-
-enum format { FORMAT_TABLE, FORMAT_MARKDOWN, FORMAT_CSV, FORMAT_JSON, FORMAT_HTML, FORMAT_GITHUB_BENCHMARK };
-
-extern const char *const format_names[];
-
-/* For programs: these print a table of data in place of the document. */
-static inline bool format_is_data(enum format format)
-{
-    return format == FORMAT_CSV || format == FORMAT_JSON;
-}
+#include "base/unicode.h"
 
 enum block_kind {
     BLOCK_HEADING,
@@ -48,15 +39,10 @@ void document_add_fact(struct document *document, const char *name, const char *
 /* Leaves out the columns that are empty. Those named in `right_aligned`, with commas between, hold numbers. */
 void document_add_table(struct document *document, const struct table *table, const char *right_aligned);
 
-/* `format` is table, Markdown or HTML. */
-char *document_render(const struct document *document, enum format format);
-
+/* The renderers: plain.c, markdown.c and html.c. */
 char *document_render_plain(const struct document *document);
 char *document_render_markdown(const struct document *document);
 char *document_render_html(const struct document *document);
-
-/* Without control characters, and valid UTF-8. Line ends become `line_end`. */
-char *document_clean(struct arena *arena, const char *text, const char *line_end);
 
 static inline bool block_aligns_right(const struct block *block, int column)
 {

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
+
 #include <string.h>
 
 #include "base/numbers.h"
@@ -11,7 +11,6 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
-#include "render/document.h"
 
 enum { PNG_SCALE = 2 };
 
@@ -19,17 +18,6 @@ enum { PNG_SCALE = 2 };
 enum { TITLE_WIDTH = 540, SUBTITLE_WIDTH = 800 };
 
 static const double TIMEOUT_S = 60;
-
-unsigned chart_colour(const char *mode)
-{
-    static const char *const families[] = {"cpu", "cuda", "cudnn", "pytorch", "jax", "tensorflow", NULL};
-    static const unsigned colours[] = {0x999999, 0xe69f00, 0x0072b2, 0x009e73, 0xd55e00, 0xcc79a7, 0x56b4e9};
-    char family[sizeof "tensorflow"];
-
-    /* pytorch-eager is of PyTorch's family. */
-    snprintf(family, sizeof family, "%.*s", (int)strcspn(mode, " -_+,("), mode);
-    return colours[1 + text_choice(family, families)];
-}
 
 /* Of DejaVu Sans at 13 pixels, which is the widest of the usual sans-serif fonts. */
 static double character_width(const char *start, const char *end)
@@ -62,7 +50,7 @@ int gnuplot_text_width(const char *text)
  */
 const char *gnuplot_quote(struct arena *arena, const char *text, int most_width)
 {
-    const char *rest = document_clean(arena, text, " ");
+    const char *rest = unicode_clean(arena, text, " ");
     bool is_cut = gnuplot_text_width(rest) > most_width;
     struct text kept = text_new(arena);
 
@@ -103,8 +91,8 @@ static char *write_script(struct arena *arena, const struct chart *chart, int he
     return script.bytes;
 }
 
-enum status gnuplot_draw(struct arena *arena, const char *folder, const struct chart *chart, int height,
-                         const char *body, const char *data)
+static enum status draw(struct arena *arena, const char *folder, const struct chart *chart, int height,
+                        const char *body, const char *data)
 {
     static const char *const endings[] = {"svg", "png"};
     const char *script = write_script(arena, chart, height, body);
@@ -128,4 +116,19 @@ enum status gnuplot_draw(struct arena *arena, const char *folder, const struct c
         file_remove(drawn);
     }
     return status;
+}
+
+void gnuplot_draw(struct chart_writer *writer, const struct chart *chart, int height, const char *body,
+                  const char *data)
+{
+    enum status status = draw(writer->document->arena, writer->folder, chart, height, body, data);
+
+    if (status == STATUS_OK)
+        document_add(writer->document, (struct block){BLOCK_CHART, .name = chart->name, .text = chart->title});
+    else if (!writer->has_complained && status == STATUS_UNAVAILABLE)
+        note("\nNo charts were drawn: %s. Their scripts are saved, for `gnuplot %s.gp` and so on.", status_message(),
+             chart->name);
+    else if (!writer->has_complained)
+        note("\nThe chart %s was not drawn: %s", chart->name, status_message());
+    writer->has_complained |= status != STATUS_OK;
 }

@@ -23,7 +23,7 @@ static const char *escaped(struct arena *arena, const char *text, const char *li
 {
     struct text out = text_new(arena);
 
-    for (const char *c = document_clean(arena, text, "\n"); *c; c++) {
+    for (const char *c = unicode_clean(arena, text, "\n"); *c; c++) {
         if (*c == '\n')
             text_add(&out, "%s", line_end);
         else if (*c == '<' || *c == '>' || *c == '&' || *c == '"')

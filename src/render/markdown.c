@@ -20,7 +20,7 @@ static bool needs_escape(const char *line, const char *c)
 
 static void add_text(struct text *out, const char *text)
 {
-    const char *line = document_clean(out->arena, text, "\n");
+    const char *line = unicode_clean(out->arena, text, "\n");
 
     for (const char *c = line; *c; c++) {
         if (*c == '\n') {
@@ -59,7 +59,7 @@ static void add_block(struct text *out, const struct block *block, bool is_first
         return;
     case BLOCK_COMMAND:
         /* Indented and not fenced, since no content can end that. */
-        text_add(out, "    %s\n", document_clean(out->arena, block->text, "\n    "));
+        text_add(out, "    %s\n", unicode_clean(out->arena, block->text, "\n    "));
         return;
     case BLOCK_CHART:
         text_add(out, "![");

@@ -1,12 +1,2 @@
-sources += files(
-  'chart_axis.c',
-  'chart_bars.c',
-  'chart_lines.c',
-  'chart_writer.c',
-  'document.c',
-  'gnuplot.c',
-  'html.c',
-  'markdown.c',
-  'plain.c',
-  'units.c',
-)
+sources += files('chart_axis.c', 'chart_bars.c', 'chart_lines.c', 'document.c', 'formats.c', 'gnuplot.c', 'html.c',
+                 'markdown.c', 'plain.c', 'units.c', )

@@ -8,7 +8,7 @@
 static struct strings cell_lines(struct arena *arena, const struct table *table, int row, int column)
 {
     const char *cell = row < 0 ? table->columns.items[column] : table_cell(table, row, column);
-    return text_split(arena, document_clean(arena, cell, "\n"), "\n");
+    return text_split(arena, unicode_clean(arena, cell, "\n"), "\n");
 }
 
 static void end_line(struct text *out)
@@ -75,8 +75,8 @@ static int add_facts(struct text *out, const struct block *first, const struct b
 
     const char *next_line = text_format(out->arena, "\n%*s", width + 2, "");
     for (int i = 0; i < count; i++)
-        text_add(out, "%s%*s%s\n", document_clean(out->arena, first[i].name, " "),
-                 width + 2 - unicode_width(first[i].name), "", document_clean(out->arena, first[i].text, next_line));
+        text_add(out, "%s%*s%s\n", unicode_clean(out->arena, first[i].name, " "),
+                 width + 2 - unicode_width(first[i].name), "", unicode_clean(out->arena, first[i].text, next_line));
     return count;
 }
 
@@ -96,9 +96,9 @@ char *document_render_plain(const struct document *document)
         else if (block->kind == BLOCK_FACT)
             block += add_facts(&out, block, end) - 1;
         else if (block->kind == BLOCK_COMMAND)
-            text_add(&out, "    %s\n", document_clean(out.arena, block->text, "\n    "));
+            text_add(&out, "    %s\n", unicode_clean(out.arena, block->text, "\n    "));
         else
-            text_add(&out, "%s\n", document_clean(out.arena, block->text, "\n"));
+            text_add(&out, "%s\n", unicode_clean(out.arena, block->text, "\n"));
     }
     return out.bytes;
 }

@@ -52,13 +52,13 @@ static void show_checks(struct document *document, const struct table *checks, b
     }
 }
 
-static void show_verdict(struct document *document, const struct findings *findings)
+static void show_verdict(struct document *document, const struct examination *examination)
 {
     struct text able = text_new(document->arena);
     struct text unable = text_new(document->arena);
 
     for (int mode = 0; mode < MODE_COUNT; mode++)
-        text_add_item(findings->can_train[mode] ? &able : &unable, ", ", "%s", known_modes[mode].name);
+        text_add_item(examination->can_train[mode] ? &able : &unable, ", ", "%s", known_modes[mode].name);
     if (unable.length)
         DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "Can train: %s. Cannot train: %s. Start with the first failed check.",
                      able.length ? able.bytes : "none", unable.bytes);
@@ -66,13 +66,13 @@ static void show_verdict(struct document *document, const struct findings *findi
         DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "All three modes can train.");
 }
 
-void report_doctor(struct document *document, const struct findings *findings)
+void report_doctor(struct document *document, const struct examination *examination)
 {
     /* The checks go last, so that they are what stays on the screen. */
-    show_devices(document, findings->devices);
-    show_versions(document, findings->versions, findings->stack_count > 1);
-    show_checks(document, findings->checks, findings->stack_count > 1);
-    show_verdict(document, findings);
+    show_devices(document, examination->devices);
+    show_versions(document, examination->versions, examination->stack_count > 1);
+    show_checks(document, examination->checks, examination->stack_count > 1);
+    show_verdict(document, examination);
 }
 
 static json_t *json_of_property(const char *name, const char *value)
@@ -91,14 +91,14 @@ static json_t *json_of_property(const char *name, const char *value)
     return *value ? json_of_text(value) : json_null();
 }
 
-const char *report_doctor_json(struct arena *arena, const struct findings *findings)
+json_t *report_doctor_json(const struct examination *examination)
 {
-    const struct table *devices = findings->devices;
+    const struct table *devices = examination->devices;
     json_t *modes = json_object();
     json_t *gpus = json_array();
 
     for (int mode = 0; mode < MODE_COUNT; mode++)
-        json_object_set_new(modes, known_modes[mode].name, json_boolean(findings->can_train[mode]));
+        json_object_set_new(modes, known_modes[mode].name, json_boolean(examination->can_train[mode]));
     for (int row = 0; row < devices->row_count; row++) {
         json_t *gpu = json_object();
 
@@ -109,7 +109,6 @@ const char *report_doctor_json(struct arena *arena, const struct findings *findi
         }
         json_array_append_new(gpus, gpu);
     }
-    return json_render(arena, json_pack("{sisosososo}", "format", 1, "can_train", modes, "links",
-                                        json_of_table(findings->checks), "versions", json_of_table(findings->versions),
-                                        "gpus", gpus));
+    return json_pack("{sisosososo}", "format", 1, "can_train", modes, "links", json_of_table(examination->checks),
+                     "versions", json_of_table(examination->versions), "gpus", gpus);
 }

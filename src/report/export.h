@@ -5,8 +5,8 @@
 
 #include "report/nodes.h"
 
-/* `standings` may be NULL. */
-struct table *export_table(struct arena *arena, const struct pivot *pivot, const struct standing *standings);
+/* `scores` may be NULL. */
+struct table *export_table(struct arena *arena, const struct pivot *pivot, const struct outlier_score *scores);
 
 /* For github-action-benchmark's customSmallerIsBetter. It has no way to say wrong or failed, so those are left out. */
 json_t *export_github_benchmark(struct arena *arena, const struct pivot *pivot);

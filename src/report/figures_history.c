@@ -6,7 +6,7 @@
 
 #include "base/string_set.h"
 #include "render/units.h"
-#include "report/context.h"
+#include "report/captions.h"
 #include "results/dates.h"
 
 struct moment {
@@ -34,9 +34,9 @@ static struct moment *list_moments(struct arena *arena, struct series_list list,
 
     *count = 0;
     for (const struct series *series = list.items; series < list.items + list.count; series++) {
-        double when_s = date_seconds(series_get(series, "started_utc"));
+        double when_s = date_seconds(series_get(series, COL(started_utc)));
 
-        if (isfinite(when_s) && series_health(series) == HEALTH_OK)
+        if (isfinite(when_s) && series_is_good(series))
             moments[(*count)++] = (struct moment){when_s, series};
     }
     qsort(moments, (size_t)*count, sizeof *moments, by_time);
@@ -47,14 +47,14 @@ static struct moment *list_moments(struct arena *arena, struct series_list list,
 static void mark_changes(struct arena *arena, struct line_chart *chart, struct string_set *marked,
                          const struct series *before, const struct moment *now)
 {
-    struct strings columns = text_split(arena, SERIES_SOFTWARE "," SERIES_METHOD, ",");
+    struct columns columns = columns_with(arena, columns_with(arena, NO_COLUMNS, ROLE_SOFTWARE), ROLE_METHOD);
 
     for (int i = 0; i < columns.count; i++) {
-        if (!series_first_difference(before, now->series, (struct strings){columns.items + i, 1}))
+        if (!series_differ(before, now->series, columns.items[i]))
             continue;
 
         const char *change =
-            text_format(arena, "%s → %s", context_phrase(arena, columns.items[i], series_get(before, columns.items[i])),
+            text_format(arena, "%s → %s", caption_phrase(arena, columns.items[i], series_get(before, columns.items[i])),
                         series_get(now->series, columns.items[i]));
         int known = marked->keys.count;
         if (string_set_add(arena, marked, text_format(arena, "%.3f %s", now->when_s, change)) == known)
@@ -64,8 +64,8 @@ static void mark_changes(struct arena *arena, struct line_chart *chart, struct s
 
 static const char *track_name(struct arena *arena, const struct series *series, bool names_stack)
 {
-    return context_join(arena, context_mode_title(series_get(series, "mode")), ", ",
-                        names_stack ? series_get(series, "stack") : "");
+    return caption_join(arena, mode_title(series_get(series, COL(mode))), ", ",
+                        names_stack ? series_get(series, COL(stack)) : "");
 }
 
 /* Whether some mode ran on two stacks at once. Otherwise a stack's new name is no reason to break its line. */
@@ -75,15 +75,15 @@ static bool has_rival_stacks(struct arena *arena, const struct moment *moments, 
 
     for (int i = 0; i < count; i++)
         string_set_add(arena, &seen,
-                       text_format(arena, "%.3f %s", moments[i].when_s, series_get(moments[i].series, "mode")));
+                       text_format(arena, "%.3f %s", moments[i].when_s, series_get(moments[i].series, COL(mode))));
     return seen.keys.count < count;
 }
 
-void figure_history(struct easel *easel, const char *name, struct series_list list)
+void figure_history(struct chart_writer *writer, const char *name, struct series_list list)
 {
-    struct arena *arena = easel->document->arena;
+    struct arena *arena = writer->document->arena;
     struct line_chart chart = {
-        .chart = {name, text_format(arena, "%s, run by run (lower is faster)", context_time_title(arena, list)),
+        .chart = {name, text_format(arena, "%s, run by run (lower is faster)", caption_time_title(arena, list)),
                   figure_subtitle(arena, "", list)},
         .x = {"start of the run (UTC)", AXIS_DATE},
         .y = {"change since the first run", AXIS_PERCENT},
@@ -119,5 +119,5 @@ void figure_history(struct easel *easel, const char *name, struct series_list li
                                    : text_format(arena, "%s: from %s to %s", names.keys.items[i], first,
                                                  units_time(arena, tracks[i].last->time_s));
     }
-    easel_draw_lines(easel, &chart);
+    chart_draw_lines(writer, &chart);
 }

@@ -7,14 +7,14 @@
 #include "base/numbers.h"
 #include "base/string_set.h"
 #include "render/units.h"
-#include "report/context.h"
+#include "report/captions.h"
 
 enum { CURVE_POINTS = 50, MOST_EXTRA_WIDTH = 5 };
 
 /* The rows of loss.csv that are from the series' first process. */
 static int *find_losses(struct arena *arena, const struct table *losses, const struct series *series, int *count)
 {
-    static const char *const columns[] = {"run", "mode", "stack", "net", "batch", "repeat", NULL};
+    struct columns columns = columns_join(arena, COLUMNS(COL(run)), RUN_PROCESS_COLUMNS);
     int *rows = NULL;
 
     for (int row = 0; row < losses->row_count; row++) {
@@ -29,7 +29,7 @@ static void add_curve(struct arena *arena, struct line_chart *chart, const struc
                       const struct series *series, const struct table *losses)
 {
     bool is_timed = chart->x.kind == AXIS_LOG_SECONDS;
-    double step_x = is_timed ? series->time_s / table_number(series->table, series->row, "steps") : 1;
+    double step_x = is_timed ? series->time_s / series_number(series, COL(steps)) : 1;
     int count = 0;
     const int *rows = find_losses(arena, losses, series, &count);
     struct line *line = NULL;
@@ -42,20 +42,20 @@ static void add_curve(struct arena *arena, struct line_chart *chart, const struc
         int span = MIN(1 + start / 4, is_timed ? count : CEIL_DIV(count, CURVE_POINTS));
         end = count - start < span + span / 2 ? count : start + span;
         for (int i = start; i < end; i++) {
-            loss += table_number(losses, rows[i], "loss") / (end - start);
-            step += table_number(losses, rows[i], "step") / (end - start);
+            loss += cell_number(losses, rows[i], COL(loss)) / (end - start);
+            step += cell_number(losses, rows[i], COL(step)) / (end - start);
         }
         if (!(loss > 0 && step * step_x > 0))
             continue;
         if (!line)
-            line = figure_add_line(arena, chart, series, pivot_series_title(arena, pivot, series, ""));
+            line = figure_add_line(arena, chart, series, caption_mode_and_series(arena, pivot, series, NO_COLUMNS));
         line_add_point(arena, line, step * step_x, loss);
     }
 }
 
-void figure_losses(struct easel *easel, const struct pivot *pivot, const struct table *losses)
+void figure_losses(struct chart_writer *writer, const struct pivot *pivot, const struct table *losses)
 {
-    struct arena *arena = easel->document->arena;
+    struct arena *arena = writer->document->arena;
     struct series_list sample = figure_sample(arena, pivot);
     const char *subtitle = figure_subtitle(arena, "", sample);
     const struct axis loss = {"training loss", AXIS_LOG_NUMBER};
@@ -73,7 +73,7 @@ void figure_losses(struct easel *easel, const struct pivot *pivot, const struct 
             add_curve(arena, chart, pivot, &sample.items[i], losses);
         for (int i = 0; i < chart->count && chart->x.kind == AXIS_COUNT; i++)
             chart->lines[i].extra_width = MOST_EXTRA_WIDTH * (chart->count - 1 - i) / MAX(chart->count - 1, 2);
-        easel_draw_lines(easel, chart);
+        chart_draw_lines(writer, chart);
     }
 }
 
@@ -95,7 +95,7 @@ static const char *name_site(struct arena *arena, const struct call_site *site)
 
         for (int word = 0; word < words.count; word++)
             words.items[word] = abridge(words.items[word]);
-        strings_add(arena, &tasks, context_join(arena, layers.items[i], " ", strings_join(arena, words, "+")));
+        strings_add(arena, &tasks, caption_join(arena, layers.items[i], " ", strings_join(arena, words, "+")));
     }
     return strings_join(arena, tasks, ", ");
 }
@@ -120,19 +120,19 @@ static void add_calls(struct arena *arena, struct bar_chart *chart, const struct
 
     for (int i = 0; i < names.keys.count; i++) {
         *ARENA_PUSH(arena, chart->bars, chart->count) = (struct bar){
-            .group = i ? NULL : pivot_series_title(arena, pivot, series, ""),
+            .group = i ? NULL : caption_mode_and_series(arena, pivot, series, NO_COLUMNS),
             .label = names.keys.items[i],
             .value = units_time(arena, times_us[i] / 1e6),
-            .colour = chart_colour(series_get(series, "mode")),
+            .colour = mode_colour(series_get(series, COL(mode))),
             .length = times_us[i],
             .low = NAN,
         };
     }
 }
 
-void figure_layers(struct easel *easel, const struct pivot *pivot, const struct table *calls)
+void figure_layers(struct chart_writer *writer, const struct pivot *pivot, const struct table *calls)
 {
-    struct arena *arena = easel->document->arena;
+    struct arena *arena = writer->document->arena;
     struct series_list sample = figure_sample(arena, pivot);
     struct bar_chart chart = {
         .chart = {"layers", "Time per layer in one step (a scale for each mode)", figure_subtitle(arena, "", sample)}};
@@ -140,7 +140,7 @@ void figure_layers(struct easel *easel, const struct pivot *pivot, const struct 
     for (int i = 0, first = 0; i < sample.count; i++) {
         add_calls(arena, &chart, pivot, &sample.items[i], calls);
         if (i + 1 < sample.count &&
-            text_equal(series_get(&sample.items[i], "mode"), series_get(&sample.items[i + 1], "mode")))
+            text_equal(series_get(&sample.items[i], COL(mode)), series_get(&sample.items[i + 1], COL(mode))))
             continue;
 
         double longest = 0;
@@ -149,5 +149,5 @@ void figure_layers(struct easel *easel, const struct pivot *pivot, const struct 
         chart_scale_bars(&chart, first, longest);
         first = chart.count;
     }
-    easel_draw_bars(easel, &chart);
+    chart_draw_bars(writer, &chart);
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/string_set.h"
-#include "report/context.h"
+#include "report/captions.h"
 
 /* In the order of x. */
 static void insert_point(struct arena *arena, struct line *line, double x, double y)
@@ -24,7 +24,7 @@ static void insert_point(struct arena *arena, struct line *line, double x, doubl
 static bool knows_rates(struct series_list list)
 {
     for (int i = 0; i < list.count; i++) {
-        if (series_health(&list.items[i]) == HEALTH_OK && !isfinite(list.items[i].images_per_s))
+        if (series_is_good(&list.items[i]) && !isfinite(list.items[i].images_per_s))
             return false;
     }
     return true;
@@ -38,8 +38,9 @@ static struct series_list *find_sweeps(struct arena *arena, const struct pivot *
     for (const struct pivot_cell *cell = pivot->cells; cell < pivot->cells + pivot->list.count; cell++) {
         const struct series *series = cell->series;
 
-        if (series_health(series) == HEALTH_OK && table_number(series->table, series->row, "batch") > 0) {
-            int number = string_set_add(arena, titles, pivot_series_title(arena, pivot, series, "batch,steps"));
+        if (series_is_good(series) && series_number(series, COL(batch)) > 0) {
+            int number = string_set_add(arena, titles,
+                                        caption_mode_and_series(arena, pivot, series, COLUMNS(COL(batch), COL(steps))));
 
             *ARENA_PUSH(arena, sweeps[number].items, sweeps[number].count) = *series;
         }
@@ -47,9 +48,9 @@ static struct series_list *find_sweeps(struct arena *arena, const struct pivot *
     return sweeps;
 }
 
-void figure_throughput(struct easel *easel, const struct pivot *pivot)
+void figure_throughput(struct chart_writer *writer, const struct pivot *pivot)
 {
-    struct arena *arena = easel->document->arena;
+    struct arena *arena = writer->document->arena;
     bool has_rates = knows_rates(pivot->list);
     struct line_chart chart = {
         .chart.name = "throughput",
@@ -64,25 +65,25 @@ void figure_throughput(struct easel *easel, const struct pivot *pivot)
     int count = 0;
 
     for (int i = 0; i < titles.keys.count; i++) {
-        if (context_values(arena, sweeps[i], "batch").count < 2 || ++count > CHART_MOST_LINES)
+        if (!series_vary(sweeps[i], COL(batch)) || ++count > CHART_MOST_LINES)
             continue;
 
         struct line *line = figure_add_line(arena, &chart, sweeps[i].items, titles.keys.items[i]);
         for (const struct series *series = sweeps[i].items; series < sweeps[i].items + sweeps[i].count; series++)
-            insert_point(arena, line, table_number(series->table, series->row, "batch"),
+            insert_point(arena, line, series_number(series, COL(batch)),
                          has_rates ? series->images_per_s : series->time_s);
     }
 
     const char *lead = count > chart.count ? text_format(arena, "The first %d of %d lines", chart.count, count) : "";
     chart.chart.subtitle = figure_subtitle(arena, lead, pivot->list);
-    easel_draw_lines(easel, &chart);
+    chart_draw_lines(writer, &chart);
 }
 
-void figure_nodes(struct easel *easel, const struct pivot *pivot, const struct standing *standings)
+void figure_nodes(struct chart_writer *writer, const struct pivot *pivot, const struct outlier_score *scores)
 {
-    struct arena *arena = easel->document->arena;
+    struct arena *arena = writer->document->arena;
     struct line_chart chart = {
-        .chart = {"nodes", "Each node against the median of its like (lower is faster)",
+        .chart = {"nodes", "Each node against the median of its peers (lower is faster)",
                   figure_subtitle(arena, "", pivot->list)},
         .x = {"nodes, from the fastest to the slowest", AXIS_COUNT},
         .y = {"difference in time", AXIS_PERCENT},
@@ -95,14 +96,14 @@ void figure_nodes(struct easel *easel, const struct pivot *pivot, const struct s
         for (int i = 0; i < pivot->list.count; i++) {
             const struct series *series = &pivot->list.items[i];
 
-            if (!isfinite(standings[i].ratio) || !text_equal(series_get(series, "mode"), pivot->modes.items[mode]))
+            if (!isfinite(scores[i].ratio) || !text_equal(series_get(series, COL(mode)), pivot->modes.items[mode]))
                 continue;
             if (!line)
-                line = figure_add_line(arena, &chart, series, context_mode_title(pivot->modes.items[mode]));
-            line_add_point(arena, line, line->x.count + 1, 100 * (standings[i].ratio - 1));
+                line = figure_add_line(arena, &chart, series, mode_title(pivot->modes.items[mode]));
+            line_add_point(arena, line, line->x.count + 1, 100 * (scores[i].ratio - 1));
         }
         if (line)
             (void)statistics_median(line->y); /* which sorts them */
     }
-    easel_draw_lines(easel, &chart);
+    chart_draw_lines(writer, &chart);
 }

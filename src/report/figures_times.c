@@ -8,7 +8,7 @@
 
 #include "base/string_set.h"
 #include "render/units.h"
-#include "report/context.h"
+#include "report/captions.h"
 
 enum { MOST_VERSIONS = 36 };
 
@@ -18,18 +18,12 @@ static struct bar *add_bar(struct arena *arena, struct bar_chart *chart, const s
 
     *bar = (struct bar){
         .label = label,
-        .value = series_health(series) == HEALTH_OK ? units_time(arena, series->time_s)
-                                                    : health_names[series_health(series)],
-        .colour = chart_colour(series_get(series, "mode")),
+        .value = series_is_good(series) ? units_time(arena, series->time_s) : health_names[series_health(series)],
+        .colour = mode_colour(series_get(series, COL(mode))),
         .low = NAN,
         .high = NAN,
     };
     return bar;
-}
-
-static bool is_good(const struct series *series)
-{
-    return series && series_health(series) == HEALTH_OK;
 }
 
 static double best_time_s(const struct pivot *pivot, const struct pivot_row *first, const struct pivot_row *end)
@@ -38,35 +32,35 @@ static double best_time_s(const struct pivot *pivot, const struct pivot_row *fir
 
     for (const struct pivot_row *row = first; row < end; row++) {
         for (int mode = 0; mode < pivot->modes.count; mode++)
-            best_s = is_good(row->cells[mode]) ? fmin(best_s, row->cells[mode]->time_s) : best_s;
+            best_s = series_is_good(row->cells[mode]) ? fmin(best_s, row->cells[mode]->time_s) : best_s;
     }
     return best_s;
 }
 
 /* Different nets and amounts of data have no scale in common. */
-static bool shares_scale(struct arena *arena, const struct pivot *pivot)
+static bool shares_scale(const struct pivot *pivot)
 {
-    return context_values(arena, pivot->list, "net").count <= 1 &&
-           context_values(arena, pivot->list, "dataset").count <= 1 && !strings_contain(pivot->key_columns, "steps") &&
-           (context_times_epochs(pivot->list) || !strings_contain(pivot->key_columns, "batch"));
+    return !series_vary(pivot->list, COL(net)) && !series_vary(pivot->list, COL(dataset)) &&
+           !columns_contain(pivot->key_columns, COL(steps)) &&
+           (caption_times_epochs(pivot->list) || !columns_contain(pivot->key_columns, COL(batch)));
 }
 
-void figure_modes(struct easel *easel, const struct pivot *pivot)
+void figure_modes(struct chart_writer *writer, const struct pivot *pivot)
 {
-    struct arena *arena = easel->document->arena;
+    struct arena *arena = writer->document->arena;
     const struct pivot_row *end = pivot->rows + pivot->row_count;
     bool is_lone_mode = pivot->modes.count == 1; /* a scale for each row would make all of its bars equal */
-    bool shared = is_lone_mode || shares_scale(arena, pivot);
+    bool shared = is_lone_mode || shares_scale(pivot);
     double overall_s = best_time_s(pivot, pivot->rows, end);
     struct bar_chart chart = {
         .chart = {
             "modes",
             shared ? "Training speed (longer is faster)" : "Training speed (longer is faster; a scale for each group)",
-            figure_subtitle(arena, context_time_title(arena, pivot->list), pivot->list),
+            figure_subtitle(arena, caption_time_title(arena, pivot->list), pivot->list),
         }};
 
     for (const struct pivot_row *row = pivot->rows; row < end && isfinite(overall_s); row++) {
-        const char *group = pivot->row_count > 1 ? pivot_series_name(arena, pivot, row->founder, "") : NULL;
+        const char *group = pivot->row_count > 1 ? caption_series(arena, pivot, row->key_series, NO_COLUMNS) : NULL;
 
         for (int mode = 0; mode < pivot->modes.count; mode++) {
             const struct series *series = row->cells[mode];
@@ -75,19 +69,19 @@ void figure_modes(struct easel *easel, const struct pivot *pivot)
             if (!series)
                 continue;
 
-            struct bar *bar = add_bar(arena, &chart, series, context_mode_title(pivot->modes.items[mode]));
+            struct bar *bar = add_bar(arena, &chart, series, mode_title(pivot->modes.items[mode]));
             if (group && is_lone_mode)
-                bar->label = context_join(arena, bar->label, ", ", group);
+                bar->label = caption_join(arena, bar->label, ", ", group);
             else
                 bar->group = group;
             group = NULL;
-            if (is_good(series))
+            if (series_is_good(series))
                 bar->length = (shared ? overall_s : best_time_s(pivot, row, row + 1)) / series->time_s;
             if (mode > 0 && isfinite(speed_up))
                 bar->value = text_format(arena, "%s, %s the CPU", bar->value, units_factor(arena, speed_up));
         }
     }
-    easel_draw_bars(easel, &chart);
+    chart_draw_bars(writer, &chart);
 }
 
 /* One mode's series of one workload. */
@@ -100,15 +94,16 @@ struct versions {
 static void add_versions(struct arena *arena, const struct pivot *pivot, const struct versions *versions,
                          struct bar_chart *chart)
 {
+    struct columns workload = columns_with(arena, NO_COLUMNS, ROLE_WORKLOAD);
     int first = chart->count;
     double first_s = NAN;
     double longest_s = 0;
 
     for (int i = 0; i < versions->count && i < MOST_VERSIONS; i++) {
         const struct series *series = &versions->items[i];
-        struct bar *bar = add_bar(arena, chart, series, pivot_series_name(arena, pivot, series, SERIES_WORKLOAD));
+        struct bar *bar = add_bar(arena, chart, series, caption_series(arena, pivot, series, workload));
 
-        if (!is_good(series))
+        if (!series_is_good(series))
             continue;
 
         /* An interval from two or three processes can be wide enough to squash all the bars. */
@@ -134,12 +129,12 @@ static void add_versions(struct arena *arena, const struct pivot *pivot, const s
 
 static struct versions *group_versions(struct arena *arena, const struct pivot *pivot, int *count)
 {
+    struct columns others = columns_without(arena, pivot->key_columns, columns_with(arena, NO_COLUMNS, ROLE_WORKLOAD));
     struct versions *groups = NULL;
     struct string_set titles = {0};
 
     for (const struct pivot_cell *cell = pivot->cells; cell < pivot->cells + pivot->list.count; cell++) {
-        const char *title = context_join(arena, context_mode_title(series_get(cell->series, "mode")), ", ",
-                                         pivot_workload_name(arena, pivot, cell->series));
+        const char *title = caption_mode_and_series(arena, pivot, cell->series, others);
         int number = string_set_add(arena, &titles, title);
 
         if (number == *count)
@@ -149,9 +144,9 @@ static struct versions *group_versions(struct arena *arena, const struct pivot *
     return groups;
 }
 
-void figure_versions(struct easel *easel, const struct pivot *pivot)
+void figure_versions(struct chart_writer *writer, const struct pivot *pivot)
 {
-    struct arena *arena = easel->document->arena;
+    struct arena *arena = writer->document->arena;
     struct bar_chart chart = {.chart.name = "versions"};
     bool has_intervals = false;
     int drawn = 0;
@@ -167,8 +162,8 @@ void figure_versions(struct easel *easel, const struct pivot *pivot)
     for (int i = 0; i < chart.count; i++)
         has_intervals |= isfinite(chart.bars[i].low) != 0;
 
-    chart.chart.title = text_format(arena, "%s (shorter is faster%s)", context_time_title(arena, pivot->list),
+    chart.chart.title = text_format(arena, "%s (shorter is faster%s)", caption_time_title(arena, pivot->list),
                                     drawn > 1 ? "; a scale for each group" : "");
     chart.chart.subtitle = figure_subtitle(arena, has_intervals ? "With 95% intervals" : "", pivot->list);
-    easel_draw_bars(easel, &chart);
+    chart_draw_bars(writer, &chart);
 }

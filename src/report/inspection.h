@@ -2,11 +2,11 @@
 #pragma once
 
 #include "doctor/doctor.h"
-#include "render/document.h"
+#include "render/formats.h"
 #include "run/verification.h"
 
-void report_doctor(struct document *document, const struct findings *findings);
-const char *report_doctor_json(struct arena *arena, const struct findings *findings);
+void report_doctor(struct document *document, const struct examination *examination);
+json_t *report_doctor_json(const struct examination *examination);
 
 /* `program` is this program as the user calls it. */
 void report_stacks(struct document *document, const struct inventory *inventory, const char *program);

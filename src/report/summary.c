@@ -1,181 +1,63 @@
 #include "report/summary.h"
 
-#include <limits.h>
-#include <math.h>
+#include <stdio.h>
 
-#include "base/numbers.h"
-#include "render/units.h"
-#include "report/context.h"
+#include "os/process.h"
+#include "report/baseline.h"
+#include "report/captions.h"
+#include "report/comparison.h"
+#include "report/figures.h"
+#include "report/machine.h"
+#include "report/times.h"
 
-static const char *timing(struct arena *arena, const struct series *series)
-{
-    if (series_health(series) != HEALTH_OK)
-        return health_names[series_health(series)];
-    return context_join(arena, units_time(arena, series->time_s), " ", units_spread(arena, series->spread));
-}
-
-/* Headings may repeat a mode's title or each other, and a table's columns must not. */
-static const char *add_heading(struct table *table, const char *wanted)
-{
-    while (table_column(table, wanted) >= 0)
-        wanted = text_format(table->arena, "%s ", wanted);
-    strings_add(table->arena, &table->columns, wanted);
-    return wanted;
-}
-
-void summary_add_list(struct document *document, const struct pivot *pivot)
+/* What follows the table: whether a labelled run will do as a baseline, and the stacks against each other. */
+static void add_judgements(struct document *document, const struct settings *settings, const struct run *run)
 {
     struct arena *arena = document->arena;
-    struct table *table = table_new(arena, "mode");
+    struct comparison_options options = settings_for_comparison(settings);
+    struct saved_runs saved = store_view(arena, run);
 
-    for (int i = 0; i < pivot->key_columns.count; i++)
-        add_heading(table, context_heading(pivot->key_columns.items[i]));
+    if (*settings->label && run->saved && !process_interrupted()) {
+        struct comparison_side side = comparison_side_of(arena, settings->label, saved);
 
-    const char *time = context_times_epochs(pivot->list) ? "s/epoch" : "seconds";
-    const char *numbers = text_format(arena, "%s,spread,images/s,speed-up,accuracy", time);
-    struct strings more = text_split(arena, numbers, ",");
-    for (int i = 0; i < more.count; i++)
-        add_heading(table, more.items[i]);
-
-    for (const struct pivot_cell *cell = pivot->cells; cell < pivot->cells + pivot->list.count; cell++) {
-        const struct series *series = cell->series;
-        int line = table_add_row(table);
-        bool good = series_health(series) == HEALTH_OK;
-
-        table_put(table, line, "mode", series_get(series, "mode"));
-        for (int i = 0; i < pivot->key_columns.count; i++)
-            table_put(table, line, table->columns.items[1 + i], series_get(series, pivot->key_columns.items[i]));
-        table_put(table, line, time, good ? units_digits(arena, series->time_s) : health_names[series_health(series)]);
-        if (good) {
-            table_put(table, line, "spread", units_spread(arena, series->spread));
-            table_put(table, line, "images/s", units_digits(arena, series->images_per_s));
-            table_put(table, line, "speed-up", units_factor(arena, cell->speed_up));
-            table_put(table, line, "accuracy", units_accuracy(arena, series->accuracy));
-        }
+        baseline_add_advice(document, &side, options, settings->program);
     }
-    document_add_table(document, table, numbers);
+
+    struct comparison comparison = comparison_of_stacks(arena, saved.items[0].name, saved, options);
+    if (comparison.findings.count) {
+        struct comparison_report report = comparison_report_make(arena, &comparison);
+
+        comparison_add_to_document(document, &report);
+    }
 }
 
-static const char *grid_cell(struct arena *arena, const struct pivot *pivot, const struct pivot_row *row, int mode)
+void summary_print(struct arena *arena, const struct settings *settings, const struct run *run)
 {
-    const struct series *series = row->cells[mode];
-    const char *details = mode > 0 ? units_factor(arena, pivot_speed_up(pivot, row, mode)) : "";
+    const struct table *timings = run->files[RUN_TIMINGS];
+    struct pivot pivot = pivot_make(arena, timings, NO_COLUMNS);
+    struct document document = {.arena = arena};
+    struct document aside = {.arena = arena};
+    bool is_for_program = format_is_data(settings->format);
 
-    if (!series)
-        return "–";
-    if (series_health(series) == HEALTH_OK)
-        details = context_join(arena, details, " · ", units_accuracy(arena, series->accuracy));
-    if (text_equal(series_get(series, "precision"), "tf32") && !strings_contain(pivot->key_columns, "precision"))
-        details = context_join(arena, details, " · ", "tf32");
-    return context_join(arena, timing(arena, series), "\n", details);
+    DOCUMENT_ADD(&document, BLOCK_HEADING, "%s", caption_workload(arena, pivot.list));
+    machine_add_facts(&document, pivot.list);
+    times_add_list(&document, &pivot);
+    add_judgements(is_for_program ? &aside : &document, settings, run);
+    format_print(settings->format, &document, timings);
+    fputs(document_render(&aside, FORMAT_TABLE), stderr);
 }
 
-void summary_add_grid(struct document *document, const struct pivot *pivot)
+void summary_finish_folder(struct arena *arena, const struct run *run, bool with_layers)
 {
-    struct arena *arena = document->arena;
-    struct table *table = table_new(arena, "");
-    struct text numbers = text_new(arena);
-    int keys = pivot->key_columns.count;
+    if (!run->saved)
+        return;
 
-    for (int i = 0; i < keys; i++)
-        add_heading(table, context_heading(pivot->key_columns.items[i]));
-    for (int mode = 0; mode < pivot->modes.count; mode++)
-        text_add_item(&numbers, ",", "%s", add_heading(table, context_mode_title(pivot->modes.items[mode])));
+    struct pivot pivot = pivot_make(arena, run->files[RUN_TIMINGS], NO_COLUMNS);
+    struct chart_writer writer = {&(struct document){.arena = arena}, run->folder, false};
 
-    for (const struct pivot_row *row = pivot->rows; row < pivot->rows + pivot->row_count; row++) {
-        int line = table_add_row(table);
-
-        for (int i = 0; i < table->columns.count; i++)
-            table_put(table, line, table->columns.items[i],
-                      i < keys ? series_get(row->founder, pivot->key_columns.items[i])
-                               : grid_cell(arena, pivot, row, i - keys));
-    }
-    document_add_table(document, table, numbers.bytes);
-}
-
-void summary_add_legend(struct document *document, const struct pivot *pivot)
-{
-    struct arena *arena = document->arena;
-    struct text legend = text_new(arena);
-    bool has_speed_up = false;
-    bool has_accuracy = false;
-    int fewest = INT_MAX;
-    int most = 0;
-
-    for (const struct pivot_cell *cell = pivot->cells; cell < pivot->cells + pivot->list.count; cell++) {
-        int processes = cell->series->counts[HEALTH_OK];
-
-        if (series_health(cell->series) != HEALTH_OK)
-            continue;
-        has_speed_up |= isfinite(cell->speed_up) && !text_equal(series_get(cell->series, "mode"), "cpu");
-        has_accuracy |= isfinite(cell->series->accuracy) != 0;
-        most = MAX(most, processes);
-        fewest = processes > 1 ? MIN(fewest, processes) : fewest;
-    }
-
-    text_add(&legend, "%s", context_time_title(arena, pivot->list));
-    if (most > 1)
-        text_add(&legend, " ± the standard deviation of %s%d processes",
-                 fewest < most ? text_format(arena, "%d to ", fewest) : "", most);
-    if (has_speed_up || has_accuracy)
-        text_add(&legend, "; below it, %s",
-                 context_join(arena, has_speed_up ? "the speed-up over the CPU" : "", " and ",
-                              has_accuracy ? "the test accuracy" : ""));
-    DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s.", legend.bytes);
-}
-
-void summary_add_troubles(struct document *document, const struct pivot *pivot)
-{
-    struct arena *arena = document->arena;
-    struct strings troubles = {0};
-
-    for (const struct series *series = pivot->list.items; series < pivot->list.items + pivot->list.count; series++) {
-        enum health worst = series->counts[HEALTH_WRONG] ? HEALTH_WRONG : HEALTH_FAILED;
-        int all = series->counts[HEALTH_OK] + series->counts[HEALTH_FAILED] + series->counts[HEALTH_WRONG];
-        const char *trouble = series->counts[worst] ? health_names[worst] : NULL;
-
-        if (trouble && all > 1)
-            trouble = text_format(arena, "%s in %d of %d processes", trouble, series->counts[worst], all);
-        if (trouble)
-            trouble = context_join(arena, trouble, ": ", series->reason);
-        else if (series_disturbance(series))
-            trouble = text_format(arena, "timed with %s", series_disturbance(series));
-        if (trouble)
-            strings_add(arena, &troubles,
-                        context_join(arena, pivot_series_title(arena, pivot, series, ""), ": ", trouble));
-    }
-    document_add_fact(document, "Trouble", context_list(arena, troubles, "\n"));
-}
-
-void summary_add_differences(struct document *document, const struct pivot *pivot)
-{
-    struct arena *arena = document->arena;
-    struct strings columns =
-        text_split(arena, "dataset,batch,optimizer,lr,epochs," SERIES_METHOD ",cpu,gpu,driver_version", ",");
-    struct strings unshown = {0};
-    struct strings lines = {0};
-    const struct series *first = pivot->cells[0].series;
-
-    for (int i = 0; i < columns.count; i++) {
-        if (!strings_contain(pivot->key_columns, columns.items[i]) &&
-            context_values(arena, pivot->list, columns.items[i]).count > 1)
-            strings_add(arena, &unshown, columns.items[i]);
-    }
-    for (const struct pivot_cell *cell = pivot->cells; cell < pivot->cells + pivot->list.count; cell++) {
-        const char *line = "";
-
-        if (!text_equal(series_get(cell->series, "mode"), series_get(first, "mode")))
-            first = cell->series;
-        for (int i = 0; i < unshown.count; i++) {
-            if (series_first_difference(first, cell->series, (struct strings){unshown.items + i, 1}))
-                line =
-                    context_join(arena, line, "; ",
-                                 context_contrast(arena, unshown.items[i], series_get(cell->series, unshown.items[i]),
-                                                  series_get(first, unshown.items[i])));
-        }
-        if (*line)
-            strings_add(arena, &lines,
-                        context_join(arena, pivot_series_title(arena, pivot, cell->series, ""), ": ", line));
-    }
-    document_add_fact(document, "Differences", context_list(arena, lines, "\n"));
+    figure_modes(&writer, &pivot);
+    figure_versions(&writer, &pivot);
+    if (with_layers)
+        figure_layers(&writer, &pivot, run->files[RUN_CALLS]);
+    note("\nSaved in %s", run->folder);
 }

@@ -1,17 +1,9 @@
-/* The two tables of times: a line for each series, as a run prints it, and a column for each mode, as a post has it. */
+/* The view of run: a table of times, whether it will do as a baseline, and the stacks against each other. */
 #pragma once
 
-#include "render/document.h"
-#include "report/pivot.h"
+#include "run/settings.h"
 
-void summary_add_list(struct document *document, const struct pivot *pivot);
-void summary_add_grid(struct document *document, const struct pivot *pivot);
+void summary_print(struct arena *arena, const struct settings *settings, const struct run *run);
 
-/* What the grid's cells hold. */
-void summary_add_legend(struct document *document, const struct pivot *pivot);
-
-/* A fact: the series with a wrong, failed or disturbed process, and why. */
-void summary_add_troubles(struct document *document, const struct pivot *pivot);
-
-/* A fact: how series differ from their mode's first, in ways that neither the rows nor the libraries' list show. */
-void summary_add_differences(struct document *document, const struct pivot *pivot);
+/* Draws the charts of a run that was saved, and says where it is. */
+void summary_finish_folder(struct arena *arena, const struct run *run, bool with_layers);

@@ -48,16 +48,17 @@ enum column_type column_type_of(const char *name)
     return text_ends_with(name, "_version") ? COLUMN_VERSION : COLUMN_TEXT;
 }
 
-const struct column *column_named(struct arena *arena, const char *name)
+struct columns columns_named(struct arena *arena, const char *names)
 {
-    const struct column *known = find_known(name);
+    struct strings words = text_split(arena, names, ",");
+    const struct column **items = ARENA_NEW(arena, const struct column *, words.count);
+    struct column *fresh = ARENA_NEW(arena, struct column, words.count);
 
-    if (known)
-        return known;
-
-    struct column *fresh = ARENA_NEW(arena, struct column, 1);
-    *fresh = (struct column){.name = name, .type = column_type_of(name)};
-    return fresh;
+    for (int i = 0; i < words.count; i++) {
+        fresh[i] = (struct column){.name = words.items[i], .type = column_type_of(words.items[i])};
+        items[i] = find_known(words.items[i]) ? find_known(words.items[i]) : &fresh[i];
+    }
+    return (struct columns){items, words.count};
 }
 
 const char *column_normalise_word(const char *word)
@@ -79,24 +80,31 @@ const char *column_normalise_word(const char *word)
 bool columns_contain(struct columns list, const struct column *column)
 {
     for (int i = 0; i < list.count; i++) {
-        if (text_equal(list.items[i]->name, column->name))
+        if (list.items[i] == column)
             return true;
     }
     return false;
 }
 
+struct columns columns_without(struct arena *arena, struct columns list, struct columns left_out)
+{
+    const struct column **items = ARENA_NEW(arena, const struct column *, list.count);
+    struct columns kept = {items, 0};
+
+    for (int i = 0; i < list.count; i++) {
+        if (!columns_contain(left_out, list.items[i]) && !columns_contain(kept, list.items[i]))
+            items[kept.count++] = list.items[i];
+    }
+    return kept;
+}
+
 struct columns columns_join(struct arena *arena, struct columns list, struct columns more)
 {
     const struct column **items = ARENA_NEW(arena, const struct column *, list.count + more.count);
-    struct columns joined = {items, 0};
 
-    for (int i = 0; i < list.count + more.count; i++) {
-        const struct column *column = i < list.count ? list.items[i] : more.items[i - list.count];
-
-        if (!columns_contain(joined, column))
-            items[joined.count++] = column;
-    }
-    return joined;
+    for (int i = 0; i < list.count + more.count; i++)
+        items[i] = i < list.count ? list.items[i] : more.items[i - list.count];
+    return columns_without(arena, (struct columns){items, list.count + more.count}, NO_COLUMNS);
 }
 
 struct columns columns_with(struct arena *arena, struct columns list, unsigned roles)

@@ -88,9 +88,6 @@ extern const struct column known_columns[COLUMN_COUNT];
 /* The column of that name. A misspelt one does not compile. */
 #define COL(name) (&known_columns[COLUMN_NAMED_##name])
 
-/* For a name that comes from a user or a file. One that this version does not know makes a new column. */
-const struct column *column_named(struct arena *arena, const char *name);
-
 /* Text for most columns that this version does not know. */
 enum column_type column_type_of(const char *name);
 
@@ -106,11 +103,15 @@ struct columns {
     ((struct columns){(const struct column *[]){__VA_ARGS__}, COUNT_OF(((const struct column *[]){__VA_ARGS__}))})
 #define NO_COLUMNS ((struct columns){0})
 
+/* From names with commas between, as a user or a header gives them. An unknown name makes a new column. */
+struct columns columns_named(struct arena *arena, const char *names);
+
 bool columns_contain(struct columns list, const struct column *column);
 
 /* These make new lists, with no column twice. Those that have one of `roles` come role by role, after `list`. */
 struct columns columns_join(struct arena *arena, struct columns list, struct columns more);
 struct columns columns_with(struct arena *arena, struct columns list, unsigned roles);
+struct columns columns_without(struct arena *arena, struct columns list, struct columns left_out);
 
 /* An empty table with this header. */
 struct table *columns_table(struct arena *arena, struct columns header);

@@ -1,13 +1,13 @@
 #include "results/json.h"
 
 #include "base/unicode.h"
-#include "render/document.h"
+
 #include "results/columns.h"
 
 json_t *json_of_text(const char *text)
 {
     struct arena arena = {0};
-    json_t *json = json_string(unicode_is_valid(text) ? text : document_clean(&arena, text, "\n"));
+    json_t *json = json_string(unicode_is_valid(text) ? text : unicode_clean(&arena, text, "\n"));
 
     arena_free(&arena);
     return json;

@@ -5,7 +5,6 @@ sources += files(
   'modes.c',
   'run_folder.c',
   'store.c',
-  'store_join.c',
 )
 
 subdir('csv')

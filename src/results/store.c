@@ -66,9 +66,9 @@ static enum status add_file(struct arena *arena, const char *path, struct saved_
 }
 
 /* Rows of the cpu mode name no GPU. */
-static const char *first_stated(struct arena *arena, const struct table *timings, const char *name)
+static const char *first_stated(struct arena *arena, const struct table *timings, const struct column *wanted)
 {
-    int column = table_column(timings, name);
+    int column = table_column(timings, wanted->name);
 
     for (int row = 0; row < timings->row_count; row++) {
         if (*table_cell(timings, row, column))
@@ -101,15 +101,15 @@ static void add_entry(struct arena *arena, struct catalogue *catalogue, const ch
     } else if (load(keeps_run ? arena : &scratch, path, &run) != STATUS_OK) {
         note_damage(status_message());
     } else {
-        const char *uuid = first_stated(arena, run.timings, "gpu_uuid");
+        const char *uuid = first_stated(arena, run.timings, COL(gpu_uuid));
 
         *ARENA_PUSH(arena, catalogue->entries, catalogue->count) = (struct entry){
             .folder = folder,
-            .started_utc = first_stated(arena, run.timings, "started_utc"),
-            .label = first_stated(arena, run.timings, "label"),
-            .host = first_stated(arena, run.timings, "host"),
-            .gpu = *uuid ? uuid : first_stated(arena, run.timings, "gpu"),
-            .device = first_stated(arena, run.timings, "device"),
+            .started_utc = first_stated(arena, run.timings, COL(started_utc)),
+            .label = first_stated(arena, run.timings, COL(label)),
+            .host = first_stated(arena, run.timings, COL(host)),
+            .gpu = *uuid ? uuid : first_stated(arena, run.timings, COL(gpu)),
+            .device = first_stated(arena, run.timings, COL(device)),
             .run = keeps_run ? run : (struct saved_run){0},
         };
     }
@@ -239,4 +239,104 @@ enum status store_find(struct arena *arena, const char *results, const char *wan
     for (int i = chosen.count - 1; i >= 0; i--)
         TRY(add_file(arena, timings_path(arena, chosen.entries[i].folder), runs));
     return STATUS_OK;
+}
+
+bool store_run_is(const struct saved_run *run, const char *name)
+{
+    return text_equal(run->name, name) || text_equal(cell_get(run->timings, 0, COL(run)), name);
+}
+
+struct saved_runs store_view(struct arena *arena, const struct run *run)
+{
+    struct saved_run *saved = ARENA_NEW(arena, struct saved_run, 1);
+
+    *saved = (struct saved_run){path_name(run->folder), timings_path(arena, run->folder), run->folder,
+                                run->files[RUN_TIMINGS]};
+    return (struct saved_runs){saved, 1};
+}
+
+/* Several runs' tables under one header. Cells are shared, and whole rows too wherever they line up. */
+struct joint {
+    struct table *table;
+    struct string_set columns;
+};
+
+/* What a row gets in a column in which it states nothing. */
+struct filler {
+    const struct column *column;
+    const char *value;
+};
+
+static struct strings move_cells(struct arena *arena, struct strings cells, const int *places, int width)
+{
+    struct strings moved = {ARENA_NEW(arena, const char *, width), width};
+
+    for (int i = 0; i < width; i++)
+        moved.items[i] = "";
+    for (int i = 0; i < cells.count; i++)
+        moved.items[places[i]] = cells.items[i];
+    return moved;
+}
+
+static void append(struct joint *joint, const struct table *source, const struct filler *fillers, int filler_count)
+{
+    struct table *table = joint->table;
+    struct arena *arena = table->arena;
+    int *places = ARENA_NEW(arena, int, source->columns.count);
+    int *filled = ARENA_NEW(arena, int, filler_count);
+    bool lines_up = true;
+
+    for (int i = 0; i < source->columns.count; i++) {
+        places[i] = string_set_add(arena, &joint->columns, source->columns.items[i]);
+        lines_up &= places[i] == i;
+    }
+    for (int i = 0; i < filler_count; i++)
+        filled[i] = string_set_add(arena, &joint->columns, fillers[i].column->name);
+    table->columns = joint->columns.keys;
+
+    for (int from = 0; from < source->row_count; from++) {
+        int row = table_add_row(table);
+        bool is_shared = lines_up;
+
+        for (int i = 0; i < filler_count && is_shared; i++)
+            is_shared = filled[i] < source->columns.count && *table_cell(source, from, filled[i]);
+        table->rows[row] =
+            is_shared ? source->rows[from] : move_cells(arena, source->rows[from], places, table->columns.count);
+
+        for (int i = 0; i < filler_count; i++) {
+            if (!*table_cell(table, row, filled[i]))
+                table->rows[row].items[filled[i]] = fillers[i].value;
+        }
+    }
+}
+
+const struct table *store_join_timings(struct arena *arena, struct saved_runs runs)
+{
+    struct joint joint = {.table = table_new(arena, "")};
+
+    for (const struct saved_run *run = runs.items; run < runs.items + runs.count; run++) {
+        const struct filler fillers[] = {{COL(run), run->name}, {COL(label), run->name}};
+
+        append(&joint, run->timings, fillers, runs.count > 1 && !run->folder ? 2 : 1);
+    }
+    return joint.table;
+}
+
+const struct table *store_join_file(struct arena *arena, struct saved_runs runs, enum run_file file)
+{
+    struct joint joint = {.table = table_new(arena, "")};
+
+    for (const struct saved_run *run = runs.items; run < runs.items + runs.count; run++) {
+        const char *path = run->folder ? path_join(arena, run->folder, run_file_names[file]) : "";
+        const char *stated = cell_get(run->timings, 0, COL(run));
+        const struct table *table;
+
+        if (!file_is_regular(path))
+            continue;
+        if (csv_read(arena, path, file, &table) == STATUS_OK)
+            append(&joint, table, &(struct filler){COL(run), *stated ? stated : run->name}, 1);
+        else
+            note("Skipped a damaged file: %s", status_message());
+    }
+    return joint.table;
 }

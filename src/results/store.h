@@ -27,7 +27,11 @@ enum status store_find_newest(struct arena *arena, const char *results, struct s
 /* Every saved run, oldest first. */
 struct saved_runs store_list(struct arena *arena, const char *results);
 
-/* store_join.c */
+/* Whether it is the run that a row of joined timings names. */
+bool store_run_is(const struct saved_run *run, const char *name);
+
+/* A run that has just ended, as if it had been read back. */
+struct saved_runs store_view(struct arena *arena, const struct run *run);
 
 /* All their rows, in order. Each states its `run`; and among several runs, a lone file's name is its default label. */
 const struct table *store_join_timings(struct arena *arena, struct saved_runs runs);

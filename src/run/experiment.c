@@ -14,12 +14,15 @@
 
 static enum status parse_modes(struct arena *arena, const char *list, bool wanted[MODE_COUNT], bool *by_name)
 {
-    static const char *const choices[] = {"cpu", "cuda", "cudnn", "all", NULL};
     struct strings names = text_split(arena, list, ", ");
+    const char *choices[MODE_COUNT + 2] = {[MODE_COUNT] = "all"};
     int choice;
 
+    for (int mode = 0; mode < MODE_COUNT; mode++)
+        choices[mode] = known_modes[mode].name;
     if (!names.count)
-        return FAIL(STATUS_BAD_INPUT, "--mode needs a mode: cpu, cuda, cudnn or all");
+        return FAIL(STATUS_BAD_INPUT, "--mode needs a mode: %s or all",
+                    strings_join(arena, (struct strings){choices, MODE_COUNT}, ", "));
     for (int i = 0; i < names.count; i++) {
         if (text_choose("a mode", names.items[i], choices, &choice) != STATUS_OK)
             return FAIL(STATUS_BAD_INPUT, "--mode: %s", status_message());
@@ -44,16 +47,17 @@ static enum status list_configurations(struct arena *arena, struct experiment *e
         *ARENA_PUSH(arena, stacks.items, stacks.count) = stack_of_system();
 
     for (int mode = 0; mode < MODE_COUNT; mode++) {
-        bool has_stacks = mode != MODE_CPU && settings->stacks.count;
+        bool has_stacks = mode_is_on_gpu(mode) && settings->stacks.count;
 
         for (int i = 0; wanted[mode] && i < (has_stacks ? stacks.count : 1); i++) {
             const struct stack *stack = &stacks.items[i];
 
             *ARENA_PUSH(arena, experiment->configurations, experiment->configuration_count) = (struct configuration){
                 .mode = mode,
-                .stack = mode == MODE_CPU ? (struct stack){.name = "", .origin = "", .borrowed = ""} : *stack,
-                .title = has_stacks ? text_format(arena, "%s on %s", mode_names[mode], stack->name) : mode_names[mode],
-                .required = by_name[mode] || has_stacks || mode == MODE_CPU,
+                .stack = mode_is_on_gpu(mode) ? *stack : (struct stack){.name = "", .origin = "", .borrowed = ""},
+                .title = has_stacks ? text_format(arena, "%s on %s", known_modes[mode].name, stack->name)
+                                    : known_modes[mode].name,
+                .required = by_name[mode] || has_stacks || !mode_is_on_gpu(mode),
                 .graphs = !settings->graphs_off,
             };
         }
@@ -78,6 +82,35 @@ static enum status parse_batches(struct arena *arena, const char *list, int **ba
     return STATUS_OK;
 }
 
+/* A list with commas between, in which "\," is a comma. One existing file needs no such care. */
+static struct strings split_nets(struct arena *arena, const char *list)
+{
+    struct strings pieces = text_split(arena, list, file_exists(list) ? "" : ",");
+    struct strings nets = {0};
+
+    for (int i = 0; i < pieces.count; i++) {
+        const char *net = pieces.items[i];
+
+        while (text_ends_with(net, "\\") && i + 1 < pieces.count)
+            net = text_format(arena, "%.*s,%s", (int)strlen(net) - 1, net, pieces.items[++i]);
+        strings_add(arena, &nets, net);
+    }
+    return nets;
+}
+
+/* A shipped net's name, FILE, or NAME=FILE. */
+static enum status load_net(const char *source, const struct dataset *dataset, struct net *net)
+{
+    const char *equals = file_exists(source) ? NULL : strchr(source, '=');
+
+    while (equals && !file_exists(equals + 1))
+        equals = strchr(equals + 1, '=');
+    TRY(net_load(equals ? equals + 1 : source, dataset->shape, dataset->classes, net));
+    if (equals && equals > source)
+        snprintf(net->name, sizeof net->name, "%.*s", (int)(equals - source), source);
+    return STATUS_OK;
+}
+
 static enum status add_workloads(struct arena *arena, struct experiment *experiment, const char *source,
                                  const int *batches, int batch_count)
 {
@@ -85,7 +118,7 @@ static enum status add_workloads(struct arena *arena, struct experiment *experim
     struct workload workload;
     struct pins pins;
 
-    TRY(net_load(source, dataset->shape, dataset->classes, &workload.net));
+    TRY(load_net(source, dataset, &workload.net));
     TRY(pins_parse(experiment->settings->algo, &workload.net, &pins));
     if (experiment->settings->init)
         TRY(safetensors_read(experiment->settings->init, &workload.net,
@@ -102,7 +135,7 @@ static enum status add_workloads(struct arena *arena, struct experiment *experim
 
 enum status experiment_open(struct arena *arena, const struct settings *settings, struct experiment *experiment)
 {
-    struct strings nets = text_split(arena, settings->nets, file_exists(settings->nets) ? "" : ",");
+    struct strings nets = split_nets(arena, settings->nets);
     int *batches;
     int batch_count;
 

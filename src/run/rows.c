@@ -22,29 +22,29 @@ static struct table *identify(struct arena *arena, const struct job *job, const 
     struct table *row = table_new(arena, "");
 
     table_add_row(row);
-    TABLE_SET(row, "mode", "%s", mode_names[configuration->mode]);
-    TABLE_SET(row, "stack", "%s", configuration->stack.name);
-    TABLE_SET(row, "net", "%s", job->net.name);
-    TABLE_SET(row, "batch", "%d", job->options.batch);
-    TABLE_SET(row, "repeat", "%d", repeat);
+    cell_set(row, COL(mode), known_modes[configuration->mode].name);
+    cell_set(row, COL(stack), configuration->stack.name);
+    cell_set(row, COL(net), job->net.name);
+    CELL_SET(row, batch, "%d", job->options.batch);
+    CELL_SET(row, repeat, "%d", repeat);
     return row;
 }
 
 static void describe_workload(struct table *row, const struct job *job, const struct settings *settings)
 {
-    TABLE_SET(row, "net_hash", "%.*s", DIGEST_SHORT_DIGITS, job->net.hash.hex);
-    TABLE_SET(row, "dataset", "%s", job->dataset.name);
-    TABLE_SET(row, "dataset_hash", "%.*s", DIGEST_SHORT_DIGITS, job->dataset.hash.hex);
-    TABLE_SET(row, "optimizer", "%s", optimizer_names[job->options.optimizer.kind]);
-    TABLE_SET(row, "lr", "%.15g", job->options.optimizer.rate);
-    TABLE_SET(row, "seed", "%d", settings->seed);
-    TABLE_SET(row, "device", "%d", settings->device);
-    TABLE_SET(row, "shuffle", "%s", job->shuffle ? "yes" : "no");
-    TABLE_SET(row, "epochs", "%d", job->epochs);
+    CELL_SET(row, net_hash, "%.*s", DIGEST_SHORT_DIGITS, job->net.hash.hex);
+    cell_set(row, COL(dataset), job->dataset.name);
+    CELL_SET(row, dataset_hash, "%.*s", DIGEST_SHORT_DIGITS, job->dataset.hash.hex);
+    cell_set(row, COL(optimizer), optimizer_names[job->options.optimizer.kind]);
+    CELL_SET(row, lr, "%.15g", job->options.optimizer.rate);
+    CELL_SET(row, seed, "%d", settings->seed);
+    CELL_SET(row, device, "%d", settings->device);
+    cell_set(row, COL(shuffle), job->shuffle ? "yes" : "no");
+    CELL_SET(row, epochs, "%d", job->epochs);
     if (job->steps)
-        TABLE_SET(row, "step_limit", "%d", job->steps);
+        CELL_SET(row, step_limit, "%d", job->steps);
     if (settings->data)
-        TABLE_SET(row, "data_folder", "%s", path_resolve(row->arena, settings->data));
+        cell_set(row, COL(data_folder), path_resolve(row->arena, settings->data));
 }
 
 static void describe_software(struct table *row, const struct configuration *configuration)
@@ -55,25 +55,25 @@ static void describe_software(struct table *row, const struct configuration *con
         if (host_variable(TELLING_VARIABLES[i]))
             text_add_item(&environment, " ", "%s=%s", TELLING_VARIABLES[i], host_variable(TELLING_VARIABLES[i]));
     }
-    TABLE_SET(row, "environment", "%s", environment.bytes);
-    TABLE_SET(row, "stack_folders", "%s", configuration->stack.origin);
-    TABLE_SET(row, "stack_borrows", "%s", configuration->stack.borrowed);
-    TABLE_SET(row, "bench_version", "%s", BENCH_VERSION);
-    TABLE_SET(row, "engine_revision", "%d", engine_for_mode(configuration->mode)->revision);
+    cell_set(row, COL(environment), environment.bytes);
+    cell_set(row, COL(stack_folders), configuration->stack.origin);
+    cell_set(row, COL(stack_borrows), configuration->stack.borrowed);
+    cell_set(row, COL(bench_version), BENCH_VERSION);
+    CELL_SET(row, engine_revision, "%d", engine_for_mode(configuration->mode)->revision);
 }
 
 /* The GPU is sampled under the warm-up's load, and again as each epoch ends. Bad news from either counts. */
 static void merge_epoch(struct table *timings, const struct table *process, const struct table *epochs, int epoch)
 {
-    const char *throttle = table_get(process, 0, "throttle");
-    double others = table_number(process, 0, "other_compute_processes");
+    const char *throttle = cell_get(process, 0, COL(throttle));
+    double others = cell_number(process, 0, COL(other_compute_processes));
 
     table_merge_row(timings, epochs, epoch);
     if (strstr(throttle, "thermal") || strstr(throttle, "hardware") ||
-        text_equal(table_get(epochs, epoch, "throttle"), "none"))
-        TABLE_SET(timings, "throttle", "%s", *throttle ? throttle : "none");
+        text_equal(cell_get(epochs, epoch, COL(throttle)), "none"))
+        cell_set(timings, COL(throttle), *throttle ? throttle : "none");
     if (others > 0)
-        TABLE_SET(timings, "other_compute_processes", "%.0f", others);
+        CELL_SET(timings, other_compute_processes, "%.0f", others);
 }
 
 static void add_timings(struct run *run, const struct table *process, const struct outcome *outcome)
@@ -92,9 +92,9 @@ static void add_timings(struct run *run, const struct table *process, const stru
         return;
     run_add_timing(run);
     table_merge_row(timings, process, 0);
-    TABLE_SET(timings, "epoch", "%d", epochs->row_count + 1);
-    TABLE_SET(timings, "status", "%s", outcome->status == STATUS_REGRESSION ? "wrong" : "failed");
-    TABLE_SET(timings, "reason", "%s", outcome->message);
+    CELL_SET(timings, epoch, "%d", epochs->row_count + 1);
+    cell_set(timings, COL(status), outcome->status == STATUS_REGRESSION ? "wrong" : "failed");
+    cell_set(timings, COL(reason), outcome->message);
 }
 
 static void add_all(struct table *file, const struct table *identity, const struct table *rows)
@@ -117,12 +117,12 @@ void rows_add(struct run *run, const struct experiment *experiment, const struct
     describe_workload(process, job, experiment->settings);
     describe_software(process, configuration);
     table_merge_row(process, metadata, 0);
-    TABLE_SET(process, "setup_data_s", "%.6f", experiment->data_s);
-    if (!isnan(table_number(metadata, 0, "setup_s")))
-        TABLE_SET(process, "setup_s", "%.6f", experiment->data_s + table_number(metadata, 0, "setup_s"));
+    CELL_SET(process, setup_data_s, "%.6f", experiment->data_s);
+    if (!isnan(cell_number(metadata, 0, COL(setup_s))))
+        CELL_SET(process, setup_s, "%.6f", experiment->data_s + cell_number(metadata, 0, COL(setup_s)));
 
     for (int row = 0; row < libraries->row_count; row++)
-        table_put(libraries, row, "version", libraries_version(table_get(libraries, row, "path"), metadata));
+        table_put(libraries, row, "version", libraries_version(cell_get(libraries, row, COL(path)), metadata));
 
     add_timings(run, process, outcome);
     add_all(run->files[RUN_LOSS], identity, outcome->reports[MESSAGE_LOSSES]);

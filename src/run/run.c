@@ -44,7 +44,7 @@ static void save_weights(struct runner *runner, const struct job *job)
 static void warn_of_openblas(struct arena *arena, const struct table *metadata)
 {
     const char *warning =
-        blas_setup_warning(arena, table_get(metadata, 0, "openblas_core"), table_get(metadata, 0, "kernel_target"));
+        blas_setup_warning(arena, cell_get(metadata, 0, COL(openblas_core)), cell_get(metadata, 0, COL(kernel_target)));
 
     if (warning)
         note("%s.", warning);
@@ -55,10 +55,10 @@ static void warn_of_throttling(const struct table *epochs)
     const double noticeable_share = 0.05;
 
     for (int epoch = 0; epoch < epochs->row_count; epoch++) {
-        if (table_number(epochs, epoch, "cpu_throttled_s") >
-            noticeable_share * table_number(epochs, epoch, "train_s")) {
+        if (cell_number(epochs, epoch, COL(cpu_throttled_s)) >
+            noticeable_share * cell_number(epochs, epoch, COL(train_s))) {
             note("A CPU quota (%s) throttled the cpu mode, which flatters the GPU. Raise it, or give fewer --threads.",
-                 table_get(epochs, epoch, "cpu_quota"));
+                 cell_get(epochs, epoch, COL(cpu_quota)));
             return;
         }
     }
@@ -119,7 +119,8 @@ static enum status run_workload(struct runner *runner, const struct workload *wo
     return status;
 }
 
-enum status run_experiment(struct arena *arena, const struct experiment *experiment, struct run *run)
+enum status run_experiment(struct arena *arena, const struct experiment *experiment, struct run *run,
+                           enum status *outcome)
 {
     struct runner runner = {
         .arena = arena,
@@ -129,6 +130,7 @@ enum status run_experiment(struct arena *arena, const struct experiment *experim
         .retired = ARENA_NEW(arena, bool, experiment->configuration_count),
     };
 
+    TRY(run_folder_begin(arena, experiment->settings->results, experiment->settings->label, run));
     process_defer_interrupts();
     for (int i = 0; i < experiment->workload_count && !process_interrupted(); i++) {
         enum status status = run_workload(&runner, &experiment->workloads[i]);
@@ -139,5 +141,17 @@ enum status run_experiment(struct arena *arena, const struct experiment *experim
     experiment_note_left_out(experiment, runner.left_out);
     if (process_interrupted())
         note("Interrupted. Every finished epoch is kept.");
-    return status_worst(runner.worst, runner.saving);
+    *outcome = status_worst(runner.worst, runner.saving);
+    return STATUS_OK;
+}
+
+enum status run_measure(struct arena *arena, const struct settings *settings, struct run *run, enum status *outcome)
+{
+    struct experiment experiment;
+    enum status status = experiment_open(arena, settings, &experiment);
+
+    if (status == STATUS_OK)
+        status = run_experiment(arena, &experiment, run, outcome);
+    experiment_close(&experiment);
+    return status;
 }

@@ -1,7 +1,7 @@
 /* What the user asked for. cli/options.c fills it in, and holds the defaults. */
 #pragma once
 
-#include "base/text.h"
+#include "analysis/comparison.h"
 
 enum { MOST_BATCH = 1 << 16 };
 
@@ -46,3 +46,8 @@ struct settings {
     bool help;
     bool version;
 };
+
+static inline struct comparison_options settings_for_comparison(const struct settings *settings)
+{
+    return (struct comparison_options){settings->threshold_percent, settings->force, settings->results};
+}

@@ -1,7 +1,8 @@
 /* What a labelled run says of itself as a baseline, on made-up times. */
 #include "support.h"
 
-#include "tracking/advice.h"
+#include "render/formats.h"
+#include "report/baseline.h"
 
 /* The times lie `scatter` above and below their mean, in turn. */
 static const char *advise(int processes, double scatter, const char *throttle)
@@ -12,13 +13,13 @@ static const char *advise(int processes, double scatter, const char *throttle)
 
     for (int i = 0; i < processes; i++) {
         table_add_row(timings);
-        TABLE_SET(timings, "mode", "cuda");
-        TABLE_SET(timings, "train_s", "%f", i % 2 ? 1 + scatter : 1 - scatter);
-        TABLE_SET(timings, "throttle", "%s", throttle);
+        CELL_SET(timings, mode, "cuda");
+        CELL_SET(timings, train_s, "%f", i % 2 ? 1 + scatter : 1 - scatter);
+        cell_set(timings, COL(throttle), throttle);
     }
 
     struct comparison_side side = comparison_side_of(&scratch, "my base", (struct saved_runs){&run, 1});
-    advice_add_to_document(&document, &side, (struct comparison_options){5, false, support_folder()}, "./bench");
+    baseline_add_advice(&document, &side, (struct comparison_options){5, false, support_folder()}, "./bench");
     return document_render(&document, FORMAT_TABLE);
 }
 

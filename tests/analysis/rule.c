@@ -141,11 +141,11 @@ static struct series *make_series(struct arena *arena, struct numbers log_times,
 
     for (int i = 0; i < log_times.count; i++) {
         table_add_row(table);
-        TABLE_SET(table, "mode", "cuda");
-        TABLE_SET(table, "started_utc", "%04d-01-01T00:00:00.000Z", 2000 + day);
-        TABLE_SET(table, "train_s", "%.7f", exp(log_times.items[i]));
+        CELL_SET(table, mode, "cuda");
+        CELL_SET(table, started_utc, "%04d-01-01T00:00:00.000Z", 2000 + day);
+        CELL_SET(table, train_s, "%.7f", exp(log_times.items[i]));
     }
-    return series_collect(arena, table, "").items;
+    return series_collect(arena, table, NO_COLUMNS).items;
 }
 
 static void history_tames_a_machine_that_is_noisier_than_assumed(void **state)
@@ -157,17 +157,17 @@ static void history_tames_a_machine_that_is_noisier_than_assumed(void **state)
     double mean_noise = 0;
 
     (void)state;
-    for (int history = 0; history < HISTORIES; history++) {
+    for (int trial = 0; trial < HISTORIES; trial++) {
         struct arena arena = {0};
-        struct noise_book *book = noise_book_new(&arena);
+        struct noise_history *history = noise_history_new(&arena);
         const struct series *series = NULL;
 
         for (int day = 0; day < DAYS; day++) {
             series = make_series(&arena, draw(&arena, &random, 0, 0.03, PROCESSES), day);
-            noise_book_add(book, series);
+            noise_history_add(history, series);
         }
 
-        double noise = noise_book_estimate(book, series).deviation;
+        double noise = noise_history_estimate(history, series).deviation;
         for (int check = 0; check < CHECKS; check++) {
             struct numbers before = draw(&arena, &random, 0, 0.03, PROCESSES);
             struct numbers after = draw(&arena, &random, 0, 0.03, PROCESSES);

@@ -1,6 +1,7 @@
 """The commands that train: check, profile, and what a labelled run says. No test here depends on a real time."""
 
 import json
+import shlex
 import shutil
 
 from harness import main, parse_csv, read_csv, write_csv, write_dataset
@@ -46,6 +47,26 @@ class Check(Trained):
         self.train(f"--net={self.net},mlp", "--steps=1")
         findings = json.loads(self.bench("check", "base", "--format=json", code=4).stdout)["findings"]
         self.assertEqual([(f["net"], f["new_processes"]) for f in findings], [("tiny", 1), ("mlp", 1)])
+
+    def test_it_keeps_odd_names_of_nets_in_a_folder_with_a_comma(self):
+        self.results = self.folder / "runs, 2026"
+        self.environment["BENCH_RESULTS"] = str(self.results)
+        spaced = self.write("my net.net", self.net.read_text())
+        self.write("a=b,c.net", "d dense units=classes\n")
+        self.train(f"--net={spaced},a=b\\,c.net", "--steps=1")
+        findings = json.loads(self.bench("check", "base", "--format=json", code=4).stdout)["findings"]
+        self.assertEqual([(f["net"], f["verdict"]) for f in findings], [(n, "too few repeats") for n in ("my net", "a=b,c")])
+        self.assertEqual([row["net"] for row in read_csv(self.runs()[1] / "timings.csv")], ["my net", "a=b,c"])
+
+    def test_a_reports_command_repeats_a_run_on_data_named_like_mnist(self):
+        for file in list(self.data.iterdir()):
+            file.rename(file.with_name(f"qmnist-{file.name}"))
+        self.train("--steps=2", "--lr=0.02")
+        command = self.bench("report").stdout.split("To measure this again:")[1].replace("\\\n", "")
+        self.bench(*shlex.split(command)[1:], env={"BENCH_DATA": None})
+        work = [[[row[c] for c in WORKLOAD] for row in read_csv(run / "timings.csv")] for run in self.runs()]
+        self.assertIn("--dataset qmnist", command)
+        self.assertEqual(work[0], work[1])
 
     def test_its_exit_code_is_the_verdicts(self):
         self.train("--repeat=5")

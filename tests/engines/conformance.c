@@ -134,8 +134,8 @@ static void passes_the_check_and_profiles_every_layer(void **state)
     rig_close(rig);
 
     for (int row = 0; row < rig->setup.calls->row_count; row++) {
-        assert_true(table_number(rig->setup.calls, row, "time_us") >= 0);
-        text_add(&layers, "%s ", table_get(rig->setup.calls, row, "layer"));
+        assert_true(cell_number(rig->setup.calls, row, COL(time_us)) >= 0);
+        text_add(&layers, "%s ", cell_get(rig->setup.calls, row, COL(layer)));
     }
     assert_contains(layers.bytes, "conv1");
     assert_contains(layers.bytes, "conv2");
@@ -159,8 +159,8 @@ static void keeps_wide_winograd_from_adam(void **state)
         struct rig *rig = rig_open(engine, shape_case_net(&LONG_RUN), &dataset, options);
         rig_close(rig);
         for (int row = 0; row < rig->setup.calls->row_count; row++) {
-            if (text_starts_with(table_get(rig->setup.calls, row, "algorithm"), "winograd")) {
-                assert_string_equal(table_get(rig->setup.calls, row, "used"), "no");
+            if (text_starts_with(cell_get(rig->setup.calls, row, COL(algorithm)), "winograd")) {
+                assert_string_equal(cell_get(rig->setup.calls, row, COL(used)), "no");
                 contests++;
             }
         }
@@ -171,7 +171,7 @@ static void keeps_wide_winograd_from_adam(void **state)
 int main(int count, char **words)
 {
     struct CMUnitTest *tests = ARENA_NEW(&scratch, struct CMUnitTest, shape_case_count + 2);
-    int mode = count > 1 ? text_choice(words[1], mode_names) : -1;
+    int mode = count > 1 ? mode_find(words[1]) : -1;
     int total = 0;
 
     if (mode < 0)

@@ -13,12 +13,12 @@ static void check_timings(struct arena *arena, const struct table *table)
     REQUIRE(again->row_count == table->row_count);
 
     for (int row = 0; row < table->row_count; row++) {
-        const char *status = table_get(table, row, "status");
+        const char *status = cell_get(table, row, COL(status));
 
-        REQUIRE(*table_get(table, row, "mode"));
+        REQUIRE(*cell_get(table, row, COL(mode)));
         if (!text_equal(status, "wrong") && !text_equal(status, "failed")) {
-            REQUIRE(table_number(table, row, "train_s") > 0);
-            REQUIRE(table_number(table, row, "train_s") == table_number(again, row, "train_s"));
+            REQUIRE(cell_number(table, row, COL(train_s)) > 0);
+            REQUIRE(cell_number(table, row, COL(train_s)) == cell_number(again, row, COL(train_s)));
         }
     }
 }

@@ -1,4 +1,4 @@
-"""report --by host: which nodes stand out from their like."""
+"""report --by host: which nodes stand out from their peers."""
 
 from harness import BenchCase, main
 from samples import cluster, figures, report, row
@@ -15,7 +15,7 @@ class Nodes(BenchCase):
 
     def test_an_even_cluster_of_two_gpu_models_has_no_flags(self):
         text = report(self, cluster(1000, seed=1, repeats=1), "--by", "host")
-        self.assertIn("No host is slower than its like, or on another stack.", text)
+        self.assertIn("No host is slower than others with the same hardware, or on another stack.", text)
         self.assertEqual(text.count("\nnode"), 1000)
 
     def test_small_clusters_seldom_get_a_false_alarm(self):
@@ -46,7 +46,7 @@ class Nodes(BenchCase):
         text = self.bench("report", "in.csv", "--by", "host").stdout
         self.assertIn("6 of 1000 hosts stand out", text)
         self.assertRegex(text, r"node40\b.* CUDA +another stack: driver 575.57, not 580.82\n")
-        self.assertRegex(text, r"node17\b.* CUDA\+cuDNN +slower than its like: 11\d ms \(\+1\d\.\d%\)\n")
+        self.assertRegex(text, r"node17\b.* CUDA\+cuDNN +slower than other nodes with the same hardware: 11\d ms \(\+1\d\.\d%\)\n")
         self.assertRegex(text, r"node42\b.* CUDA +wrong\n")
         self.assertRegex(text, r"node9 +CUDA, CUDA\+cuDNN +no result")
 

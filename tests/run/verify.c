@@ -117,10 +117,10 @@ static enum status check(const char *net_text, struct fault fault)
 
     struct faulty_engine engine = {.fault = fault, .rig = rig_open(&engine_cpu, &net, &dataset, options)};
     if (fault.says_tf32)
-        TABLE_SET(engine.rig->setup.metadata, "precision", "tf32");
+        CELL_SET(engine.rig->setup.metadata, precision, "tf32");
     enum status status = verify_engine(&faulty, &engine, &engine.rig->setup, table_new(&scratch, ""));
 
-    last_check_error = table_number(engine.rig->setup.metadata, 0, "check_error");
+    last_check_error = cell_number(engine.rig->setup.metadata, 0, COL(check_error));
     rig_close(engine.rig);
     return status;
 }

@@ -25,7 +25,9 @@ static const char *values_of(struct arena *arena, const struct option *option)
     bool is_mode = option->offset == offsetof(struct settings, modes);
     struct text words = text_new(arena);
 
-    for (const char *const *choice = is_mode ? mode_names : option->choices; choice && *choice; choice++)
+    for (int mode = 0; is_mode && mode < MODE_COUNT; mode++)
+        text_add_item(&words, " ", "%s", known_modes[mode].name);
+    for (const char *const *choice = option->choices; choice && *choice; choice++)
         text_add_item(&words, " ", "%s", *choice);
     if (is_mode)
         text_add(&words, " all");

@@ -166,7 +166,7 @@ static bool is_day_of_run(const struct normaliser *normaliser, int row, double s
 {
     const char *utc = date_write(normaliser->arena, seconds);
 
-    return text_starts_with(table_get(normaliser->csv->table, row, "run"),
+    return text_starts_with(cell_get(normaliser->csv->table, row, COL(run)),
                             text_format(normaliser->arena, "%.4s%.2s%.2s", utc, utc + 5, utc + 8));
 }
 

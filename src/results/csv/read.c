@@ -29,7 +29,7 @@ static enum status refuse(const struct parsed_csv *csv, int row, int column, con
 /* Before anything else is judged, since a newer format may have other rules. */
 static enum status check_format(const struct parsed_csv *csv)
 {
-    int format = table_column(csv->table, "format");
+    int format = table_column(csv->table, COL(format)->name);
 
     for (int row = 0; row < csv->table->row_count; row++) {
         if (strtol(table_cell(csv->table, row, format), NULL, 10) > RESULTS_FORMAT)
@@ -41,10 +41,10 @@ static enum status check_format(const struct parsed_csv *csv)
 static enum status check_timings(const struct parsed_csv *csv)
 {
     const struct table *table = csv->table;
-    int mode = table_column(table, "mode");
-    int status = table_column(table, "status");
-    int time = table_column(table, "train_s");
-    int accuracy = table_column(table, "test_accuracy");
+    int mode = table_column(table, COL(mode)->name);
+    int status = table_column(table, COL(status)->name);
+    int time = table_column(table, COL(train_s)->name);
+    int accuracy = table_column(table, COL(test_accuracy)->name);
 
     if (!table->row_count)
         return FAIL(STATUS_BAD_INPUT, "%s: there are no rows under the header; add one such as cpu,12.5", csv->name);

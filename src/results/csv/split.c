@@ -201,7 +201,8 @@ static enum status read_row(struct parsed_csv *csv, struct scanner *scanner)
                     line, scanner->filled, scanner->cells[scanner->filled - 1], table->columns.count);
 
     /* People leave out a row's last cells, and the file's last line end. This program does neither. */
-    if (scanner->count < table->columns.count && !scanner->line_was_ended && table_column(table, "format") >= 0)
+    if (scanner->count < table->columns.count && !scanner->line_was_ended &&
+        table_column(table, COL(format)->name) >= 0)
         return FAIL(STATUS_BAD_INPUT, "line %d, column %d: the file ends in mid-row; copy it again, or delete the row",
                     line, scanner->count);
     if (table->row_count == CSV_MOST_ROWS)

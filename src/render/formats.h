@@ -1,0 +1,27 @@
+/* The formats of --format, and output in each. */
+#pragma once
+
+#include <jansson.h>
+
+#include "render/document.h"
+
+enum format { FORMAT_TABLE, FORMAT_MARKDOWN, FORMAT_CSV, FORMAT_JSON, FORMAT_HTML, FORMAT_GITHUB_BENCHMARK };
+
+extern const char *const format_names[];
+
+/* For programs: these print a table of data in place of the document. */
+static inline bool format_is_data(enum format format)
+{
+    return format == FORMAT_CSV || format == FORMAT_JSON;
+}
+
+/* `format` is table, Markdown or HTML. */
+char *document_render(const struct document *document, enum format format);
+
+enum status document_save(const struct document *document, enum format format, const char *folder, const char *name);
+
+/* To standard output: `data` as CSV or JSON, or the document in the other formats. */
+void format_print(enum format format, const struct document *document, const struct table *data);
+
+/* For JSON that is more than a table. Frees it. */
+void format_print_json(struct arena *arena, json_t *json);

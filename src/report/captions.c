@@ -1,0 +1,174 @@
+#include "report/captions.h"
+
+#include <string.h>
+
+const char *caption_heading(const struct column *column)
+{
+    return column->heading ? column->heading : column->name;
+}
+
+const char *caption_phrase(struct arena *arena, const struct column *column, const char *value)
+{
+    if (!*value)
+        return "";
+    if (column == COL(dataset))
+        return text_equal(value, "mnist") ? "MNIST" : text_equal(value, "fashion-mnist") ? "Fashion-MNIST" : value;
+    if (!column->phrase)
+        return text_format(arena, "%s %s", column->name, value);
+
+    /* "1 thread", not "1 threads". */
+    const char *phrase = text_format(arena, column->phrase, value);
+    bool is_singular = column->type == COLUMN_WHOLE && text_starts_with(phrase, "1 ");
+    return text_format(arena, "%.*s", (int)strlen(phrase) - is_singular, phrase);
+}
+
+const char *caption_cells(struct arena *arena, const struct series *series, struct columns columns)
+{
+    const char *words = "";
+
+    for (int i = 0; i < columns.count; i++)
+        words = caption_join(arena, words, ", ",
+                             caption_phrase(arena, columns.items[i], series_get(series, columns.items[i])));
+    return words;
+}
+
+const char *caption_contrast(struct arena *arena, const struct column *column, const char *value, const char *usual)
+{
+    return caption_join(arena, caption_phrase(arena, column, value), ", not ", usual);
+}
+
+const char *caption_join(struct arena *arena, const char *one, const char *separator, const char *other)
+{
+    if (!*one || !*other)
+        return *one ? one : other;
+
+    char *joined = ARENA_NEW(arena, char, strlen(one) + strlen(separator) + strlen(other) + 1);
+    stpcpy(stpcpy(stpcpy(joined, one), separator), other);
+    return joined;
+}
+
+const char *caption_list(struct arena *arena, struct strings items, const char *separator)
+{
+    int more = items.count - CAPTION_MOST_LISTED;
+
+    items.count = MIN(items.count, CAPTION_MOST_LISTED);
+    return text_format(arena, more > 0 ? "%s%sand %d more" : "%s", strings_join(arena, items, separator), separator,
+                       more);
+}
+
+static const char *common_phrase(struct arena *arena, struct series_list list, const struct column *column)
+{
+    struct strings values = series_values(arena, list, column);
+    return values.count == 1 ? caption_phrase(arena, column, values.items[0]) : "";
+}
+
+bool caption_times_epochs(struct series_list list)
+{
+    for (const struct series *series = list.items; series < list.items + list.count; series++) {
+        const char *limit = series_get(series, COL(step_limit));
+
+        if (*limit && text_equal(limit, series_get(series, COL(steps))))
+            return false;
+    }
+    return true;
+}
+
+const char *caption_time_title(struct arena *arena, struct series_list list)
+{
+    const char *steps = common_phrase(arena, list, COL(steps));
+
+    if (caption_times_epochs(list))
+        return "Time per epoch";
+    return *steps ? text_format(arena, "Time for %s", steps) : "Time per epoch, or for the steps given";
+}
+
+const char *caption_workload(struct arena *arena, struct series_list list)
+{
+    const char *dataset = common_phrase(arena, list, COL(dataset));
+    bool is_cut = !caption_times_epochs(list);
+    const char *details[] = {common_phrase(arena, list, COL(batch)),
+                             is_cut ? common_phrase(arena, list, COL(steps)) : "",
+                             common_phrase(arena, list, COL(optimizer)), common_phrase(arena, list, COL(precision))};
+    struct text text = text_new(arena);
+
+    text_add(&text, "%s", caption_list(arena, series_values(arena, list, COL(net)), ", "));
+    if (*dataset)
+        text_add_item(&text, " on ", "%s", dataset);
+    for (int i = 0; i < COUNT_OF(details); i++) {
+        if (*details[i])
+            text_add_item(&text, ", ", "%s", details[i]);
+    }
+    return text.bytes;
+}
+
+const char *caption_hardware(struct arena *arena, struct series_list list)
+{
+    struct strings gpus = series_values(arena, list, COL(gpu));
+    return caption_list(arena, gpus.count ? gpus : series_values(arena, list, COL(cpu)), ", ");
+}
+
+const char *caption_series(struct arena *arena, const struct pivot *pivot, const struct series *series,
+                           struct columns left_out)
+{
+    return caption_cells(arena, series, columns_without(arena, pivot->key_columns, left_out));
+}
+
+const char *caption_mode_and_series(struct arena *arena, const struct pivot *pivot, const struct series *series,
+                                    struct columns left_out)
+{
+    return caption_join(arena, mode_title(series_get(series, COL(mode))), ", ",
+                        caption_series(arena, pivot, series, left_out));
+}
+
+const char *caption_changes(struct arena *arena, struct changes changes)
+{
+    struct text text = text_new(arena);
+
+    for (const struct change *change = changes.items; change < changes.items + changes.count; change++)
+        text_add_item(&text, ", ", "%s %s → %s", change->column->title, change->before, change->after);
+    return text.bytes;
+}
+
+const char *caption_disturbance(const struct series *series)
+{
+    static const char *const words[] = {
+        [DISTURBED_BY_HEAT] = "a thermal slowdown",
+        [DISTURBED_BY_HARDWARE] = "a hardware slowdown",
+        [DISTURBED_BY_PROCESS] = "another compute process on the GPU",
+    };
+    return words[series_disturbance(series)];
+}
+
+const char *caption_noise(struct arena *arena, struct day_noise noise)
+{
+    if (noise.source == NOISE_INTERLEAVED)
+        return "none, as the stacks were interleaved in one run";
+    return text_format(arena, "%.1f%%, %s", 100 * noise.deviation,
+                       noise.source == NOISE_HISTORY ? "from this machine's saved runs" : "assumed");
+}
+
+struct strings calls_split(struct arena *arena, const char *list)
+{
+    struct strings items = text_split(arena, list, ";");
+
+    for (int i = 0; i < items.count; i++)
+        items.items[i] += *items.items[i] == ' ';
+    return items;
+}
+
+const char *calls_title(struct arena *arena, const struct call_site *site)
+{
+    struct strings layers = calls_split(arena, site->layer);
+    struct strings directions = calls_split(arena, site->direction);
+    struct strings parts = {0};
+
+    for (int i = 0; i < layers.count; i++)
+        strings_add(arena, &parts,
+                    text_format(arena, "%s %s", layers.items[i], i < directions.count ? directions.items[i] : ""));
+    return text_format(arena, "%s%s", parts.count > 1 ? "the kernel of " : "", strings_enumerate(arena, parts));
+}
+
+const char *calls_lines(struct arena *arena, const char *list)
+{
+    return strings_join(arena, calls_split(arena, list), "\n");
+}

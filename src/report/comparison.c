@@ -1,0 +1,174 @@
+#include "report/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "report/captions.h"
+#include "report/causes.h"
+#include "report/reasons.h"
+
+/* Explaining one takes reading its two calls.csv files. */
+enum { MOST_EXPLAINED = 40, SHORT_UUID = sizeof "GPU-01234567" - 1 };
+
+/* What varies among the findings. */
+struct naming {
+    bool old_stacks;
+    bool new_stacks;
+    bool nets;
+    bool batches;
+    bool models;
+    bool hosts;
+    bool gpus;               /* on one host */
+    struct columns versions; /* in which the new runs' machines differ */
+};
+
+static struct naming choose_naming(struct arena *arena, const struct comparison *comparison)
+{
+    struct series_list before = comparison->before.list;
+    struct series_list after = comparison->after.list;
+    bool is_one_run = before.items == after.items;
+    struct columns columns = COLUMNS(COL(driver_version), COL(cuda_version), COL(cudnn_version), COL(openblas_version));
+    struct columns versions = {0};
+
+    for (int i = 0; i < columns.count && !series_vary(after, COL(stack)); i++) {
+        if (series_vary(after, columns.items[i]))
+            versions = columns_join(arena, versions, COLUMNS(columns.items[i]));
+    }
+    return (struct naming){
+        .old_stacks = !is_one_run && series_vary(before, COL(stack)),
+        .new_stacks = series_values(arena, after, COL(stack)).count > (is_one_run ? 2 : 1),
+        .nets = series_vary(before, COL(net)) || series_vary(after, COL(net)),
+        .batches = series_vary(before, COL(batch)) || series_vary(after, COL(batch)),
+        .models = series_vary(after, COL(gpu)),
+        .hosts = comparison->spans_machines,
+        .gpus = series_values(arena, before, COL(gpu_uuid)).count > series_values(arena, before, COL(host)).count,
+        .versions = versions,
+    };
+}
+
+static void name_pool(struct text *name, const struct finding *finding, struct naming naming)
+{
+    const char *gpu = finding_get(finding, COL(gpu));
+
+    if (*gpu && naming.models)
+        text_add(name, ", %d × %s", finding->machines, gpu);
+    else
+        text_add(name, ", %d %s", finding->machines, *gpu ? "GPUs" : "hosts");
+
+    for (int i = 0; i < naming.versions.count; i++) {
+        const struct column *column = naming.versions.items[i];
+
+        if (*finding_get(finding, column))
+            text_add(name, ", %s", caption_phrase(name->arena, column, finding_get(finding, column)));
+    }
+}
+
+static const char *name_of(struct arena *arena, const struct finding *finding, struct naming naming)
+{
+    const char *stack = finding_get(finding, COL(stack));
+    const char *old_stack = finding->before ? series_get(finding->before, COL(stack)) : stack;
+    struct text name = text_new(arena);
+
+    text_add(&name, "%s", finding_get(finding, COL(mode)));
+    if (*stack && (naming.new_stacks || naming.old_stacks))
+        text_add(&name, " on %s", stack);
+    if (naming.old_stacks && *old_stack && !text_equal(stack, old_stack))
+        text_add(&name, " against %s", old_stack);
+    if (naming.nets)
+        text_add(&name, ", %s", finding_get(finding, COL(net)));
+    if (naming.batches)
+        text_add(&name, ", batch %s", finding_get(finding, COL(batch)));
+
+    const char *uuid = naming.gpus ? finding_get(finding, COL(gpu_uuid)) : "";
+    if (finding->machines)
+        name_pool(&name, finding, naming);
+    else if (naming.hosts)
+        text_add(&name, *uuid ? ", %s %.*s" : ", %s", finding_get(finding, COL(host)), SHORT_UUID, uuid);
+    return name.bytes;
+}
+
+static int by_urgency(const void *one_pointer, const void *other_pointer)
+{
+    const struct finding *one = ((const struct entry *)one_pointer)->finding;
+    const struct finding *other = ((const struct entry *)other_pointer)->finding;
+
+    if (!one->machines != !other->machines)
+        return one->machines ? -1 : 1;
+    if (!one->machines && one->verdict != other->verdict)
+        return one->verdict > other->verdict ? -1 : 1;
+    if (!one->machines && one->is_measured && one->estimate.change != other->estimate.change)
+        return one->estimate.change > other->estimate.change ? -1 : 1;
+    return (one > other) - (one < other);
+}
+
+static void explain(struct arena *arena, const struct comparison *comparison, struct entry *entry)
+{
+    const struct finding *finding = entry->finding;
+    const char *setup = causes_of_setup(arena, finding);
+
+    entry->calls = call_changes_find(arena, finding, calls_read(arena, comparison->before.runs, finding->before),
+                                     calls_read(arena, comparison->after.runs, finding->after));
+    entry->cause = causes_of_speed(arena, finding, attribute_speed(arena, comparison->findings, finding, entry->calls),
+                                   entry->calls);
+    if (*setup)
+        strings_add(arena, &entry->notes, setup);
+}
+
+/* Conditions differ a little from mode to mode, so the first mode speaks for all; and from machine to machine. */
+static void tally_changes(struct comparison_report *report, struct naming naming)
+{
+    struct arena *arena = report->arena;
+    const struct comparison *comparison = report->comparison;
+    unsigned kinds = comparison->spans_machines ? CHANGE_ANY & ~CHANGE_CONDITION : CHANGE_ANY;
+    struct string_set distinct = {0};
+    struct string_set seen = {0};
+
+    for (const struct pair *pair = comparison->pairs.items; pair < comparison->pairs.items + comparison->pairs.count;
+         pair++) {
+        struct changes changes = changes_find(arena, pair->before, pair->after, kinds);
+
+        for (const struct change *change = changes.items; change < changes.items + changes.count; change++) {
+            const char *stack = naming.new_stacks ? series_get(pair->after, COL(stack)) : "";
+            bool is_condition = change->column->change == CHANGE_CONDITION;
+            const char *key = text_format(arena, "%s\n%s\n%s\n%s", change->column->name, stack,
+                                          is_condition ? "" : change->before, is_condition ? "" : change->after);
+            int number = string_set_add(arena, &distinct, key);
+            int known = seen.keys.count;
+
+            if (number == report->change_count)
+                *ARENA_PUSH(arena, report->changes, report->change_count) = (struct tallied_change){*change, stack, 0};
+            string_set_add(arena, &seen, text_format(arena, "%d %s", number, series_get(pair->after, COL(host))));
+            report->changes[number].hosts += seen.keys.count > known;
+        }
+    }
+}
+
+struct comparison_report comparison_report_make(struct arena *arena, const struct comparison *comparison)
+{
+    struct naming naming = choose_naming(arena, comparison);
+    struct comparison_report report = {.arena = arena, .comparison = comparison};
+    int explained = 0;
+
+    for (int i = 0; i < comparison->findings.count; i++) {
+        const struct finding *finding = &comparison->findings.items[i];
+
+        *ARENA_PUSH(arena, report.entries, report.count) = (struct entry){
+            .finding = finding,
+            .name = name_of(arena, finding, naming),
+            .reason = reasons_of_verdict(arena, finding),
+            .cause = "",
+            .notes = reasons_notes(arena, finding),
+        };
+    }
+    if (comparison->spans_machines && report.count)
+        qsort(report.entries, (size_t)report.count, sizeof *report.entries, by_urgency);
+
+    for (int i = 0; i < report.count && explained < MOST_EXPLAINED; i++) {
+        if (report.entries[i].finding->is_measured) {
+            explain(arena, comparison, &report.entries[i]);
+            explained++;
+        }
+    }
+    tally_changes(&report, naming);
+    return report;
+}

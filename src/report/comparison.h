@@ -1,0 +1,40 @@
+/* The view of compare and check: a comparison with all that there is to say of it, for a person or a program. */
+#pragma once
+
+#include "analysis/call_changes.h"
+#include "analysis/changes.h"
+#include "analysis/comparison.h"
+#include "render/formats.h"
+
+struct entry {
+    const struct finding *finding;
+    const char *name; /* its mode, and whatever else it takes to tell it from the others */
+    const char *reason;
+    const char *cause;
+    struct strings notes;
+    struct call_changes calls;
+};
+
+/* A change in the stack, and how widely it was seen. */
+struct tallied_change {
+    struct change change;
+    const char *stack; /* the new one, if there are several */
+    int hosts;
+};
+
+struct comparison_report {
+    struct arena *arena;
+    const struct comparison *comparison;
+    struct entry *entries; /* among many machines: the pooled ones, then the worst first */
+    int count;
+    struct tallied_change *changes;
+    int change_count;
+};
+
+struct comparison_report comparison_report_make(struct arena *arena, const struct comparison *comparison);
+
+/* comparison_document.c */
+void comparison_add_to_document(struct document *document, const struct comparison_report *report);
+
+/* comparison_data.c. The CSV has a row for each finding. */
+void comparison_print(struct arena *arena, const struct comparison *comparison, enum format format);

@@ -1,0 +1,139 @@
+/* A comparison for a program. Its names are a contract: docs/verdicts.md lists them. */
+#include "report/comparison.h"
+
+#include <math.h>
+
+#include "report/causes.h"
+#include "results/json.h"
+
+static void set_sides(struct table *table, const struct finding *finding)
+{
+    const struct series *sides[] = {finding->before, finding->after};
+
+    for (int is_new = 0; is_new < COUNT_OF(sides); is_new++) {
+        const struct series *series = sides[is_new];
+
+        if (!series)
+            continue;
+        cell_set(table, is_new ? COL(new_stack) : COL(old_stack), series_get(series, COL(stack)));
+        cell_set(table, is_new ? COL(new_run) : COL(old_run), finding->machines ? "" : series_get(series, COL(run)));
+        cell_set_real(table, is_new ? COL(new_processes) : COL(old_processes), series->log_times.count);
+        cell_set_real(table, is_new ? COL(new_accuracy) : COL(old_accuracy), series->accuracy);
+        cell_set_real(table, is_new ? COL(new_check_error) : COL(old_check_error),
+                      series_median(series, COL(check_error)));
+    }
+}
+
+static void add_row(struct table *table, const struct entry *entry)
+{
+    const struct column *copied[] = {COL(mode), COL(net), COL(batch), COL(gpu)};
+    const struct finding *finding = entry->finding;
+    double change = finding->estimate.change;
+
+    table_add_row(table);
+    for (int i = 0; i < COUNT_OF(copied); i++)
+        cell_set(table, copied[i], finding_get(finding, copied[i]));
+    cell_set(table, COL(host), finding->machines ? "" : finding_get(finding, COL(host)));
+    cell_set(table, COL(gpu_uuid), finding->machines ? "" : finding_get(finding, COL(gpu_uuid)));
+    CELL_SET(table, nodes, "%d", MAX(finding->machines, 1));
+    cell_set(table, COL(outlier), finding->is_outlier ? "yes" : "no");
+    cell_set(table, COL(verdict), verdict_names[finding->verdict]);
+    set_sides(table, finding);
+
+    cell_set_real(table, COL(old_s), finding->before_s);
+    cell_set_real(table, COL(new_s), finding->after_s);
+    cell_set_real(table, COL(ratio), exp(change));
+    cell_set_real(table, COL(ratio_low), exp(change - finding->margin));
+    cell_set_real(table, COL(ratio_high), exp(change + finding->margin));
+    if (finding->is_measured) {
+        cell_set_real(table, COL(day_noise), finding->estimate.day_noise);
+        cell_set(table, COL(day_noise_source), noise_source_names[finding->noise.source]);
+    }
+    cell_set(table, COL(reason), entry->reason);
+    cell_set(table, COL(cause), entry->cause);
+    cell_set(table, COL(notes), strings_join(table->arena, entry->notes, " "));
+}
+
+static struct table *findings_table(const struct comparison_report *report)
+{
+    struct table *table = table_new(report->arena, "mode,verdict,ratio,ratio_low,ratio_high,old_s,new_s,"
+                                                   "old_processes,new_processes,day_noise,day_noise_source,"
+                                                   "old_accuracy,new_accuracy,old_check_error,new_check_error,"
+                                                   "old_run,new_run,old_stack,new_stack,net,batch,"
+                                                   "host,gpu,gpu_uuid,nodes,outlier,reason,cause,notes");
+
+    for (int i = 0; i < report->count; i++)
+        add_row(table, &report->entries[i]);
+    return table;
+}
+
+static const char *name_of(const struct algorithm *algorithm)
+{
+    return algorithm ? algorithm->name : "";
+}
+
+static struct table *calls_table(struct arena *arena, struct call_changes calls)
+{
+    struct table *table = table_new(arena, "layer,direction,call,old_us,new_us,share");
+
+    for (const struct call_change *call = calls.items; call < calls.items + calls.count; call++) {
+        table_add_row(table);
+        cell_set(table, COL(layer), call->after->layer);
+        cell_set(table, COL(direction), call->after->direction);
+        cell_set(table, COL(call), call->after->call);
+        cell_set_real(table, COL(old_us), call->before_us);
+        cell_set_real(table, COL(new_us), call->after_us);
+        cell_set_real(table, COL(share), call->share);
+        cell_set(table, COL(old_algorithm), name_of(calls_most_used(call->before)));
+        cell_set(table, COL(new_algorithm), name_of(calls_most_used(call->after)));
+        cell_set(table, COL(old_heuristic), name_of(calls_most_recommended(call->before)));
+        cell_set(table, COL(new_heuristic), name_of(calls_most_recommended(call->after)));
+        cell_set(table, COL(notes), causes_of_call(arena, call, "; "));
+    }
+    return table;
+}
+
+static struct table *changes_table(const struct comparison_report *report)
+{
+    struct table *table = table_new(report->arena, "");
+
+    for (const struct tallied_change *tallied = report->changes; tallied < report->changes + report->change_count;
+         tallied++) {
+        table_add_row(table);
+        cell_set(table, COL(column), tallied->change.column->name);
+        cell_set(table, COL(old), tallied->change.before);
+        cell_set(table, COL(new), tallied->change.after);
+        cell_set(table, COL(stack), tallied->stack);
+        CELL_SET(table, nodes, "%d", tallied->hosts);
+    }
+    return table;
+}
+
+static json_t *make_json(const struct comparison_report *report)
+{
+    const struct comparison *comparison = report->comparison;
+    json_t *findings = json_of_table(findings_table(report));
+    const char *outcome = comparison->status == STATUS_OK           ? "pass"
+                          : comparison->status == STATUS_REGRESSION ? "regression"
+                                                                    : "inconclusive";
+
+    for (int i = 0; i < report->count; i++)
+        json_object_set_new(json_array_get(findings, i), "calls",
+                            json_of_table(calls_table(report->arena, report->entries[i].calls)));
+    return json_pack("{s:i, s:s, s:s, s:f, s:o, s:o}", "format", RESULTS_FORMAT, "outcome", outcome, "verdict",
+                     verdict_names[comparison->verdict], "threshold_percent", comparison->options.threshold_percent,
+                     "findings", findings, "changes", json_of_table(changes_table(report)));
+}
+
+void comparison_print(struct arena *arena, const struct comparison *comparison, enum format format)
+{
+    struct comparison_report report = comparison_report_make(arena, comparison);
+    struct document document = {.arena = arena};
+
+    if (format == FORMAT_JSON) {
+        format_print_json(arena, make_json(&report));
+        return;
+    }
+    comparison_add_to_document(&document, &report);
+    format_print(format, &document, findings_table(&report));
+}

@@ -1,0 +1,238 @@
+/* A comparison for a person: the verdicts, what changed, why, the layers, and a last line to act on. */
+#include "report/comparison.h"
+
+#include <math.h>
+
+#include "render/units.h"
+#include "report/captions.h"
+#include "report/causes.h"
+
+enum { MOST_ROWS = 30, MOST_NAMES = 6, MOST_REMARKS = 20, MOST_CALLS = 12, MOST_CALL_TABLES = 6 };
+
+static const char *name_some(struct arena *arena, struct strings names)
+{
+    int more = names.count - MOST_NAMES;
+
+    names.count = MIN(names.count, MOST_NAMES);
+    return text_format(arena, more > 0 ? "%s; and %d more" : "%s", strings_join(arena, names, "; "), more);
+}
+
+static void add_rest(struct document *document, int count, int shown, const char *what)
+{
+    if (count > shown)
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "There are %d more %s; --format json has them all.", count - shown,
+                     what);
+}
+
+static const char *describe_side(struct arena *arena, const struct comparison_side *side)
+{
+    if (side->runs.count > 1)
+        return text_format(arena, "%s: %d runs on %d hosts", side->name, side->runs.count,
+                           MAX(series_values(arena, side->list, COL(host)).count, 1));
+    return side->runs.items[0].folder ? side->runs.items[0].name : side->runs.items[0].path;
+}
+
+static void add_facts(const struct comparison_report *report, struct document *document)
+{
+    struct arena *arena = report->arena;
+    const struct comparison *comparison = report->comparison;
+    struct string_set distinct = {0};
+    struct strings noises = {0};
+
+    for (const struct entry *entry = report->entries; entry < report->entries + MIN(report->count, MOST_ROWS);
+         entry++) {
+        if (!entry->finding->is_measured || entry->finding->is_outlier)
+            continue;
+
+        const char *noise = caption_noise(arena, entry->finding->noise);
+        string_set_add(arena, &distinct, noise);
+        strings_add(arena, &noises, text_format(arena, "%s: %s", entry->name, noise));
+    }
+
+    if (comparison->before.list.items != comparison->after.list.items) {
+        DOCUMENT_ADD(document, BLOCK_HEADING, "%s against %s", comparison->after.name, comparison->before.name);
+        document_add_fact(document, "Old", describe_side(arena, &comparison->before));
+        document_add_fact(document, "New", describe_side(arena, &comparison->after));
+    } else {
+        struct strings stacks = series_values(arena, comparison->before.list, COL(stack));
+        struct strings rivals = {stacks.items + 1, stacks.count - 1};
+
+        DOCUMENT_ADD(document, BLOCK_HEADING, "%s against %s", strings_enumerate(arena, rivals), stacks.items[0]);
+    }
+    document_add_fact(document, "Workload", caption_workload(arena, comparison->before.list));
+    document_add_fact(document, "Hardware", caption_hardware(arena, comparison->before.list));
+    document_add_fact(document, "Threshold", text_format(arena, "%g%%", comparison->options.threshold_percent));
+    document_add_fact(document, "Day noise",
+                      strings_join(arena, distinct.keys.count > 1 ? noises : distinct.keys, "\n"));
+}
+
+/* One figure if both sides have the same. */
+static const char *from_to(struct arena *arena, const char *before, const char *after)
+{
+    if (text_equal(before, after))
+        return before;
+    return text_format(arena, "%s → %s", *before ? before : "?", *after ? after : "?");
+}
+
+static const char *error_of(struct arena *arena, const struct series *series)
+{
+    double error = series_median(series, COL(check_error));
+    return isfinite(error) ? text_format(arena, "%.0e", error) : "";
+}
+
+static void add_verdicts(const struct comparison_report *report, struct document *document)
+{
+    struct arena *arena = report->arena;
+    struct table *table = table_new(arena, "mode,old,new,ratio,interval,verdict,accuracy,error");
+
+    for (int i = 0; i < MIN(report->count, MOST_ROWS); i++) {
+        const struct finding *finding = report->entries[i].finding;
+        double change = finding->estimate.change;
+
+        table_add_row(table);
+        TABLE_SET(table, "mode", "%s", report->entries[i].name);
+        TABLE_SET(table, "old", "%s", units_time(arena, finding->before_s));
+        TABLE_SET(table, "new", "%s", units_time(arena, finding->after_s));
+        TABLE_SET(table, "verdict", "%s%s", verdict_names[finding->verdict], finding->is_outlier ? " (outlier)" : "");
+        if (isfinite(change))
+            TABLE_SET(table, "ratio", "%.3f", exp(change));
+        if (isfinite(finding->margin))
+            TABLE_SET(table, "interval", finding->margin < 5 ? "%.3f to %.3f" : "%.2g to %.2g",
+                      exp(change - finding->margin), exp(change + finding->margin));
+        if (finding->before && finding->after && finding->verdict != VERDICT_FAILED) {
+            TABLE_SET(table, "accuracy", "%s",
+                      from_to(arena, units_accuracy(arena, finding->before->accuracy),
+                              units_accuracy(arena, finding->after->accuracy)));
+            TABLE_SET(table, "error", "%s",
+                      from_to(arena, error_of(arena, finding->before), error_of(arena, finding->after)));
+        }
+    }
+    document_add_table(document, table, "old,new,ratio");
+    add_rest(document, report->count, MOST_ROWS, "findings");
+}
+
+static void add_changes(const struct comparison_report *report, struct document *document)
+{
+    struct table *table = table_new(report->arena, "what changed,stack,old,new,hosts");
+    bool has_versions = false;
+
+    for (int i = 0; i < MIN(report->change_count, MOST_ROWS); i++) {
+        const struct tallied_change *tallied = &report->changes[i];
+
+        table_add_row(table);
+        TABLE_SET(table, "what changed", "%s", tallied->change.column->title);
+        TABLE_SET(table, "stack", "%s", tallied->stack);
+        TABLE_SET(table, "old", "%s", tallied->change.before);
+        TABLE_SET(table, "new", "%s", tallied->change.after);
+        if (report->comparison->spans_machines)
+            TABLE_SET(table, "hosts", "%d", tallied->hosts);
+    }
+    for (int i = 0; i < report->change_count; i++)
+        has_versions |= (report->changes[i].change.column->change & CHANGE_STACK) != 0;
+
+    document_add_table(document, table, "hosts");
+    add_rest(document, report->change_count, MOST_ROWS, "changes");
+    if (!has_versions && report->comparison->verdict < VERDICT_MISSING)
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "The driver and library versions are the same in both runs.");
+}
+
+/* Sentences, each said once, with the names of all the findings that it is true of. */
+struct remarks {
+    struct string_set texts;
+    struct strings *names;
+    int count;
+};
+
+static void remark(struct arena *arena, struct remarks *remarks, const char *name, const char *text)
+{
+    if (!*text)
+        return;
+
+    int number = string_set_add(arena, &remarks->texts, text);
+    strings_add(arena,
+                number < remarks->count ? &remarks->names[number] : ARENA_PUSH(arena, remarks->names, remarks->count),
+                name);
+}
+
+static void add_remarks(const struct comparison_report *report, struct document *document)
+{
+    struct arena *arena = report->arena;
+    const struct entry *end = report->entries + report->count;
+    struct remarks remarks = {0};
+
+    for (const struct entry *entry = report->entries; entry < end; entry++) {
+        remark(arena, &remarks, entry->name, entry->reason);
+        if (*entry->cause)
+            remark(arena, &remarks, entry->name, text_format(arena, "The likely cause is %s.", entry->cause));
+    }
+    for (const struct entry *entry = report->entries; entry < end; entry++) {
+        for (int i = 0; i < entry->notes.count; i++)
+            remark(arena, &remarks, entry->name, entry->notes.items[i]);
+    }
+    for (int i = 0; i < MIN(remarks.count, MOST_REMARKS); i++)
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s: %s", name_some(arena, remarks.names[i]),
+                     remarks.texts.keys.items[i]);
+    add_rest(document, remarks.count, MOST_REMARKS, "remarks");
+}
+
+static void add_calls(struct arena *arena, const struct entry *entry, struct document *document)
+{
+    struct table *table = table_new(arena, "layer,direction,call,old,new,share,what differs");
+
+    for (const struct call_change *call = entry->calls.items;
+         call < entry->calls.items + MIN(entry->calls.count, MOST_CALLS); call++) {
+        table_add_row(table);
+        TABLE_SET(table, "layer", "%s", calls_lines(arena, call->after->layer));
+        TABLE_SET(table, "direction", "%s", calls_lines(arena, call->after->direction));
+        TABLE_SET(table, "call", "%s", call->after->call);
+        TABLE_SET(table, "old", "%s", units_time(arena, call->before_us * 1e-6));
+        TABLE_SET(table, "new", "%s", units_time(arena, call->after_us * 1e-6));
+        if (isfinite(call->share))
+            TABLE_SET(table, "share", "%.0f%%", 100 * call->share);
+        TABLE_SET(table, "what differs", "%s", causes_of_call(arena, call, "\n"));
+    }
+
+    const char *host = finding_get(entry->finding, COL(host));
+    DOCUMENT_ADD(document, BLOCK_HEADING, entry->finding->machines ? "By layer: %s, as on %s" : "By layer: %s",
+                 entry->name, host);
+    document_add_table(document, table, "old,new,share");
+    add_rest(document, entry->calls.count, MOST_CALLS, "calls that differ");
+}
+
+static void add_conclusion(const struct comparison_report *report, struct document *document)
+{
+    struct arena *arena = report->arena;
+    enum status status = report->comparison->status;
+    struct strings culprits = {0};
+
+    for (const struct entry *entry = report->entries; entry < report->entries + report->count; entry++) {
+        const struct finding *finding = entry->finding;
+        bool has_crashes = finding->verdict < VERDICT_INCONCLUSIVE && finding_has_new_crashes(finding);
+
+        if (status == STATUS_OK ? finding->verdict == VERDICT_FASTER : finding_status(finding) == status)
+            strings_add(arena, &culprits,
+                        text_format(arena, "%s: %s", entry->name,
+                                    has_crashes ? "some processes failed" : verdict_names[finding->verdict]));
+    }
+
+    const char *words = status == STATUS_OK           ? "no regression"
+                        : status == STATUS_REGRESSION ? "a regression"
+                                                      : "a regression cannot be ruled out";
+    DOCUMENT_ADD(document, BLOCK_PARAGRAPH, culprits.count ? "Verdict: %s (%s)." : "Verdict: %s.", words,
+                 name_some(arena, culprits));
+}
+
+void comparison_add_to_document(struct document *document, const struct comparison_report *report)
+{
+    int call_tables = 0;
+
+    add_facts(report, document);
+    add_verdicts(report, document);
+    add_changes(report, document);
+    add_remarks(report, document);
+    for (const struct entry *entry = report->entries; entry < report->entries + report->count; entry++) {
+        if (entry->calls.count && call_tables++ < MOST_CALL_TABLES)
+            add_calls(report->arena, entry, document);
+    }
+    add_conclusion(report, document);
+}

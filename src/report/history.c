@@ -1,0 +1,241 @@
+#include "report/history.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "os/files.h"
+#include "render/formats.h"
+#include "render/units.h"
+#include "report/captions.h"
+#include "report/figures.h"
+#include "results/csv/csv.h"
+
+enum { MOST_CHART_POINTS = 400 }; /* on one line */
+
+/* Each takes gnuplot a tenth of a second, and a cluster has a page for each node. */
+enum { MOST_UNASKED_CHARTS = 8 };
+
+static const char *stack_change(struct arena *arena, const struct point *point)
+{
+    return caption_changes(arena, changes_find(arena, point->to_previous.before, point->series, CHANGE_STACK));
+}
+
+/* The mode, and whatever tells the track from the others of that mode. */
+static const char *track_name(struct arena *arena, const struct page *page, const struct track *track)
+{
+    struct columns columns = timeline_track_columns(arena);
+    const char *mode = series_get(track->first, COL(mode));
+    struct text name = text_new(arena);
+
+    text_add(&name, *track->stack ? "%s on %s" : "%s", mode, track->stack);
+    for (int i = 0; i < columns.count; i++) {
+        bool differs = false;
+
+        for (const struct track *other = page->tracks; other < page->tracks + page->track_count; other++)
+            differs |= text_equal(series_get(other->first, COL(mode)), mode) &&
+                       series_differ(track->first, other->first, columns.items[i]);
+        if (differs)
+            text_add(&name, ", %s",
+                     caption_phrase(arena, columns.items[i], series_get(track->first, columns.items[i])));
+    }
+    return name.bytes;
+}
+
+static const char *step_in_words(struct arena *arena, const struct finding *finding)
+{
+    if (finding->is_measured)
+        return text_format(arena, "%s %s", units_change(arena, exp(finding->estimate.change)),
+                           verdict_names[finding->verdict]);
+    return finding->verdict == VERDICT_NOT_COMPARABLE ? verdict_names[finding->verdict] : "";
+}
+
+static void add_points(struct document *document, const struct page *page)
+{
+    struct arena *arena = document->arena;
+    struct table *table =
+        table_new(arena, "mode,started (UTC),label,time,against previous,against baseline,stack change");
+
+    for (const struct track *track = page->tracks; track < page->tracks + page->track_count; track++) {
+        const char *name = track_name(arena, page, track);
+
+        for (const struct point *point = page->points; point < page->points + page->point_count; point++) {
+            if (point->track != track - page->tracks)
+                continue;
+
+            const struct series *series = point->series;
+            const char *utc = series_get(series, COL(started_utc));
+            enum health health = series_health(series);
+            int row = table_add_row(table);
+
+            table_put(table, row, "mode", name);
+            if (strlen(utc) > strlen("2026-01-31T23:59"))
+                TABLE_SET(table, "started (UTC)", "%.10s %.5s", utc, utc + strlen("2026-01-31T"));
+            table_put(table, row, "label", series_get(series, COL(label)));
+            table_put(table, row, "time",
+                      health == HEALTH_OK ? units_time(arena, series->time_s) : health_names[health]);
+            table_put(table, row, "against previous", step_in_words(arena, &point->to_previous));
+            table_put(table, row, "against baseline",
+                      point->is_baseline ? "baseline" : step_in_words(arena, &point->to_baseline));
+            table_put(table, row, "stack change", stack_change(arena, point));
+        }
+    }
+    document_add_table(document, table, "time");
+}
+
+static void add_noise(struct document *document, const struct page *page)
+{
+    struct arena *arena = document->arena;
+    struct text lines = text_new(arena);
+
+    for (const struct track *track = page->tracks; track < page->tracks + page->track_count; track++) {
+        if (track->noise.source == NOISE_HISTORY)
+            text_add_item(&lines, "\n", "%s: %s", track_name(arena, page, track), caption_noise(arena, track->noise));
+    }
+    document_add_fact(document, "Day noise", lines.bytes);
+}
+
+static bool is_an_event(struct arena *arena, const struct point *point)
+{
+    return point->to_previous.verdict == VERDICT_SLOWER || point->to_previous.verdict == VERDICT_FASTER ||
+           *stack_change(arena, point);
+}
+
+/*
+ * The chart has a line for each mode, in which a lone run with other flags would only be a spike. And of more points
+ * than it has room for, it gets the two ends, the events, and an even sample.
+ */
+static struct series_list list_for_chart(struct arena *arena, const struct page *page)
+{
+    int *passed = ARENA_NEW(arena, int, page->track_count);
+    struct series_list list = {0};
+
+    for (const struct point *point = page->points; point < page->points + page->point_count; point++) {
+        int count = page->tracks[point->track].point_count;
+        int number = passed[point->track]++;
+
+        if (count > 1 &&
+            (number % CEIL_DIV(count, MOST_CHART_POINTS) == 0 || number == count - 1 || is_an_event(arena, point)))
+            *ARENA_PUSH(arena, list.items, list.count) = *point->series;
+    }
+    return list;
+}
+
+static bool has_chart(const struct page *page)
+{
+    return page->point_count > page->track_count;
+}
+
+/* Draws the charts of the last `most_charts` pages that have more than one run. */
+static void add_pages(struct chart_writer *writer, const struct timeline *timeline, int most_charts)
+{
+    struct document *document = writer->document;
+    struct arena *arena = document->arena;
+    int charts_left = 0;
+    int drawn = 0;
+
+    for (int i = 0; i < timeline->page_count; i++)
+        charts_left += has_chart(&timeline->pages[i]);
+
+    for (const struct page *page = timeline->pages; page < timeline->pages + timeline->page_count; page++) {
+        struct series_list firsts = {0};
+
+        for (int i = 0; i < page->track_count; i++)
+            *ARENA_PUSH(arena, firsts.items, firsts.count) = *page->tracks[i].first;
+
+        const char *workload = caption_workload(arena, firsts);
+        DOCUMENT_ADD(document, BLOCK_HEADING, "%s", *workload ? workload : "Runs");
+        document_add_fact(document, "Host", page->machine);
+        document_add_fact(document, "Hardware", caption_hardware(arena, firsts));
+        add_noise(document, page);
+        add_points(document, page);
+        if (has_chart(page) && charts_left-- <= most_charts)
+            figure_history(writer, text_format(arena, "history-%d", ++drawn), list_for_chart(arena, page));
+    }
+}
+
+static void set_step(struct table *table, const struct finding *finding, const struct column *ratio,
+                     const struct column *verdict)
+{
+    cell_set_real(table, ratio, exp(finding->estimate.change));
+    if (finding->before)
+        cell_set(table, verdict, verdict_names[finding->verdict]);
+}
+
+static void add_data_row(struct table *table, const struct point *point, struct columns copied)
+{
+    const struct series *series = point->series;
+
+    table_add_row(table);
+    series_copy_cells(table, series, copied);
+    cell_set(table, COL(run), point->run->name);
+    cell_set(table, COL(status), health_names[series_health(series)]);
+    CELL_SET(table, processes, "%d", series->log_times.count);
+    cell_set_real(table, COL(train_s), point->to_previous.after_s);
+    cell_set_real(table, COL(test_accuracy), series->accuracy);
+    cell_set_real(table, COL(day_noise), point->noise.deviation);
+    cell_set(table, COL(day_noise_source), noise_source_names[point->noise.source]);
+    set_step(table, &point->to_previous, COL(previous_ratio), COL(previous_verdict));
+    set_step(table, &point->to_baseline, COL(baseline_ratio), COL(baseline_verdict));
+    if (point->is_baseline)
+        cell_set(table, COL(baseline_verdict), "baseline");
+    cell_set(table, COL(stack_change), stack_change(table->arena, point));
+}
+
+static struct table *make_table(struct arena *arena, const struct timeline *timeline)
+{
+    struct columns copied =
+        columns_named(arena, "run,label,started_utc,host,gpu,gpu_uuid,net,dataset,batch,mode,stack,"
+                             "driver_version,cuda_version,cudnn_version,cublas_version,openblas_version");
+    struct columns figures =
+        columns_named(arena, "status,processes,train_s,test_accuracy,day_noise,day_noise_source,"
+                             "previous_ratio,previous_verdict,baseline_ratio,baseline_verdict,stack_change");
+    struct table *table = columns_table(arena, columns_join(arena, copied, figures));
+
+    for (const struct page *page = timeline->pages; page < timeline->pages + timeline->page_count; page++) {
+        for (int i = 0; i < page->point_count; i++)
+            add_data_row(table, &page->points[i], copied);
+    }
+    return table;
+}
+
+static enum status print_and_save(const struct settings *settings, const struct timeline *timeline,
+                                  struct document *document)
+{
+    struct arena *arena = document->arena;
+    struct table *data = make_table(arena, timeline);
+    struct text csv = csv_write(arena, data);
+
+    TRY(folder_make(settings->out));
+    add_pages(&(struct chart_writer){document, settings->out, false}, timeline, timeline->page_count);
+    format_print(settings->format, document, data);
+    TRY(document_save(document, FORMAT_MARKDOWN, settings->out, "history.md"));
+    TRY(file_write(path_join(arena, settings->out, "history.csv"), csv.bytes, csv.length));
+    note("\nSaved in %s", settings->out);
+    return STATUS_OK;
+}
+
+enum status history_print(struct arena *arena, const struct settings *settings, const struct timeline *timeline)
+{
+    const char *folder = path_join(arena, settings->results, "history");
+    struct document document = {.arena = arena};
+    bool has_charts = false;
+
+    if (settings->out && timeline->page_count)
+        return print_and_save(settings, timeline, &document);
+    if (format_is_data(settings->format) || !timeline->page_count) {
+        format_print(settings->format, &document, make_table(arena, timeline));
+        return STATUS_OK;
+    }
+
+    bool can_draw = folder_make(folder) == STATUS_OK;
+    if (!can_draw)
+        note("No charts are drawn: %s. --out names another folder.", status_message());
+    add_pages(&(struct chart_writer){&document, folder, false}, timeline, can_draw ? MOST_UNASKED_CHARTS : 0);
+    format_print(settings->format, &document, NULL);
+
+    for (int i = 0; i < document.count; i++)
+        has_charts |= document.blocks[i].kind == BLOCK_CHART;
+    if (has_charts)
+        note("\nThe charts are in %s", folder);
+    return STATUS_OK;
+}

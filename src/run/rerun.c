@@ -1,0 +1,144 @@
+#include "run/rerun.h"
+
+#include <string.h>
+
+#include "base/embedded.h"
+#include "base/string_set.h"
+#include "dataset/known.h"
+#include "model/optimizer.h"
+#include "os/files.h"
+#include "results/run_folder.h"
+
+struct rerun {
+    struct arena *arena;
+    struct series_list list;
+    const char *folder;
+    bool is_short;
+    struct flags flags;
+};
+
+/* An empty value leaves the flag out. */
+static void add(struct rerun *rerun, const char *name, const char *value)
+{
+    if (!value || *value)
+        *ARENA_PUSH(rerun->arena, rerun->flags.items, rerun->flags.count) = (struct flag){name, value};
+}
+
+static bool any_states(const struct rerun *rerun, const struct column *column, const char *value)
+{
+    return strings_contain(series_values(rerun->arena, rerun->list, column), value);
+}
+
+static const char *usual_value(const struct rerun *rerun, const struct column *column)
+{
+    int optimizer = text_choice(series_get(rerun->list.items, COL(optimizer)), optimizer_names);
+
+    if (column == COL(lr))
+        return text_format(rerun->arena, "%.15g", optimizer_default_rate((enum optimizer_kind)MAX(optimizer, 0)));
+    return column->usual ? column->usual : "";
+}
+
+/* A mode that ignores a flag states the usual value, so any other goes first. */
+static const char *flag_value(const struct rerun *rerun, const struct column *column)
+{
+    struct strings values = series_values(rerun->arena, rerun->list, column);
+
+    if (column->roles & ROLE_LIST)
+        return strings_join(rerun->arena, values, ",");
+    for (int i = 0; i < values.count; i++) {
+        if (!text_equal(values.items[i], usual_value(rerun, column)))
+            return values.items[i];
+    }
+    return values.count && !rerun->is_short ? values.items[0] : "";
+}
+
+static bool is_shipped(const char *file_name)
+{
+    const struct embedded_file *file = embedded_nets;
+
+    while (file->name && !text_equal(file->name, file_name))
+        file++;
+    return file->name;
+}
+
+/* The run's own copy outlives the user's file. Its file's name is simplified, so the net's may have to be given. */
+static const char *net_source(const struct rerun *rerun, const struct series *series)
+{
+    const char *name = series_get(series, COL(net));
+    const char *file_name = text_format(rerun->arena, "%s.net", name);
+    const char *copy =
+        rerun->folder ? run_folder_net_path(rerun->arena, rerun->folder, name, series_get(series, COL(net_hash))) : "";
+    bool has_copy = file_is_regular(copy);
+
+    if (!*name || (is_shipped(file_name) && (rerun->is_short || !has_copy)))
+        return name;
+    if (!has_copy)
+        return rerun->is_short ? file_name : name;
+    return text_equal(path_name(copy), file_name) ? copy : text_format(rerun->arena, "%s=%s", name, copy);
+}
+
+static void add_nets(struct rerun *rerun)
+{
+    struct string_set sources = {0};
+    struct text list = text_new(rerun->arena);
+
+    for (int i = 0; i < rerun->list.count; i++)
+        string_set_add(rerun->arena, &sources, net_source(rerun, &rerun->list.items[i]));
+    for (int i = 0; i < sources.keys.count; i++) {
+        text_add_item(&list, ",", "%s", "");
+        for (const char *c = sources.keys.items[i]; *c; c++)
+            text_add(&list, *c == ',' ? "\\%c" : "%c", *c);
+    }
+    add(rerun, "--net", list.bytes);
+    if (rerun->folder && file_is_regular(run_folder_initial_path(rerun->arena, rerun->folder)))
+        add(rerun, "--init", run_folder_initial_path(rerun->arena, rerun->folder));
+}
+
+static void add_stacks(struct rerun *rerun)
+{
+    struct string_set stacks = {0};
+
+    for (const struct series *series = rerun->list.items; series < rerun->list.items + rerun->list.count; series++) {
+        const char *name = series_get(series, COL(stack));
+        const char *place = *series_get(series, COL(stack_folders)) ? series_get(series, COL(stack_folders)) : "system";
+        bool needs_name = !text_equal(name, place) && !strpbrk(name, "=/");
+
+        if (*name)
+            string_set_add(rerun->arena, &stacks, needs_name ? text_format(rerun->arena, "%s=%s", name, place) : place);
+    }
+    for (int i = 0; i < stacks.keys.count; i++) {
+        if (stacks.keys.count > 1 || !text_equal(stacks.keys.items[i], "system"))
+            add(rerun, "--stack", stacks.keys.items[i]);
+    }
+}
+
+struct flags rerun_flags(struct arena *arena, struct series_list list, const char *folder, enum rerun_style style)
+{
+    struct rerun rerun = {.arena = arena, .list = list, .folder = folder, .is_short = style == RERUN_SHORT};
+    struct columns first = COLUMNS(COL(mode), COL(batch), COL(epochs), COL(step_limit));
+    struct columns columns = columns_with(arena, first, ROLE_TIMINGS);
+    int repeats = 1;
+
+    for (int i = 0; i < columns.count; i++) {
+        if (columns.items[i]->flag && columns.items[i] != COL(lr))
+            add(&rerun, columns.items[i]->flag, flag_value(&rerun, columns.items[i]));
+    }
+    for (const struct series *series = list.items; series < list.items + list.count; series++)
+        repeats = MAX(repeats, series_processes(series));
+
+    /* A stack that cannot use graphs turns them off in its own mode, and will do so again. */
+    if (any_states(&rerun, COL(graphs), "off") && !any_states(&rerun, COL(graphs), "on"))
+        add(&rerun, "--graphs", "off");
+    if (rerun.is_short)
+        add(&rerun, "--label", flag_value(&rerun, COL(label)));
+    add(&rerun, COL(lr)->flag, flag_value(&rerun, COL(lr)));
+    if (any_states(&rerun, COL(shuffle), "no"))
+        add(&rerun, "--no-shuffle", NULL);
+    if (repeats > 1)
+        add(&rerun, "--repeat", text_format(arena, "%d", repeats));
+    add_nets(&rerun);
+    if (!rerun.is_short || !known_by_name(series_get(list.items, COL(dataset))))
+        add(&rerun, "--data", flag_value(&rerun, COL(data_folder)));
+    add_stacks(&rerun);
+    return rerun.flags;
+}
