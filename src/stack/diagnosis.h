@@ -6,7 +6,6 @@
 
 #include "stack/api/api.h"
 
-/* diagnose_driver.c */
 enum status diagnosis_load_driver(void);
 enum status diagnosis_start_driver(void);
 enum status diagnosis_start_nvml(void);
@@ -19,7 +18,6 @@ enum status diagnosis_find_device(int ordinal, int *device);
 enum status diagnosis_explain_context(unsigned result, const char *gpu_uuid);
 enum status diagnosis_explain_module(unsigned result, const char *target);
 
-/* diagnose_libraries.c */
 enum status diagnosis_check_driver_age(const char *library, struct api_version cuda);
 
 /* Whether the loaded NVRTC, cuBLAS and cuDNN fit each other, and a GPU of this compute capability, unless it is 0. */

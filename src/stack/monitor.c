@@ -1,7 +1,7 @@
 #include "stack/monitor.h"
 
 #include "base/numbers.h"
-#include "os/files.h"
+#include "os/process.h"
 #include "stack/api/nvml.h"
 
 enum { MOST_PROCESSES = 128 };
@@ -81,7 +81,7 @@ const char *monitor_describe_holders(struct arena *arena, const char *gpu_uuid)
     int count = list_processes(nvml.nvmlDeviceGetComputeRunningProcesses_v3, device, processes);
 
     for (int i = 0; i < count; i++) {
-        const char *name = file_peek(arena, text_format(arena, "/proc/%u/comm", processes[i].id));
+        const char *name = process_name(arena, (int)processes[i].id);
 
         text_add(&text, "; process %u", processes[i].id);
         if (*name)

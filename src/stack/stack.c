@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "os/library.h"
 #include "stack/libraries.h"
 
 /* A plain folder; a toolkit, conda or an archive; Debian's multiarch; wheels, in an environment or as a target. */
@@ -213,12 +214,9 @@ enum status stack_parse_all(struct arena *arena, struct strings values, struct s
 /* The libraries open their own parts by name, so nothing short of the loader's path selects a stack. */
 struct strings stack_environment(struct arena *arena, const struct stack *stack)
 {
-    const char *inherited = host_variable("LD_LIBRARY_PATH");
     struct strings environment = {0};
 
     if (stack->folders.count)
-        strings_add(arena, &environment,
-                    text_format(arena, "LD_LIBRARY_PATH=%s%s%s", strings_join(arena, stack->folders, ":"),
-                                inherited ? ":" : "", inherited ? inherited : ""));
+        strings_add(arena, &environment, library_path_setting(arena, stack->folders));
     return environment;
 }

@@ -65,9 +65,7 @@ class Headers(BenchCase):
 
     def test_a_wrong_declaration_constant_or_layout_is_noticed(self):
         sources = self.folder / "src"
-        shutil.copytree(API, sources / "stack/api")
-        shutil.copytree(ROOT / "src/base", sources / "base")
-        shutil.copytree(ROOT / "src/os", sources / "os")
+        shutil.copytree(ROOT / "src", sources)
         original = (API / "driver.h").read_text()
 
         for right, wrong, name in (
