@@ -22,7 +22,7 @@ static const struct finding *find_control(struct findings all, const struct find
     struct columns alike = COLUMNS(COL(stack), COL(net), COL(batch), COL(gpu), COL(driver_version), COL(cuda_version));
     const struct finding *pooled = NULL;
 
-    for (const struct finding *other = all.items; other < all.items + all.count; other++) {
+    FOR_EACH (other, all) {
         if (!other->is_measured || mode_find(finding_get(other, COL(mode))) != (int)mode ||
             !agree(finding, other, alike))
             continue;
@@ -70,7 +70,7 @@ static struct attribution attribute_to_compiler(struct arena *arena, const struc
 static struct attribution attribute_to_library(struct arena *arena, const struct finding *finding,
                                                struct call_changes calls)
 {
-    for (const struct call_change *call = calls.items; call < calls.items + calls.count; call++) {
+    FOR_EACH (call, calls) {
         if (!attribution_includes(finding, call))
             continue;
 

@@ -1,7 +1,6 @@
 /* The likely cause of a change in speed. The modes are controls for each other: what moved tells where to look. */
 #pragma once
 
-#include "analysis/call_changes.h"
 #include "analysis/changes.h"
 #include "analysis/cluster.h"
 

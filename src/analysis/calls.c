@@ -26,7 +26,7 @@ static struct call_sites without_unused(struct call_sites sites)
 {
     int kept = 0;
 
-    for (struct call_site *site = sites.items; site < sites.items + sites.count; site++) {
+    FOR_EACH (site, sites) {
         if (site->log_times.count)
             sites.items[kept++] = *site;
     }
@@ -55,7 +55,7 @@ struct call_sites calls_collect(struct arena *arena, const struct table *calls, 
             string_set_add(arena, &keys, text_format(arena, "%s\n%s\n%s", site.layer, site.direction, site.call));
 
         if (number == sites.count)
-            *ARENA_PUSH(arena, sites.items, sites.count) = site;
+            LIST_ADD(arena, sites) = site;
         add_row(arena, &sites.items[number], calls, row);
     }
     return without_unused(sites);
@@ -63,7 +63,7 @@ struct call_sites calls_collect(struct arena *arena, const struct table *calls, 
 
 struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const struct series *series)
 {
-    for (struct saved_run *run = runs.items; run < runs.items + runs.count; run++) {
+    FOR_EACH (run, runs) {
         if (store_run_is(run, series_get(series, COL(run))))
             return calls_collect(arena, store_join_file(arena, (struct saved_runs){run, 1}, RUN_CALLS), series);
     }
@@ -72,7 +72,7 @@ struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const 
 
 const struct call_site *calls_find(struct call_sites sites, const struct call_site *like)
 {
-    for (const struct call_site *site = sites.items; site < sites.items + sites.count; site++) {
+    FOR_EACH (site, sites) {
         if (text_equal(site->layer, like->layer) && text_equal(site->direction, like->direction) &&
             text_equal(site->call, like->call))
             return site;

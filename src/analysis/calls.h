@@ -25,10 +25,7 @@ struct call_site {
     double spilled_bytes;
 };
 
-struct call_sites {
-    struct call_site *items;
-    int count;
-};
+struct call_sites LIST_OF(struct call_site);
 
 /* `calls` has the rows of the series' run. */
 struct call_sites calls_collect(struct arena *arena, const struct table *calls, const struct series *series);

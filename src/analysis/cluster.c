@@ -7,7 +7,7 @@ static const double MEDIAN_EFFICIENCY = 0.37;
 
 void findings_add(struct arena *arena, struct findings *findings, struct finding finding)
 {
-    *ARENA_PUSH(arena, findings->items, findings->count) = finding;
+    LIST_ADD(arena, *findings) = finding;
 }
 
 /*
@@ -39,7 +39,7 @@ static void mark_outliers(struct arena *arena, struct findings group, struct rul
     double centre = statistics_median(changes);
     double scatter = statistics_robust_spread(arena, changes, centre);
     double usual_variance = statistics_median(variances);
-    for (struct finding *member = group.items; member < group.items + group.count; member++) {
+    FOR_EACH (member, group) {
         struct estimate own = widen(member->estimate, scatter, usual_variance, group.count);
         struct estimate deviation = own;
 
@@ -98,11 +98,11 @@ static void settle_group(struct arena *arena, struct findings group, struct rule
     struct findings usable = {0};
     struct findings alike = {0};
 
-    for (const struct finding *member = group.items; member < group.items + group.count; member++)
+    FOR_EACH (member, group)
         findings_add(arena, excludes_disturbed && finding_disturbed_side(member) ? result : &usable, *member);
     if (usable.count >= RULE_LEAST_PROCESSES)
         mark_outliers(arena, usable, rule);
-    for (const struct finding *member = usable.items; member < usable.items + usable.count; member++)
+    FOR_EACH (member, usable)
         findings_add(arena, member->is_outlier || finding_has_new_crashes(member) ? result : &alike, *member);
 
     if (alike.count >= RULE_LEAST_PROCESSES) {
@@ -117,11 +117,10 @@ struct findings cluster_pool(struct arena *arena, struct findings findings, doub
 {
     struct columns columns = columns_with(
         arena, COLUMNS(COL(mode), COL(stack), COL(gpu), COL(net), COL(net_hash), COL(batch)), ROLE_SOFTWARE);
-    struct findings *groups = ARENA_NEW(arena, struct findings, findings.count);
-    struct string_set keys = {0};
+    MAP_OF(struct findings) groups = {0};
     struct findings result = {0};
 
-    for (const struct finding *finding = findings.items; finding < findings.items + findings.count; finding++) {
+    FOR_EACH (finding, findings) {
         if (!finding->is_measured) {
             findings_add(arena, &result, *finding);
             continue;
@@ -129,9 +128,9 @@ struct findings cluster_pool(struct arena *arena, struct findings findings, doub
 
         const char *key = text_format(arena, "%s%s", series_key(arena, finding->before, columns),
                                       series_key(arena, finding->after, columns));
-        findings_add(arena, &groups[string_set_add(arena, &keys, key)], *finding);
+        findings_add(arena, MAP_ITEM(arena, groups, key), *finding);
     }
-    for (int i = 0; i < keys.keys.count; i++)
-        settle_group(arena, groups[i], rule_new(threshold_percent, findings.count), &result);
+    FOR_EACH (group, groups)
+        settle_group(arena, *group, rule_new(threshold_percent, findings.count), &result);
     return result;
 }

@@ -6,10 +6,7 @@
 
 #include "analysis/finding.h"
 
-struct findings {
-    struct finding *items;
-    int count;
-};
+struct findings LIST_OF(struct finding);
 
 void findings_add(struct arena *arena, struct findings *findings, struct finding finding);
 

@@ -2,7 +2,14 @@
 #pragma once
 
 #include "analysis/cluster.h"
-#include "analysis/pairing.h"
+
+/* A series and its counterpart: the same mode, on the same machine and workload if there is such a one. */
+struct pair {
+    const struct series *before; /* either may be NULL */
+    const struct series *after;
+};
+
+struct pairs LIST_OF(struct pair);
 
 struct comparison_side {
     const char *name; /* as the user gave it */

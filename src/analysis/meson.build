@@ -1,7 +1,5 @@
 sources += files(
   'attribution.c',
-  'baseline.c',
-  'call_changes.c',
   'calls.c',
   'changes.c',
   'cluster.c',
@@ -9,7 +7,6 @@ sources += files(
   'finding.c',
   'noise.c',
   'outliers.c',
-  'pairing.c',
   'pivot.c',
   'rule.c',
   'series.c',

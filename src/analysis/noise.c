@@ -7,8 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/numbers.h"
-
 enum { LEAST_STEPS = NOISE_LEAST_RUNS - 1, RECENT_STEPS = 30, DATE_LENGTH = sizeof "2026-01-31" - 1 };
 
 static const double ASSUMED = 0.01;
@@ -25,10 +23,7 @@ struct step {
     double explained; /* the variance that the noise between processes gives it */
 };
 
-struct steps {
-    struct step *items;
-    int count;
-};
+struct steps LIST_OF(struct step);
 
 struct stack_log {
     const struct series *latest;
@@ -36,9 +31,7 @@ struct stack_log {
 };
 
 struct noise_log {
-    struct string_set stack_keys;
-    struct stack_log *stacks;
-    int stack_count;
+    MAP_OF(struct stack_log) stacks;
     int most_runs; /* on one stack */
     struct steps all;
     struct steps overnight;
@@ -61,10 +54,8 @@ static struct noise_log *find_log(struct noise_history *history, const struct se
     const char *host = *series_get(series, COL(gpu_uuid)) ? "" : series_get(series, COL(host));
     const char *key =
         text_format(history->arena, "%s%s", series_key(history->arena, series, history->setting_columns), host);
-    int number = string_set_add(history->arena, &history->settings, key);
 
-    return number < history->log_count ? &history->logs[number]
-                                       : ARENA_PUSH(history->arena, history->logs, history->log_count);
+    return MAP_ITEM(history->arena, history->logs, key);
 }
 
 static double variance_of_mean(const struct series *series)
@@ -79,9 +70,7 @@ void noise_history_add(struct noise_history *history, const struct series *serie
 
     struct arena *arena = history->arena;
     struct noise_log *own = find_log(history, series);
-    int number = string_set_add(arena, &own->stack_keys, series_key(arena, series, history->stack_columns));
-    struct stack_log *stack =
-        number < own->stack_count ? &own->stacks[number] : ARENA_PUSH(arena, own->stacks, own->stack_count);
+    struct stack_log *stack = MAP_ITEM(arena, own->stacks, series_key(arena, series, history->stack_columns));
     const struct series *latest = stack->latest;
 
     if (latest && latest->table == series->table)
@@ -90,9 +79,9 @@ void noise_history_add(struct noise_history *history, const struct series *serie
         struct step step = {fabs(log(series->time_s / latest->time_s)),
                             variance_of_mean(latest) + variance_of_mean(series)};
 
-        *ARENA_PUSH(arena, own->all.items, own->all.count) = step;
+        LIST_ADD(arena, own->all) = step;
         if (strncmp(series_get(latest, COL(started_utc)), series_get(series, COL(started_utc)), DATE_LENGTH) != 0)
-            *ARENA_PUSH(arena, own->overnight.items, own->overnight.count) = step;
+            LIST_ADD(arena, own->overnight) = step;
     }
     stack->latest = series;
     stack->runs++;
@@ -103,7 +92,7 @@ struct noise_history *noise_history_of_runs(struct arena *arena, struct saved_ru
 {
     struct noise_history *history = noise_history_new(arena);
 
-    for (const struct saved_run *run = runs.items; run < runs.items + runs.count; run++) {
+    FOR_EACH (run, runs) {
         if (*utc && strcmp(cell_get(run->timings, 0, COL(started_utc)), utc) >= 0)
             break;
 

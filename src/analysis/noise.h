@@ -21,9 +21,7 @@ struct noise_history {
     struct arena *arena;
     struct columns setting_columns;
     struct columns stack_columns;
-    struct string_set settings;
-    struct noise_log *logs;
-    int log_count;
+    MAP_OF(struct noise_log) logs;
 };
 
 struct noise_history *noise_history_new(struct arena *arena);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/string_set.h"
 #include "results/modes.h"
 
 /* The chance of flagging any node of an even cluster. */
@@ -12,32 +11,22 @@ static const double FALSE_ALARMS = 0.01;
 static const double NODE_NOISE = 0.01;
 static const double PROCESS_NOISE = 0.015;
 
-struct group {
-    int *members; /* indices of series */
-    int count;
-};
-
-struct groups {
-    struct group *items;
-    int count;
-};
+/* Of the indices of series. */
+struct groups LIST_OF(struct indices);
 
 static struct groups group_by(struct arena *arena, struct series_list list, struct columns columns, bool by_hardware)
 {
-    struct groups groups = {0};
-    struct string_set keys = {0};
+    MAP_OF(struct indices) groups = {0};
 
     for (int i = 0; i < list.count; i++) {
         const char *gpu = series_get(&list.items[i], COL(gpu));
         const char *hardware = !by_hardware ? "" : *gpu ? gpu : series_get(&list.items[i], COL(cpu));
-        int number = string_set_add(arena, &keys,
-                                    text_format(arena, "%s%s", series_key(arena, &list.items[i], columns), hardware));
+        const char *key = text_format(arena, "%s%s", series_key(arena, &list.items[i], columns), hardware);
+        struct indices *group = MAP_ITEM(arena, groups, key);
 
-        if (number == groups.count)
-            *ARENA_PUSH(arena, groups.items, groups.count) = (struct group){0};
-        *ARENA_PUSH(arena, groups.items[number].members, groups.items[number].count) = i;
+        LIST_ADD(arena, *group) = i;
     }
-    return groups;
+    return (struct groups){groups.items, groups.count};
 }
 
 /* Where most nodes ran under several labels or stacks, as "before" and "after", each is judged apart. */
@@ -58,14 +47,14 @@ static struct columns choose_occasion(struct arena *arena, struct series_list li
 }
 
 /* By the median and a robust spread, so that the slow nodes do not hide each other. */
-static void judge_times(struct arena *arena, struct series_list list, struct group peers, double threshold_percent,
+static void judge_times(struct arena *arena, struct series_list list, struct indices peers, double threshold_percent,
                         struct outlier_score *scores)
 {
     struct numbers log_times = {0};
 
     for (int i = 0; i < peers.count; i++) {
-        if (series_health(&list.items[peers.members[i]]) == HEALTH_OK)
-            numbers_add(arena, &log_times, log(list.items[peers.members[i]].time_s));
+        if (series_health(&list.items[peers.items[i]]) == HEALTH_OK)
+            numbers_add(arena, &log_times, log(list.items[peers.items[i]].time_s));
     }
     if (log_times.count < 2)
         return;
@@ -79,17 +68,17 @@ static void judge_times(struct arena *arena, struct series_list list, struct gro
     double deviations = statistics_normal_quantile(1 - FALSE_ALARMS / list.count) * sqrt(1 + M_PI_2 / log_times.count);
 
     for (int i = 0; i < peers.count; i++) {
-        const struct series *series = &list.items[peers.members[i]];
+        const struct series *series = &list.items[peers.items[i]];
         double excess = series_is_good(series) ? log(series->time_s) - centre : NAN;
         double noise = fmax(spread, hypot(NODE_NOISE, PROCESS_NOISE / sqrt(series->log_times.count)));
 
-        scores[peers.members[i]].ratio = exp(excess);
-        scores[peers.members[i]].is_slower = excess >= log1p(threshold_percent / 100) && excess > deviations * noise;
+        scores[peers.items[i]].ratio = exp(excess);
+        scores[peers.items[i]].is_slower = excess >= log1p(threshold_percent / 100) && excess > deviations * noise;
     }
 }
 
 /* The newer one wins a tie. */
-static const char *most_common(struct arena *arena, struct series_list list, struct group peers,
+static const char *most_common(struct arena *arena, struct series_list list, struct indices peers,
                                const struct column *column)
 {
     int *counts = ARENA_NEW(arena, int, peers.count);
@@ -97,7 +86,7 @@ static const char *most_common(struct arena *arena, struct series_list list, str
     int best = 0;
 
     for (int i = 0; i < peers.count; i++) {
-        const char *value = series_get(&list.items[peers.members[i]], column);
+        const char *value = series_get(&list.items[peers.items[i]], column);
 
         if (*value)
             counts[string_set_add(arena, &values, value)]++;
@@ -110,7 +99,8 @@ static const char *most_common(struct arena *arena, struct series_list list, str
     return values.keys.count ? values.keys.items[best] : "";
 }
 
-static void judge_stacks(struct arena *arena, struct series_list list, struct group peers, struct outlier_score *scores)
+static void judge_stacks(struct arena *arena, struct series_list list, struct indices peers,
+                         struct outlier_score *scores)
 {
     struct columns columns =
         columns_join(arena, columns_with(arena, NO_COLUMNS, ROLE_SOFTWARE), COLUMNS(COL(engine_revision)));
@@ -119,25 +109,25 @@ static void judge_stacks(struct arena *arena, struct series_list list, struct gr
         const char *usual = most_common(arena, list, peers, columns.items[k]);
 
         for (int i = 0; i < peers.count; i++) {
-            const char *own = series_get(&list.items[peers.members[i]], columns.items[k]);
-            struct changes *changes = &scores[peers.members[i]].other_stack;
+            const char *own = series_get(&list.items[peers.items[i]], columns.items[k]);
+            struct changes *changes = &scores[peers.items[i]].other_stack;
 
             if (*own && !text_equal(own, usual))
-                *ARENA_PUSH(arena, changes->items, changes->count) = (struct change){columns.items[k], usual, own};
+                LIST_ADD(arena, *changes) = (struct change){columns.items[k], usual, own};
         }
     }
 }
 
 /* The values of --device with which a host ran a mode: empty ones too, so none only if it never did. */
-static struct strings devices_with(struct arena *arena, struct series_list list, struct group host, const char *mode)
+static struct strings devices_with(struct arena *arena, struct series_list list, struct indices host, const char *mode)
 {
     struct string_set devices = {0};
 
     for (int i = 0; i < host.count; i++) {
-        const struct series *series = &list.items[host.members[i]];
+        const struct series *series = &list.items[host.items[i]];
 
-        for (int k = 0; k < series->row_count && text_equal(series_get(series, COL(mode)), mode); k++)
-            string_set_add(arena, &devices, cell_get(series->table, series->rows[k], COL(device)));
+        for (int k = 0; k < series->rows.count && text_equal(series_get(series, COL(mode)), mode); k++)
+            string_set_add(arena, &devices, cell_get(series->table, series->rows.items[k], COL(device)));
     }
     return devices.keys;
 }
@@ -164,7 +154,7 @@ static void judge_modes(struct arena *arena, const struct pivot *pivot, struct o
     for (int i = 0; i < hosts.count; i++)
         tried[i] = devices_with(arena, pivot->list, hosts.items[i], known_modes[MODE_CPU].name);
 
-    for (const char **mode = pivot->modes.items; mode < pivot->modes.items + pivot->modes.count; mode++) {
+    FOR_EACH (mode, pivot->modes) {
         int having = 0;
 
         for (int i = 0; i < hosts.count; i++) {
@@ -172,11 +162,11 @@ static void judge_modes(struct arena *arena, const struct pivot *pivot, struct o
             having += working[i].count > 0;
         }
         for (int i = 0; i < hosts.count && 2 * having > hosts.count; i++) {
-            struct outlier_score *score = &scores[hosts.items[i].members[0]];
+            struct outlier_score *score = &scores[hosts.items[i].items[0]];
             struct strings lost = lost_devices(arena, tried[i], working[i]);
 
             if (!working[i].count || lost.count)
-                *ARENA_PUSH(arena, score->missing, score->missing_count) = (struct missing_mode){*mode, lost};
+                LIST_ADD(arena, score->missing) = (struct missing_mode){*mode, lost};
         }
     }
 }

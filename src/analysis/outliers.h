@@ -13,9 +13,8 @@ struct missing_mode {
 struct outlier_score {
     double ratio; /* of its time to its peers' median; NaN if it is not good, or has no peers */
     bool is_slower;
-    struct changes other_stack;   /* from the most common software to its own */
-    struct missing_mode *missing; /* on one series of the host */
-    int missing_count;
+    struct changes other_stack;                  /* from the most common software to its own */
+    struct LIST_OF(struct missing_mode) missing; /* on one series of the host */
 };
 
 /* In the order of the pivot's series. */

@@ -13,7 +13,7 @@ static int count_distinct(struct series_list list, struct columns keys, bool acr
     struct columns columns = across_modes ? keys : columns_join(&arena, keys, COLUMNS(COL(mode)));
     struct string_set seen = {0};
 
-    for (const struct series *series = list.items; series < list.items + list.count; series++) {
+    FOR_EACH (series, list) {
         if (!across_modes || *series_get(series, COL(train_s)))
             string_set_add(&arena, &seen, series_key(&arena, series, columns));
     }
@@ -57,49 +57,39 @@ static void list_modes(struct arena *arena, struct pivot *pivot)
 /* The series that state the same key columns. */
 struct shape {
     struct columns stated;
-    int *members; /* indices of series */
-    int count;
+    struct indices members; /* of series */
 };
 
-static struct shape *find_shapes(struct arena *arena, const struct pivot *pivot, int *count)
+struct shapes LIST_OF(struct shape);
+
+static struct shapes find_shapes(struct arena *arena, const struct pivot *pivot)
 {
     struct columns columns = pivot->key_columns;
     char *pattern = ARENA_NEW(arena, char, columns.count + 1);
-    struct shape *shapes = NULL;
-    struct string_set patterns = {0};
+    MAP_OF(struct shape) shapes = {0};
 
-    for (const struct series *series = pivot->list.items; series < pivot->list.items + pivot->list.count; series++) {
+    FOR_EACH (series, pivot->list) {
         /* An empty label is a label like any other. An empty anything else is not stated. */
         for (int i = 0; i < columns.count; i++)
             pattern[i] = *series_get(series, columns.items[i]) || columns.items[i] == COL(label) ? 'y' : 'n';
 
-        int number = string_set_add(arena, &patterns, pattern);
-        if (number == *count) {
-            struct shape *shape = ARENA_PUSH(arena, shapes, *count);
-
-            for (int i = 0; i < columns.count; i++) {
-                if (pattern[i] == 'y')
-                    shape->stated = columns_join(arena, shape->stated, COLUMNS(columns.items[i]));
-            }
+        struct shape *shape = MAP_ITEM(arena, shapes, pattern);
+        for (int i = 0; i < columns.count && !shape->members.count; i++) {
+            if (pattern[i] == 'y')
+                shape->stated = columns_join(arena, shape->stated, COLUMNS(columns.items[i]));
         }
-        *ARENA_PUSH(arena, shapes[number].members, shapes[number].count) = (int)(series - pivot->list.items);
+        LIST_ADD(arena, shape->members) = (int)(series - pivot->list.items);
     }
-    return shapes;
+    return (struct shapes){shapes.items, shapes.count};
 }
 
-/* The rows that a shape cannot tell apart. */
-struct matches {
-    int *rows;
-    int count;
-};
-
-static bool stand_in(struct pivot *pivot, struct matches matches, int mode, const struct series *series)
+static bool stand_in(struct pivot *pivot, struct indices rows, int mode, const struct series *series)
 {
     bool stands = false;
 
-    for (int i = 0; i < matches.count; i++) {
-        if (!pivot->rows[matches.rows[i]].cells[mode]) {
-            pivot->rows[matches.rows[i]].cells[mode] = series;
+    FOR_EACH (row, rows) {
+        if (!pivot->rows[*row].cells[mode]) {
+            pivot->rows[*row].cells[mode] = series;
             stands = true;
         }
     }
@@ -108,23 +98,21 @@ static bool stand_in(struct pivot *pivot, struct matches matches, int mode, cons
 
 static void place_shape(struct arena *arena, struct pivot *pivot, const struct shape *shape, struct string_set *modes)
 {
-    struct matches *matches = ARENA_NEW(arena, struct matches, pivot->row_count + shape->count);
-    struct string_set keys = {0};
+    MAP_OF(struct indices) alike = {0}; /* the rows that the shape cannot tell apart */
 
     for (int row = 0; row < pivot->row_count; row++) {
-        struct matches *same =
-            &matches[string_set_add(arena, &keys, series_key(arena, pivot->rows[row].key_series, shape->stated))];
+        struct indices *rows = MAP_ITEM(arena, alike, series_key(arena, pivot->rows[row].key_series, shape->stated));
 
-        *ARENA_PUSH(arena, same->rows, same->count) = row;
+        LIST_ADD(arena, *rows) = row;
     }
-    for (int i = 0; i < shape->count; i++) {
-        const struct series *series = &pivot->list.items[shape->members[i]];
-        struct matches *same = &matches[string_set_add(arena, &keys, series_key(arena, series, shape->stated))];
+    FOR_EACH (member, shape->members) {
+        const struct series *series = &pivot->list.items[*member];
+        struct indices *rows = MAP_ITEM(arena, alike, series_key(arena, series, shape->stated));
         int mode = string_set_add(arena, modes, series_get(series, COL(mode)));
 
-        if (stand_in(pivot, *same, mode, series))
+        if (stand_in(pivot, *rows, mode, series))
             continue;
-        *ARENA_PUSH(arena, same->rows, same->count) = pivot->row_count;
+        LIST_ADD(arena, *rows) = pivot->row_count;
         *ARENA_PUSH(arena, pivot->rows, pivot->row_count) =
             (struct pivot_row){series, ARENA_NEW(arena, const struct series *, pivot->modes.count)};
         pivot->rows[pivot->row_count - 1].cells[mode] = series;
@@ -135,15 +123,14 @@ static void place_shape(struct arena *arena, struct pivot *pivot, const struct s
 static void place_all(struct arena *arena, struct pivot *pivot)
 {
     struct string_set modes = {0};
-    int count = 0;
-    const struct shape *shapes = find_shapes(arena, pivot, &count);
+    struct shapes shapes = find_shapes(arena, pivot);
 
     for (int i = 0; i < pivot->modes.count; i++)
         string_set_add(arena, &modes, pivot->modes.items[i]);
     for (int stated = pivot->key_columns.count; stated >= 0; stated--) {
-        for (int i = 0; i < count; i++) {
-            if (shapes[i].stated.count == stated)
-                place_shape(arena, pivot, &shapes[i], &modes);
+        FOR_EACH (shape, shapes) {
+            if (shape->stated.count == stated)
+                place_shape(arena, pivot, shape, &modes);
         }
     }
 }
@@ -183,7 +170,7 @@ static void sort_rows(struct arena *arena, struct pivot *pivot)
         bool is_ordered = columns.items[i]->type == COLUMN_VERSION || columns.items[i]->roles & ROLE_SORTED;
         struct string_set values = {0};
 
-        for (const struct series *series = pivot->list.items; series < pivot->list.items + pivot->list.count; series++)
+        FOR_EACH (series, pivot->list)
             string_set_add(arena, &values, series_get(series, columns.items[i]));
         for (int row = 0; row < pivot->row_count; row++) {
             const char *key = series_get(pivot->rows[row].key_series, columns.items[i]);
@@ -203,7 +190,7 @@ static void list_cells(struct arena *arena, struct pivot *pivot)
 
     pivot->cells = ARENA_NEW(arena, struct pivot_cell, pivot->list.count);
     for (int mode = 0; mode < pivot->modes.count; mode++) {
-        for (const struct pivot_row *row = pivot->rows; row < pivot->rows + pivot->row_count; row++) {
+        FOR_EACH_OF (row, pivot->rows, pivot->row_count) {
             const struct series *series = row->cells[mode];
 
             if (series && !is_listed[series - pivot->list.items]) {

@@ -12,26 +12,22 @@ const char *const health_names[] = {"ok", "failed", "wrong", NULL};
 
 /* One worker: its epochs' rows. */
 struct process {
-    int *rows;
-    int row_count;
+    struct indices rows;
     enum health health;
     int worst_row;
 };
 
-struct key_columns {
-    int *numbers;
-    int count;
-};
+struct processes LIST_OF(struct process);
 
-static struct key_columns find_columns(struct arena *arena, const struct table *table, struct columns wanted)
+static struct indices find_columns(struct arena *arena, const struct table *table, struct columns wanted)
 {
-    struct key_columns columns = {0};
+    struct indices columns = {0};
 
     for (int i = 0; i < wanted.count; i++) {
         int number = table_column(table, wanted.items[i]->name);
 
         if (number >= 0)
-            *ARENA_PUSH(arena, columns.numbers, columns.count) = number;
+            LIST_ADD(arena, columns) = number;
     }
     return columns;
 }
@@ -43,52 +39,44 @@ static void add_to_key(struct text *key, const char *cell)
     key->bytes[key->length - 1] = '\x1f';
 }
 
-static const char *key_of(struct text *key, const struct table *table, int row, struct key_columns columns)
+static const char *key_of(struct text *key, const struct table *table, int row, struct indices columns)
 {
     key->length = 0;
     text_add_bytes(key, "", 0);
     for (int i = 0; i < columns.count; i++)
-        add_to_key(key, table_cell(table, row, columns.numbers[i]));
+        add_to_key(key, table_cell(table, row, columns.items[i]));
     return key->bytes;
 }
 
 /* A row with no `repeat` is a process of its own. */
-static struct process *find_processes(struct arena *arena, const struct table *table, struct columns columns,
-                                      int *count)
+static struct processes find_processes(struct arena *arena, const struct table *table, struct columns columns)
 {
-    struct key_columns identity =
-        find_columns(arena, table, columns_join(arena, columns, COLUMNS(COL(run), COL(repeat))));
+    struct indices identity = find_columns(arena, table, columns_join(arena, columns, COLUMNS(COL(run), COL(repeat))));
     int repeat = table_column(table, COL(repeat)->name);
     int status = table_column(table, COL(status)->name);
     int steps = table_column(table, COL(steps)->name);
-    struct process *processes = NULL;
-    struct string_set index = {0};
+    MAP_OF(struct process) processes = {0};
     struct text key = text_new(arena);
 
     /* A process's last epoch may be cut short, or lost. */
     for (int i = 0; i < identity.count; i++) {
-        if (identity.numbers[i] == steps)
-            identity.numbers[i] = repeat;
+        if (identity.items[i] == steps)
+            identity.items[i] = repeat;
     }
 
-    *count = 0;
     for (int row = 0; row < table->row_count; row++) {
         const char *name =
             *table_cell(table, row, repeat) ? key_of(&key, table, row, identity) : text_format(arena, "%d", row);
-        int number = string_set_add(arena, &index, name);
+        struct process *process = MAP_ITEM(arena, processes, name);
         int health = text_choice(table_cell(table, row, status), health_names);
 
-        if (number == *count)
-            *ARENA_PUSH(arena, processes, *count) = (struct process){.worst_row = row};
-
-        struct process *process = &processes[number];
-        *ARENA_PUSH(arena, process->rows, process->row_count) = row;
+        LIST_ADD(arena, process->rows) = row;
         if (health > (int)process->health) {
             process->health = (enum health)health;
             process->worst_row = row;
         }
     }
-    return processes;
+    return (struct processes){processes.items, processes.count};
 }
 
 struct tally {
@@ -100,11 +88,11 @@ static void add_process(struct arena *arena, struct arena *scratch, struct serie
                         const struct process *process)
 {
     const struct table *table = series->table;
-    const char *steps = cell_get(table, process->rows[0], COL(steps));
+    const char *steps = cell_get(table, process->rows.items[0], COL(steps));
     struct numbers times = {0};
 
-    for (int i = 0; i < process->row_count; i++)
-        *ARENA_PUSH(arena, series->rows, series->row_count) = process->rows[i];
+    for (int i = 0; i < process->rows.count; i++)
+        LIST_ADD(arena, series->rows) = process->rows.items[i];
     if (process->health != HEALTH_OK && (!series->reason || process->health > series_health(series)))
         series->reason = cell_get(table, process->worst_row, COL(reason));
     series->counts[process->health]++;
@@ -112,13 +100,13 @@ static void add_process(struct arena *arena, struct arena *scratch, struct serie
         return;
 
     /* Epochs that --steps has cut short are no measure of the whole ones. */
-    for (int i = 0; i < process->row_count; i++) {
-        if (i == 0 || text_equal(cell_get(table, process->rows[i], COL(steps)), steps))
-            numbers_add(scratch, &times, cell_number(table, process->rows[i], COL(train_s)));
+    for (int i = 0; i < process->rows.count; i++) {
+        if (i == 0 || text_equal(cell_get(table, process->rows.items[i], COL(steps)), steps))
+            numbers_add(scratch, &times, cell_number(table, process->rows.items[i], COL(train_s)));
     }
-    double images = times.items[0] * cell_number(table, process->rows[0], COL(images_per_s));
+    double images = times.items[0] * cell_number(table, process->rows.items[0], COL(images_per_s));
     double time_s = statistics_median(times);
-    double accuracy = cell_number(table, process->rows[process->row_count - 1], COL(test_accuracy));
+    double accuracy = cell_number(table, process->rows.items[process->rows.count - 1], COL(test_accuracy));
 
     numbers_add(arena, &series->log_times, log(time_s));
     if (images > 0)
@@ -151,9 +139,9 @@ static struct series_list collect(struct arena *arena, struct arena *scratch, co
 {
     struct columns names = columns_join(scratch, COLUMNS(COL(mode), COL(stack), COL(label)), more);
     struct columns columns = columns_with(scratch, names, ROLE_IDENTITY);
-    struct key_columns identity = find_columns(scratch, timings, columns);
-    int count;
-    struct process *processes = find_processes(scratch, timings, columns, &count);
+    struct indices identity = find_columns(scratch, timings, columns);
+    struct processes processes = find_processes(scratch, timings, columns);
+    int count = processes.count;
     struct tally *tallies = ARENA_NEW(scratch, struct tally, count);
     int *numbers = ARENA_NEW(scratch, int, count);
     struct series_list list = {0};
@@ -162,8 +150,8 @@ static struct series_list collect(struct arena *arena, struct arena *scratch, co
 
     /* The good ones first, so that the bad ones find them. */
     for (int turn = 0; turn < 2 * count; turn++) {
-        const struct process *process = &processes[turn % count];
-        struct series fresh = {.table = timings, .row = process->rows[0]};
+        const struct process *process = &processes.items[turn % count];
+        struct series fresh = {.table = timings, .row = process->rows.items[0]};
         int known = index.keys.count;
 
         if ((process->health == HEALTH_OK) != (turn < count))
@@ -174,7 +162,7 @@ static struct series_list collect(struct arena *arena, struct arena *scratch, co
             *number = process->health == HEALTH_OK ? -1 : find_siblings(&list, &fresh, columns);
         if (*number < 0) {
             *number = list.count;
-            *ARENA_PUSH(arena, list.items, list.count) = fresh;
+            LIST_ADD(arena, list) = fresh;
         }
         add_process(arena, scratch, &list.items[*number], &tallies[*number], process);
     }
@@ -213,8 +201,8 @@ double series_median(const struct series *series, const struct column *column)
     struct arena arena = {0};
     struct numbers values = {0};
 
-    for (int i = 0; i < series->row_count; i++) {
-        double value = cell_number(series->table, series->rows[i], column);
+    for (int i = 0; i < series->rows.count; i++) {
+        double value = cell_number(series->table, series->rows.items[i], column);
 
         if (!isnan(value))
             numbers_add(&arena, &values, value);
@@ -250,8 +238,8 @@ bool series_ever_has(const struct series *series, const struct column *column, c
 {
     int number = table_column(series->table, column->name);
 
-    for (int i = 0; i < series->row_count; i++) {
-        const char *cell = table_cell(series->table, series->rows[i], number);
+    for (int i = 0; i < series->rows.count; i++) {
+        const char *cell = table_cell(series->table, series->rows.items[i], number);
         double value;
 
         if (word ? strstr(cell, word) != NULL : text_to_real(cell, &value) && value > 0)
@@ -298,7 +286,7 @@ struct strings series_values(struct arena *arena, struct series_list list, const
     const char *last = "";
     int number = -1;
 
-    for (const struct series *series = list.items; series < list.items + list.count; series++) {
+    FOR_EACH (series, list) {
         if (series == list.items || series->table != series[-1].table)
             number = table_column(series->table, column->name);
 
@@ -321,6 +309,17 @@ bool series_vary(struct series_list list, const struct column *column)
         first = *first ? first : value;
     }
     return false;
+}
+
+struct columns series_varying(struct arena *arena, struct series_list list, struct columns columns)
+{
+    struct columns varying = {0};
+
+    FOR_EACH (column, columns) {
+        if (series_vary(list, *column))
+            varying = columns_join(arena, varying, COLUMNS(*column));
+    }
+    return varying;
 }
 
 void series_copy_cells(struct table *table, const struct series *series, struct columns columns)

@@ -14,9 +14,8 @@ enum disturbance { UNDISTURBED, DISTURBED_BY_HEAT, DISTURBED_BY_HARDWARE, DISTUR
 
 struct series {
     const struct table *table;
-    int row;   /* one that speaks for all */
-    int *rows; /* all of them */
-    int row_count;
+    int row;             /* one that speaks for all */
+    struct indices rows; /* all of them */
 
     struct numbers log_times; /* of each good process, the logarithm of its median epoch */
     int counts[HEALTH_WRONG + 1];
@@ -29,10 +28,7 @@ struct series {
     double accuracy;
 };
 
-struct series_list {
-    struct series *items;
-    int count;
-};
+struct series_list LIST_OF(struct series);
 
 /* `more` are columns that must agree besides the usual ones, such as the run. */
 struct series_list series_collect(struct arena *arena, const struct table *timings, struct columns more);
@@ -87,6 +83,9 @@ struct strings series_values(struct arena *arena, struct series_list list, const
 
 /* Whether there are two or more. */
 bool series_vary(struct series_list list, const struct column *column);
+
+/* Those of `columns` in which there are. */
+struct columns series_varying(struct arena *arena, struct series_list list, struct columns columns);
 
 /* Copies the series' cells into the last row of a table. */
 void series_copy_cells(struct table *table, const struct series *series, struct columns columns);

@@ -12,7 +12,7 @@ static const double DEVIATIONS_PER_MEDIAN = 1.4826;
 
 void numbers_add(struct arena *arena, struct numbers *numbers, double value)
 {
-    *ARENA_PUSH(arena, numbers->items, numbers->count) = value;
+    LIST_ADD(arena, *numbers) = value;
 }
 
 double statistics_mean(struct numbers numbers)

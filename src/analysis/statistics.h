@@ -3,10 +3,10 @@
 
 #include "base/arena.h"
 
-struct numbers {
-    double *items;
-    int count;
-};
+struct numbers LIST_OF(double);
+
+/* Of rows, or of the items of another list. */
+struct indices LIST_OF(int);
 
 void numbers_add(struct arena *arena, struct numbers *numbers, double value);
 

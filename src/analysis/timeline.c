@@ -5,9 +5,7 @@ struct builder {
     struct timeline timeline;
     struct columns page_columns;
     struct columns track_columns;
-    struct string_set page_keys;
-    struct string_set gpus;
-    struct strings machines; /* by GPU: the host on which it was first seen */
+    MAP_OF(const char *) machines; /* by GPU: the host on which it was first seen */
 };
 
 struct columns timeline_track_columns(struct arena *arena)
@@ -26,24 +24,20 @@ static const char *machine_of(struct builder *builder, struct series_list list)
         if (!*uuid)
             continue;
 
-        int number = string_set_add(builder->arena, &builder->gpus, uuid);
-        if (number == builder->machines.count)
-            strings_add(builder->arena, &builder->machines, host);
-        return builder->machines.items[number];
+        const char **machine = MAP_ITEM(builder->arena, builder->machines, uuid);
+        return *machine = *machine ? *machine : host;
     }
     return host;
 }
 
 static struct page *find_page(struct builder *builder, const char *machine, const struct series *series)
 {
-    struct timeline *timeline = &builder->timeline;
     const char *key =
         text_format(builder->arena, "%s%s", series_key(builder->arena, series, builder->page_columns), machine);
-    int number = string_set_add(builder->arena, &builder->page_keys, key);
+    struct page *page = MAP_ITEM(builder->arena, builder->timeline.pages, key);
 
-    if (number == timeline->page_count)
-        ARENA_PUSH(builder->arena, timeline->pages, timeline->page_count)->machine = machine;
-    return &timeline->pages[number];
+    page->machine = machine;
+    return page;
 }
 
 /* A track goes on from stack to stack, which is its point. But stacks that run side by side each need their own. */
@@ -65,18 +59,18 @@ static int find_track(struct builder *builder, struct page *page, struct series_
     const char *stack = stack_among_several(list, series);
 
     /* A worker that died early has stated too little to be told apart. */
-    for (int i = page->track_count - 1; i >= 0 && !series_is_good(series); i--) {
-        if (text_equal(page->tracks[i].stack, stack) &&
-            series_agree(page->tracks[i].first, series, builder->track_columns))
+    for (int i = page->tracks.count - 1; i >= 0 && !series_is_good(series); i--) {
+        if (text_equal(page->tracks.items[i].stack, stack) &&
+            series_agree(page->tracks.items[i].first, series, builder->track_columns))
             return i;
     }
 
     const char *key =
         text_format(builder->arena, "%s%s", series_key(builder->arena, series, builder->track_columns), stack);
-    int number = string_set_add(builder->arena, &page->track_keys, key);
-    if (number == page->track_count)
-        *ARENA_PUSH(builder->arena, page->tracks, page->track_count) = (struct track){.first = series, .stack = stack};
-    return number;
+    struct track *track = MAP_ITEM(builder->arena, page->tracks, key);
+    if (!track->first)
+        *track = (struct track){.first = series, .stack = stack};
+    return (int)(track - page->tracks.items);
 }
 
 static void add_run(struct builder *builder, struct noise_history *history, const struct saved_run *run)
@@ -84,12 +78,12 @@ static void add_run(struct builder *builder, struct noise_history *history, cons
     struct series_list list = series_collect(builder->arena, run->timings, NO_COLUMNS);
     const char *machine = machine_of(builder, list);
 
-    for (const struct series *series = list.items; series < list.items + list.count; series++) {
+    FOR_EACH (series, list) {
         struct page *page = find_page(builder, machine, series);
         int track = find_track(builder, page, list, series);
 
-        page->tracks[track].point_count++;
-        *ARENA_PUSH(builder->arena, page->points, page->point_count) = (struct point){
+        page->tracks.items[track].point_count++;
+        LIST_ADD(builder->arena, page->points) = (struct point){
             .run = run,
             .series = series,
             .track = track,
@@ -106,12 +100,12 @@ static void add_baseline(struct builder *builder, const struct saved_run *run)
     struct series_list list = series_collect(builder->arena, run->timings, NO_COLUMNS);
     const char *machine = machine_of(builder, list);
 
-    for (const struct series *series = list.items; series < list.items + list.count; series++) {
+    FOR_EACH (series, list) {
         struct page *page = find_page(builder, machine, series);
-        int known = page->track_count;
+        int known = page->tracks.count;
         int track = find_track(builder, page, list, series);
 
-        page->tracks[track].baseline = series;
+        page->tracks.items[track].baseline = series;
         builder->timeline.has_chosen_baseline |= track < known;
     }
 }
@@ -123,8 +117,8 @@ static bool can_bear_verdicts(const struct series *series)
 
 static void choose_baselines(struct page *page)
 {
-    for (const struct point *point = page->points; point < page->points + page->point_count; point++) {
-        const struct series **baseline = &page->tracks[point->track].baseline;
+    FOR_EACH (point, page->points) {
+        const struct series **baseline = &page->tracks.items[point->track].baseline;
 
         if (series_is_good(point->series) &&
             (!*baseline || (!can_bear_verdicts(*baseline) && can_bear_verdicts(point->series))))
@@ -140,8 +134,8 @@ static bool is_same_run(const struct series *one, const struct series *other)
 
 static void judge(struct arena *arena, struct page *page, struct noise_history *history, double threshold_percent)
 {
-    for (struct point *point = page->points; point < page->points + page->point_count; point++) {
-        struct track *track = &page->tracks[point->track];
+    FOR_EACH (point, page->points) {
+        struct track *track = &page->tracks.items[point->track];
         struct rule rule = rule_new(threshold_percent, point->modes);
 
         point->is_baseline = track->baseline && is_same_run(track->baseline, point->series);
@@ -153,7 +147,7 @@ static void judge(struct arena *arena, struct page *page, struct noise_history *
         if (series_is_good(point->series))
             track->latest = point->series;
     }
-    for (struct track *track = page->tracks; track < page->tracks + page->track_count; track++)
+    FOR_EACH (track, page->tracks)
         track->noise = noise_history_estimate(history, track->latest ? track->latest : track->first);
 }
 
@@ -171,15 +165,15 @@ struct timeline timeline_make(struct arena *arena, struct saved_runs runs, struc
     for (int i = 0; i < runs.count; i++)
         add_run(&builder, history, &runs.items[i]);
 
-    int page_count = builder.timeline.page_count;
+    int page_count = builder.timeline.pages.count;
     for (int i = 0; i < baselines.count; i++)
         add_baseline(&builder, &baselines.items[i]);
-    builder.timeline.page_count = page_count;
+    builder.timeline.pages.count = page_count;
 
     for (int i = 0; i < page_count; i++) {
         if (!baselines.count)
-            choose_baselines(&builder.timeline.pages[i]);
-        judge(arena, &builder.timeline.pages[i], history, threshold_percent);
+            choose_baselines(&builder.timeline.pages.items[i]);
+        judge(arena, &builder.timeline.pages.items[i], history, threshold_percent);
     }
     return builder.timeline;
 }

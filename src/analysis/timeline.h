@@ -26,16 +26,12 @@ struct track {
 
 struct page {
     const char *machine;
-    struct point *points; /* oldest first */
-    int point_count;
-    struct string_set track_keys;
-    struct track *tracks;
-    int track_count;
+    struct LIST_OF(struct point) points; /* oldest first */
+    MAP_OF(struct track) tracks;
 };
 
 struct timeline {
-    struct page *pages;
-    int page_count;
+    MAP_OF(struct page) pages;
 
     bool has_chosen_baseline; /* at least one track has */
 };

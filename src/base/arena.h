@@ -21,4 +21,12 @@ void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_byt
 #define ARENA_PUSH(arena, items, count) \
     ((items) = arena_grow(arena, items, (size_t)(count), sizeof *(items)), &(items)[(count)++])
 
+/* A growing array with its count, as in `struct pairs LIST_OF(struct pair)`. Zero-initialise to use. */
+#define LIST_OF(type) \
+    {                 \
+        type *items;  \
+        int count;    \
+    }
+#define LIST_ADD(arena, list) (*ARENA_PUSH(arena, (list).items, (list).count))
+
 void arena_free(struct arena *arena);

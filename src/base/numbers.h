@@ -10,8 +10,8 @@
 #define ROUND_UP(value, step) (CEIL_DIV(value, step) * (step))
 
 /* `item` points at each in turn: of an array, or of a list with the fields `items` and `count`. */
-#define FOR_EACH_OF(item, items, count) for (__typeof__(&(items)[0]) item = (items); item - (items) < (count); item++)
-#define FOR_EACH(item, list) FOR_EACH_OF(item, (list).items, (list).count)
+#define FOR_EACH_OF(item, items, count) for (__typeof__((items)[0]) *item = (items); item - (items) < (count); item++)
+#define FOR_EACH(item, list) FOR_EACH_OF (item, (list).items, (list).count)
 
 /* How much of what is left goes into the next piece, if pieces are to be even and at most `most`. */
 static inline int even_piece(int left, int most)

@@ -12,3 +12,18 @@ struct string_set {
 
 /* Copies the key if it is new. Its number is then the count of keys before it. */
 int string_set_add(struct arena *arena, struct string_set *set, const char *key);
+
+/* A list with an item for each key. Zero-initialise to use. */
+#define MAP_OF(type)            \
+    struct {                    \
+        struct string_set keys; \
+        type *items;            \
+        int count;              \
+    }
+
+/* The address of a key's item, which starts zeroed. It holds until the next key is added. */
+#define MAP_ITEM(arena, map, key)                                                                    \
+    __extension__({                                                                                  \
+        int number_ = string_set_add(arena, &(map).keys, key);                                       \
+        number_ < (map).count ? &(map).items[number_] : ARENA_PUSH(arena, (map).items, (map).count); \
+    })

@@ -43,6 +43,12 @@ int table_add_row(struct table *table)
     return table->row_count - 1;
 }
 
+void table_add_cells(struct table *table, const char *const *cells)
+{
+    for (int row = table_add_row(table); *cells; cells++)
+        strings_add(table->arena, &table->rows[row], *cells);
+}
+
 void table_put(struct table *table, int row, const char *column, const char *value)
 {
     struct strings *cells = &table->rows[row];

@@ -26,6 +26,10 @@ double table_number(const struct table *table, int row, const char *column);
 /* Returns the new row's index. */
 int table_add_row(struct table *table);
 
+/* Adds a row with these first cells, in the order of the columns. They are not copied. */
+#define TABLE_ADD(table, ...) table_add_cells(table, (const char *[]){__VA_ARGS__, NULL})
+void table_add_cells(struct table *table, const char *const *cells);
+
 /* Copies the value in, and adds the column if it is new. */
 void table_put(struct table *table, int row, const char *column, const char *value);
 

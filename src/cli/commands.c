@@ -1,13 +1,9 @@
-#include "cli/commands.h"
 
 #include "cli/options.h"
 #include "os/process.h"
 #include "report/comparison.h"
-#include "report/history.h"
 #include "report/inspection.h"
-#include "report/page.h"
-#include "report/profile.h"
-#include "report/summary.h"
+#include "report/views.h"
 #include "run/check.h"
 #include "run/run.h"
 
@@ -64,7 +60,7 @@ enum status command_check(struct arena *arena, const struct settings *settings)
     enum status outcome;
 
     TRY(check_prepare(arena, settings, &check));
-    for (const struct flag *flag = check.flags.items; flag < check.flags.items + check.flags.count; flag++) {
+    FOR_EACH (flag, check.flags) {
         if (options_set(arena, flag->name, flag->value ? flag->value : "yes", &again) != STATUS_OK)
             return FAIL(STATUS_BAD_INPUT, "the baseline cannot be repeated: %s", status_message());
     }
@@ -116,7 +112,7 @@ enum status command_doctor(struct arena *arena, const struct settings *settings)
     TRY(doctor_examine(arena, settings, &examination));
     report_doctor(&document, &examination);
     if (settings->format == FORMAT_JSON)
-        format_print_json(arena, report_doctor_json(&examination));
+        format_print_json(report_doctor_json(&examination));
     else
         format_print(settings->format, &document, examination.checks);
     return command_told(examination.all_can_train ? STATUS_OK : STATUS_UNAVAILABLE);

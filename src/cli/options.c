@@ -2,7 +2,6 @@
 
 #include <limits.h>
 
-#include "cli/commands.h"
 #include "engines/engine.h"
 #include "render/formats.h"
 

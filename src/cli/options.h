@@ -66,3 +66,14 @@ extern const char *const options_exit_meanings[];
 
 /* With NULL, for the program as a whole. */
 char *options_help(struct arena *arena, const char *program, const struct command *command);
+
+/* commands.c. One that has told the user of its trouble itself leaves an empty message. */
+enum status command_run(struct arena *arena, const struct settings *settings);
+enum status command_compare(struct arena *arena, const struct settings *settings);
+enum status command_check(struct arena *arena, const struct settings *settings);
+enum status command_history(struct arena *arena, const struct settings *settings);
+enum status command_report(struct arena *arena, const struct settings *settings);
+enum status command_profile(struct arena *arena, const struct settings *settings);
+enum status command_verify(struct arena *arena, const struct settings *settings);
+enum status command_stacks(struct arena *arena, const struct settings *settings);
+enum status command_doctor(struct arena *arena, const struct settings *settings);

@@ -98,16 +98,7 @@ struct chart_writer {
 void chart_draw_bars(struct chart_writer *writer, const struct bar_chart *chart);
 void chart_draw_lines(struct chart_writer *writer, const struct line_chart *chart);
 
-/* For the two forms: chart_axis.c and gnuplot.c. */
-
-struct scale {
-    double low;
-    double high;
-    struct text ticks; /* as gnuplot lists them */
-    int label_width;   /* of the widest tick */
-};
-
-struct scale chart_scale(struct arena *arena, enum axis_kind kind, double least, double most);
+/* For the two forms: gnuplot.c. */
 
 /* In pixels, and generous, since the reader's font is not known. */
 int gnuplot_text_width(const char *text);

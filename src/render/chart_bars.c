@@ -59,7 +59,7 @@ void chart_draw_bars(struct chart_writer *writer, const struct bar_chart *chart)
     bool has_intervals = false;
 
     text_add(&drawing.data, "# row length colour low high\n");
-    for (const struct bar *bar = chart->bars; bar < chart->bars + count; bar++) {
+    FOR_EACH_OF (bar, chart->bars, count) {
         label_width = MAX(label_width, MIN(gnuplot_text_width(bar->label), LABEL_WIDTH));
         value_width = MAX(value_width, MIN(gnuplot_text_width(bar->value), VALUE_WIDTH));
         has_intervals |= isfinite(bar->low) && isfinite(bar->high);

@@ -4,8 +4,48 @@
 #include <string.h>
 
 #include "os/files.h"
+#include "results/columns.h"
 #include "results/csv/csv.h"
-#include "results/json.h"
+
+json_t *json_of_text(const char *text)
+{
+    struct arena arena = {0};
+    json_t *json = json_string(unicode_is_valid(text) ? text : unicode_clean(&arena, text, "\n"));
+
+    arena_free(&arena);
+    return json;
+}
+
+static json_t *json_of_cell(const char *cell, enum column_type type)
+{
+    long long whole;
+    double real;
+
+    if (!*cell)
+        return json_null();
+    if (type == COLUMN_WHOLE && text_to_integer(cell, &whole))
+        return json_integer(whole);
+    if (type == COLUMN_WHOLE || type == COLUMN_REAL)
+        return text_to_real(cell, &real) ? json_real(real) : json_null();
+    return json_of_text(cell);
+}
+
+json_t *json_of_table(const struct table *table)
+{
+    json_t *rows = json_array();
+
+    for (int row = 0; row < table->row_count; row++)
+        json_array_append_new(rows, json_object());
+
+    for (int column = 0; column < table->columns.count; column++) {
+        const char *name = table->columns.items[column];
+        enum column_type type = column_type_of(name);
+
+        for (int row = 0; row < table->row_count; row++)
+            json_object_set_new(json_array_get(rows, row), name, json_of_cell(table_cell(table, row, column), type));
+    }
+    return rows;
+}
 
 const char *const format_names[] = {"table", "md", "csv", "json", "html", "github-benchmark", NULL};
 
@@ -29,15 +69,17 @@ static void print(const char *text)
     fflush(stdout);
 }
 
-void format_print_json(struct arena *arena, json_t *json)
+void format_print_json(json_t *json)
 {
-    print(json_render(arena, json));
+    json_dumpf(json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+    json_decref(json);
+    print("\n");
 }
 
 void format_print(enum format format, const struct document *document, const struct table *data)
 {
     if (format == FORMAT_JSON)
-        format_print_json(document->arena, json_of_table(data));
+        format_print_json(json_of_table(data));
     else
         print(format == FORMAT_CSV ? csv_write(document->arena, data).bytes : document_render(document, format));
 }

@@ -5,6 +5,15 @@
 
 #include "render/document.h"
 
+/*
+ * An object for each row. Empty cells are null.
+ * A column is numbers or text by its name, never by its look: 9.10 is a version.
+ */
+json_t *json_of_table(const struct table *table);
+
+/* Valid even for bytes that are not UTF-8. */
+json_t *json_of_text(const char *text);
+
 enum format { FORMAT_TABLE, FORMAT_MARKDOWN, FORMAT_CSV, FORMAT_JSON, FORMAT_HTML, FORMAT_GITHUB_BENCHMARK };
 
 extern const char *const format_names[];
@@ -24,4 +33,4 @@ enum status document_save(const struct document *document, enum format format, c
 void format_print(enum format format, const struct document *document, const struct table *data);
 
 /* For JSON that is more than a table. Frees it. */
-void format_print_json(struct arena *arena, json_t *json);
+void format_print_json(json_t *json);

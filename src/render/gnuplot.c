@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "base/unicode.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"

@@ -1,2 +1,11 @@
-sources += files('chart_axis.c', 'chart_bars.c', 'chart_lines.c', 'document.c', 'formats.c', 'gnuplot.c', 'html.c',
-                 'markdown.c', 'plain.c', 'units.c', )
+sources += files(
+  'chart_bars.c',
+  'chart_lines.c',
+  'document.c',
+  'formats.c',
+  'gnuplot.c',
+  'html.c',
+  'markdown.c',
+  'plain.c',
+  'units.c',
+)

@@ -2,7 +2,6 @@
 #include "render/document.h"
 
 #include "base/numbers.h"
-#include "base/unicode.h"
 
 /* Row -1 is the header. */
 static struct strings cell_lines(struct arena *arena, const struct table *table, int row, int column)

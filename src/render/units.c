@@ -61,18 +61,23 @@ const char *units_factor(struct arena *arena, double ratio)
     return isfinite(ratio) ? text_format(arena, "%s×", units_digits(arena, ratio)) : "";
 }
 
+const char *units_format(struct arena *arena, const char *format, double value)
+{
+    return isfinite(value) ? text_format(arena, format, value) : "";
+}
+
 const char *units_change(struct arena *arena, double ratio)
 {
     /* Adding zero turns -0 into 0. */
-    return isfinite(ratio) ? text_format(arena, "%+.1f%%", round(1000 * (ratio - 1)) / 10 + 0.0) : "";
+    return units_format(arena, "%+.1f%%", round(1000 * (ratio - 1)) / 10 + 0.0);
 }
 
 const char *units_accuracy(struct arena *arena, double fraction)
 {
-    return isfinite(fraction) ? text_format(arena, "%.2f%%", 100 * fraction) : "";
+    return units_format(arena, "%.2f%%", 100 * fraction);
 }
 
 const char *units_spread(struct arena *arena, double fraction)
 {
-    return isfinite(fraction) ? text_format(arena, fraction < 0.001 ? "±%.2f%%" : "±%.1f%%", 100 * fraction) : "";
+    return units_format(arena, fraction < 0.001 ? "±%.2f%%" : "±%.1f%%", 100 * fraction);
 }

@@ -10,6 +10,9 @@ const char *units_change(struct arena *arena, double ratio);      /* +5.2% */
 const char *units_accuracy(struct arena *arena, double fraction); /* 98.12% */
 const char *units_spread(struct arena *arena, double fraction);   /* ±0.3% */
 
+/* By a printf format for one double. */
+const char *units_format(struct arena *arena, const char *format, double value);
+
 /* For an axis, whose numbers are round already: 0.2, 1,024 and 50 ms. */
 const char *units_round_number(struct arena *arena, double value);
 const char *units_round_time(struct arena *arena, double seconds);

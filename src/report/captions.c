@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "render/units.h"
+
 const char *caption_heading(const struct column *column)
 {
     return column->heading ? column->heading : column->name;
@@ -64,7 +66,7 @@ static const char *common_phrase(struct arena *arena, struct series_list list, c
 
 bool caption_times_epochs(struct series_list list)
 {
-    for (const struct series *series = list.items; series < list.items + list.count; series++) {
+    FOR_EACH (series, list) {
         const char *limit = series_get(series, COL(step_limit));
 
         if (*limit && text_equal(limit, series_get(series, COL(steps))))
@@ -124,9 +126,14 @@ const char *caption_changes(struct arena *arena, struct changes changes)
 {
     struct text text = text_new(arena);
 
-    for (const struct change *change = changes.items; change < changes.items + changes.count; change++)
+    FOR_EACH (change, changes)
         text_add_item(&text, ", ", "%s %s → %s", change->column->title, change->before, change->after);
     return text.bytes;
+}
+
+const char *caption_time(struct arena *arena, const struct series *series)
+{
+    return series_is_good(series) ? units_time(arena, series->time_s) : health_names[series_health(series)];
 }
 
 const char *caption_disturbance(const struct series *series)

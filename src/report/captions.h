@@ -48,6 +48,9 @@ const char *caption_join(struct arena *arena, const char *one, const char *separ
 /* "cuDNN 9.14.0 → 9.19.0, driver 550.54 → 580.95", or "". */
 const char *caption_changes(struct arena *arena, struct changes changes);
 
+/* Its time, or "wrong" or "failed". */
+const char *caption_time(struct arena *arena, const struct series *series);
+
 /* Of a series that was disturbed: "a thermal slowdown". */
 const char *caption_disturbance(const struct series *series);
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "report/captions.h"
-#include "report/causes.h"
 #include "report/reasons.h"
 
 /* Explaining one takes reading its two calls.csv files. */
@@ -28,12 +27,7 @@ static struct naming choose_naming(struct arena *arena, const struct comparison 
     struct series_list after = comparison->after.list;
     bool is_one_run = before.items == after.items;
     struct columns columns = COLUMNS(COL(driver_version), COL(cuda_version), COL(cudnn_version), COL(openblas_version));
-    struct columns versions = {0};
 
-    for (int i = 0; i < columns.count && !series_vary(after, COL(stack)); i++) {
-        if (series_vary(after, columns.items[i]))
-            versions = columns_join(arena, versions, COLUMNS(columns.items[i]));
-    }
     return (struct naming){
         .old_stacks = !is_one_run && series_vary(before, COL(stack)),
         .new_stacks = series_values(arena, after, COL(stack)).count > (is_one_run ? 2 : 1),
@@ -42,7 +36,7 @@ static struct naming choose_naming(struct arena *arena, const struct comparison 
         .models = series_vary(after, COL(gpu)),
         .hosts = comparison->spans_machines,
         .gpus = series_values(arena, before, COL(gpu_uuid)).count > series_values(arena, before, COL(host)).count,
-        .versions = versions,
+        .versions = series_vary(after, COL(stack)) ? NO_COLUMNS : series_varying(arena, after, columns),
     };
 }
 
@@ -55,12 +49,8 @@ static void name_pool(struct text *name, const struct finding *finding, struct n
     else
         text_add(name, ", %d %s", finding->machines, *gpu ? "GPUs" : "hosts");
 
-    for (int i = 0; i < naming.versions.count; i++) {
-        const struct column *column = naming.versions.items[i];
-
-        if (*finding_get(finding, column))
-            text_add(name, ", %s", caption_phrase(name->arena, column, finding_get(finding, column)));
-    }
+    const char *versions = caption_cells(name->arena, finding->after, naming.versions);
+    text_add(name, *versions ? ", %s" : "%s", versions);
 }
 
 static const char *name_of(struct arena *arena, const struct finding *finding, struct naming naming)
@@ -123,11 +113,10 @@ static void tally_changes(struct comparison_report *report, struct naming naming
     struct string_set distinct = {0};
     struct string_set seen = {0};
 
-    for (const struct pair *pair = comparison->pairs.items; pair < comparison->pairs.items + comparison->pairs.count;
-         pair++) {
+    FOR_EACH (pair, comparison->pairs) {
         struct changes changes = changes_find(arena, pair->before, pair->after, kinds);
 
-        for (const struct change *change = changes.items; change < changes.items + changes.count; change++) {
+        FOR_EACH (change, changes) {
             const char *stack = naming.new_stacks ? series_get(pair->after, COL(stack)) : "";
             bool is_condition = change->column->change == CHANGE_CONDITION;
             const char *key = text_format(arena, "%s\n%s\n%s\n%s", change->column->name, stack,
@@ -149,9 +138,7 @@ struct comparison_report comparison_report_make(struct arena *arena, const struc
     struct comparison_report report = {.arena = arena, .comparison = comparison};
     int explained = 0;
 
-    for (int i = 0; i < comparison->findings.count; i++) {
-        const struct finding *finding = &comparison->findings.items[i];
-
+    FOR_EACH (finding, comparison->findings) {
         *ARENA_PUSH(arena, report.entries, report.count) = (struct entry){
             .finding = finding,
             .name = name_of(arena, finding, naming),

@@ -1,7 +1,6 @@
 /* The view of compare and check: a comparison with all that there is to say of it, for a person or a program. */
 #pragma once
 
-#include "analysis/call_changes.h"
 #include "analysis/changes.h"
 #include "analysis/comparison.h"
 #include "render/formats.h"

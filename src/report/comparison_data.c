@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-#include "report/causes.h"
-#include "results/json.h"
+#include "report/reasons.h"
 
 static void set_sides(struct table *table, const struct finding *finding)
 {
@@ -76,7 +75,7 @@ static struct table *calls_table(struct arena *arena, struct call_changes calls)
 {
     struct table *table = table_new(arena, "layer,direction,call,old_us,new_us,share");
 
-    for (const struct call_change *call = calls.items; call < calls.items + calls.count; call++) {
+    FOR_EACH (call, calls) {
         table_add_row(table);
         cell_set(table, COL(layer), call->after->layer);
         cell_set(table, COL(direction), call->after->direction);
@@ -97,8 +96,7 @@ static struct table *changes_table(const struct comparison_report *report)
 {
     struct table *table = table_new(report->arena, "");
 
-    for (const struct tallied_change *tallied = report->changes; tallied < report->changes + report->change_count;
-         tallied++) {
+    FOR_EACH_OF (tallied, report->changes, report->change_count) {
         table_add_row(table);
         cell_set(table, COL(column), tallied->change.column->name);
         cell_set(table, COL(old), tallied->change.before);
@@ -131,7 +129,7 @@ void comparison_print(struct arena *arena, const struct comparison *comparison, 
     struct document document = {.arena = arena};
 
     if (format == FORMAT_JSON) {
-        format_print_json(arena, make_json(&report));
+        format_print_json(make_json(&report));
         return;
     }
     comparison_add_to_document(&document, &report);

@@ -5,7 +5,7 @@
 
 #include "render/units.h"
 #include "report/captions.h"
-#include "report/causes.h"
+#include "report/reasons.h"
 
 enum { MOST_ROWS = 30, MOST_NAMES = 6, MOST_REMARKS = 20, MOST_CALLS = 12, MOST_CALL_TABLES = 6 };
 
@@ -39,8 +39,7 @@ static void add_facts(const struct comparison_report *report, struct document *d
     struct string_set distinct = {0};
     struct strings noises = {0};
 
-    for (const struct entry *entry = report->entries; entry < report->entries + MIN(report->count, MOST_ROWS);
-         entry++) {
+    FOR_EACH_OF (entry, report->entries, MIN(report->count, MOST_ROWS)) {
         if (!entry->finding->is_measured || entry->finding->is_outlier)
             continue;
 
@@ -74,12 +73,6 @@ static const char *from_to(struct arena *arena, const char *before, const char *
     return text_format(arena, "%s → %s", *before ? before : "?", *after ? after : "?");
 }
 
-static const char *error_of(struct arena *arena, const struct series *series)
-{
-    double error = series_median(series, COL(check_error));
-    return isfinite(error) ? text_format(arena, "%.0e", error) : "";
-}
-
 static void add_verdicts(const struct comparison_report *report, struct document *document)
 {
     struct arena *arena = report->arena;
@@ -89,13 +82,10 @@ static void add_verdicts(const struct comparison_report *report, struct document
         const struct finding *finding = report->entries[i].finding;
         double change = finding->estimate.change;
 
-        table_add_row(table);
-        TABLE_SET(table, "mode", "%s", report->entries[i].name);
-        TABLE_SET(table, "old", "%s", units_time(arena, finding->before_s));
-        TABLE_SET(table, "new", "%s", units_time(arena, finding->after_s));
+        TABLE_ADD(table, report->entries[i].name, units_time(arena, finding->before_s),
+                  units_time(arena, finding->after_s), units_format(arena, "%.3f", exp(change)));
         TABLE_SET(table, "verdict", "%s%s", verdict_names[finding->verdict], finding->is_outlier ? " (outlier)" : "");
-        if (isfinite(change))
-            TABLE_SET(table, "ratio", "%.3f", exp(change));
+
         if (isfinite(finding->margin))
             TABLE_SET(table, "interval", finding->margin < 5 ? "%.3f to %.3f" : "%.2g to %.2g",
                       exp(change - finding->margin), exp(change + finding->margin));
@@ -104,7 +94,8 @@ static void add_verdicts(const struct comparison_report *report, struct document
                       from_to(arena, units_accuracy(arena, finding->before->accuracy),
                               units_accuracy(arena, finding->after->accuracy)));
             TABLE_SET(table, "error", "%s",
-                      from_to(arena, error_of(arena, finding->before), error_of(arena, finding->after)));
+                      from_to(arena, units_format(arena, "%.0e", series_median(finding->before, COL(check_error))),
+                              units_format(arena, "%.0e", series_median(finding->after, COL(check_error)))));
         }
     }
     document_add_table(document, table, "old,new,ratio");
@@ -119,11 +110,7 @@ static void add_changes(const struct comparison_report *report, struct document 
     for (int i = 0; i < MIN(report->change_count, MOST_ROWS); i++) {
         const struct tallied_change *tallied = &report->changes[i];
 
-        table_add_row(table);
-        TABLE_SET(table, "what changed", "%s", tallied->change.column->title);
-        TABLE_SET(table, "stack", "%s", tallied->stack);
-        TABLE_SET(table, "old", "%s", tallied->change.before);
-        TABLE_SET(table, "new", "%s", tallied->change.after);
+        TABLE_ADD(table, tallied->change.column->title, tallied->stack, tallied->change.before, tallied->change.after);
         if (report->comparison->spans_machines)
             TABLE_SET(table, "hosts", "%d", tallied->hosts);
     }
@@ -137,41 +124,32 @@ static void add_changes(const struct comparison_report *report, struct document 
 }
 
 /* Sentences, each said once, with the names of all the findings that it is true of. */
-struct remarks {
-    struct string_set texts;
-    struct strings *names;
-    int count;
-};
+typedef MAP_OF(struct strings) remarks_map;
 
-static void remark(struct arena *arena, struct remarks *remarks, const char *name, const char *text)
+static void remark(struct arena *arena, remarks_map *remarks, const char *name, const char *text)
 {
-    if (!*text)
-        return;
-
-    int number = string_set_add(arena, &remarks->texts, text);
-    strings_add(arena,
-                number < remarks->count ? &remarks->names[number] : ARENA_PUSH(arena, remarks->names, remarks->count),
-                name);
+    if (*text)
+        strings_add(arena, MAP_ITEM(arena, *remarks, text), name);
 }
 
 static void add_remarks(const struct comparison_report *report, struct document *document)
 {
     struct arena *arena = report->arena;
-    const struct entry *end = report->entries + report->count;
-    struct remarks remarks = {0};
 
-    for (const struct entry *entry = report->entries; entry < end; entry++) {
+    remarks_map remarks = {0};
+
+    FOR_EACH_OF (entry, report->entries, report->count) {
         remark(arena, &remarks, entry->name, entry->reason);
         if (*entry->cause)
             remark(arena, &remarks, entry->name, text_format(arena, "The likely cause is %s.", entry->cause));
     }
-    for (const struct entry *entry = report->entries; entry < end; entry++) {
+    FOR_EACH_OF (entry, report->entries, report->count) {
         for (int i = 0; i < entry->notes.count; i++)
             remark(arena, &remarks, entry->name, entry->notes.items[i]);
     }
     for (int i = 0; i < MIN(remarks.count, MOST_REMARKS); i++)
-        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s: %s", name_some(arena, remarks.names[i]),
-                     remarks.texts.keys.items[i]);
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s: %s", name_some(arena, remarks.items[i]),
+                     remarks.keys.keys.items[i]);
     add_rest(document, remarks.count, MOST_REMARKS, "remarks");
 }
 
@@ -179,17 +157,11 @@ static void add_calls(struct arena *arena, const struct entry *entry, struct doc
 {
     struct table *table = table_new(arena, "layer,direction,call,old,new,share,what differs");
 
-    for (const struct call_change *call = entry->calls.items;
-         call < entry->calls.items + MIN(entry->calls.count, MOST_CALLS); call++) {
-        table_add_row(table);
-        TABLE_SET(table, "layer", "%s", calls_lines(arena, call->after->layer));
-        TABLE_SET(table, "direction", "%s", calls_lines(arena, call->after->direction));
-        TABLE_SET(table, "call", "%s", call->after->call);
-        TABLE_SET(table, "old", "%s", units_time(arena, call->before_us * 1e-6));
-        TABLE_SET(table, "new", "%s", units_time(arena, call->after_us * 1e-6));
-        if (isfinite(call->share))
-            TABLE_SET(table, "share", "%.0f%%", 100 * call->share);
-        TABLE_SET(table, "what differs", "%s", causes_of_call(arena, call, "\n"));
+    FOR_EACH_OF (call, entry->calls.items, MIN(entry->calls.count, MOST_CALLS)) {
+        TABLE_ADD(table, calls_lines(arena, call->after->layer), calls_lines(arena, call->after->direction),
+                  call->after->call, units_time(arena, call->before_us * 1e-6),
+                  units_time(arena, call->after_us * 1e-6), units_format(arena, "%.0f%%", 100 * call->share),
+                  causes_of_call(arena, call, "\n"));
     }
 
     const char *host = finding_get(entry->finding, COL(host));
@@ -205,7 +177,7 @@ static void add_conclusion(const struct comparison_report *report, struct docume
     enum status status = report->comparison->status;
     struct strings culprits = {0};
 
-    for (const struct entry *entry = report->entries; entry < report->entries + report->count; entry++) {
+    FOR_EACH_OF (entry, report->entries, report->count) {
         const struct finding *finding = entry->finding;
         bool has_crashes = finding->verdict < VERDICT_INCONCLUSIVE && finding_has_new_crashes(finding);
 
@@ -230,7 +202,7 @@ void comparison_add_to_document(struct document *document, const struct comparis
     add_verdicts(report, document);
     add_changes(report, document);
     add_remarks(report, document);
-    for (const struct entry *entry = report->entries; entry < report->entries + report->count; entry++) {
+    FOR_EACH_OF (entry, report->entries, report->count) {
         if (entry->calls.count && call_tables++ < MOST_CALL_TABLES)
             add_calls(report->arena, entry, document);
     }

@@ -1,7 +1,7 @@
 /* The view of doctor: the GPUs, the CUDA versions, and each check with its fix. */
 #include "report/inspection.h"
 
-#include "results/json.h"
+#include "render/formats.h"
 
 static void show_devices(struct document *document, const struct table *devices)
 {

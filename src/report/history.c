@@ -1,10 +1,9 @@
-#include "report/history.h"
+#include "report/views.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "os/files.h"
-#include "render/formats.h"
 #include "render/units.h"
 #include "report/captions.h"
 #include "report/figures.h"
@@ -23,22 +22,16 @@ static const char *stack_change(struct arena *arena, const struct point *point)
 /* The mode, and whatever tells the track from the others of that mode. */
 static const char *track_name(struct arena *arena, const struct page *page, const struct track *track)
 {
-    struct columns columns = timeline_track_columns(arena);
     const char *mode = series_get(track->first, COL(mode));
-    struct text name = text_new(arena);
+    struct series_list rivals = {0};
 
-    text_add(&name, *track->stack ? "%s on %s" : "%s", mode, track->stack);
-    for (int i = 0; i < columns.count; i++) {
-        bool differs = false;
-
-        for (const struct track *other = page->tracks; other < page->tracks + page->track_count; other++)
-            differs |= text_equal(series_get(other->first, COL(mode)), mode) &&
-                       series_differ(track->first, other->first, columns.items[i]);
-        if (differs)
-            text_add(&name, ", %s",
-                     caption_phrase(arena, columns.items[i], series_get(track->first, columns.items[i])));
+    FOR_EACH (other, page->tracks) {
+        if (text_equal(series_get(other->first, COL(mode)), mode))
+            LIST_ADD(arena, rivals) = *other->first;
     }
-    return name.bytes;
+    return caption_join(
+        arena, caption_join(arena, mode, " on ", track->stack), ", ",
+        caption_cells(arena, track->first, series_varying(arena, rivals, timeline_track_columns(arena))));
 }
 
 static const char *step_in_words(struct arena *arena, const struct finding *finding)
@@ -55,28 +48,22 @@ static void add_points(struct document *document, const struct page *page)
     struct table *table =
         table_new(arena, "mode,started (UTC),label,time,against previous,against baseline,stack change");
 
-    for (const struct track *track = page->tracks; track < page->tracks + page->track_count; track++) {
+    FOR_EACH (track, page->tracks) {
         const char *name = track_name(arena, page, track);
 
-        for (const struct point *point = page->points; point < page->points + page->point_count; point++) {
-            if (point->track != track - page->tracks)
+        FOR_EACH (point, page->points) {
+            if (point->track != track - page->tracks.items)
                 continue;
 
             const struct series *series = point->series;
             const char *utc = series_get(series, COL(started_utc));
-            enum health health = series_health(series);
-            int row = table_add_row(table);
+            bool has_time = strlen(utc) > strlen("2026-01-31T23:59");
 
-            table_put(table, row, "mode", name);
-            if (strlen(utc) > strlen("2026-01-31T23:59"))
-                TABLE_SET(table, "started (UTC)", "%.10s %.5s", utc, utc + strlen("2026-01-31T"));
-            table_put(table, row, "label", series_get(series, COL(label)));
-            table_put(table, row, "time",
-                      health == HEALTH_OK ? units_time(arena, series->time_s) : health_names[health]);
-            table_put(table, row, "against previous", step_in_words(arena, &point->to_previous));
-            table_put(table, row, "against baseline",
-                      point->is_baseline ? "baseline" : step_in_words(arena, &point->to_baseline));
-            table_put(table, row, "stack change", stack_change(arena, point));
+            TABLE_ADD(table, name, has_time ? text_format(arena, "%.10s %.5s", utc, utc + strlen("2026-01-31T")) : "",
+                      series_get(series, COL(label)), caption_time(arena, series),
+                      step_in_words(arena, &point->to_previous),
+                      point->is_baseline ? "baseline" : step_in_words(arena, &point->to_baseline),
+                      stack_change(arena, point));
         }
     }
     document_add_table(document, table, "time");
@@ -87,7 +74,7 @@ static void add_noise(struct document *document, const struct page *page)
     struct arena *arena = document->arena;
     struct text lines = text_new(arena);
 
-    for (const struct track *track = page->tracks; track < page->tracks + page->track_count; track++) {
+    FOR_EACH (track, page->tracks) {
         if (track->noise.source == NOISE_HISTORY)
             text_add_item(&lines, "\n", "%s: %s", track_name(arena, page, track), caption_noise(arena, track->noise));
     }
@@ -106,23 +93,23 @@ static bool is_an_event(struct arena *arena, const struct point *point)
  */
 static struct series_list list_for_chart(struct arena *arena, const struct page *page)
 {
-    int *passed = ARENA_NEW(arena, int, page->track_count);
+    int *passed = ARENA_NEW(arena, int, page->tracks.count);
     struct series_list list = {0};
 
-    for (const struct point *point = page->points; point < page->points + page->point_count; point++) {
-        int count = page->tracks[point->track].point_count;
+    FOR_EACH (point, page->points) {
+        int count = page->tracks.items[point->track].point_count;
         int number = passed[point->track]++;
 
         if (count > 1 &&
             (number % CEIL_DIV(count, MOST_CHART_POINTS) == 0 || number == count - 1 || is_an_event(arena, point)))
-            *ARENA_PUSH(arena, list.items, list.count) = *point->series;
+            LIST_ADD(arena, list) = *point->series;
     }
     return list;
 }
 
 static bool has_chart(const struct page *page)
 {
-    return page->point_count > page->track_count;
+    return page->points.count > page->tracks.count;
 }
 
 /* Draws the charts of the last `most_charts` pages that have more than one run. */
@@ -133,14 +120,14 @@ static void add_pages(struct chart_writer *writer, const struct timeline *timeli
     int charts_left = 0;
     int drawn = 0;
 
-    for (int i = 0; i < timeline->page_count; i++)
-        charts_left += has_chart(&timeline->pages[i]);
+    for (int i = 0; i < timeline->pages.count; i++)
+        charts_left += has_chart(&timeline->pages.items[i]);
 
-    for (const struct page *page = timeline->pages; page < timeline->pages + timeline->page_count; page++) {
+    FOR_EACH (page, timeline->pages) {
         struct series_list firsts = {0};
 
-        for (int i = 0; i < page->track_count; i++)
-            *ARENA_PUSH(arena, firsts.items, firsts.count) = *page->tracks[i].first;
+        for (int i = 0; i < page->tracks.count; i++)
+            LIST_ADD(arena, firsts) = *page->tracks.items[i].first;
 
         const char *workload = caption_workload(arena, firsts);
         DOCUMENT_ADD(document, BLOCK_HEADING, "%s", *workload ? workload : "Runs");
@@ -191,9 +178,9 @@ static struct table *make_table(struct arena *arena, const struct timeline *time
                              "previous_ratio,previous_verdict,baseline_ratio,baseline_verdict,stack_change");
     struct table *table = columns_table(arena, columns_join(arena, copied, figures));
 
-    for (const struct page *page = timeline->pages; page < timeline->pages + timeline->page_count; page++) {
-        for (int i = 0; i < page->point_count; i++)
-            add_data_row(table, &page->points[i], copied);
+    FOR_EACH (page, timeline->pages) {
+        for (int i = 0; i < page->points.count; i++)
+            add_data_row(table, &page->points.items[i], copied);
     }
     return table;
 }
@@ -206,7 +193,7 @@ static enum status print_and_save(const struct settings *settings, const struct 
     struct text csv = csv_write(arena, data);
 
     TRY(folder_make(settings->out));
-    add_pages(&(struct chart_writer){document, settings->out, false}, timeline, timeline->page_count);
+    add_pages(&(struct chart_writer){document, settings->out, false}, timeline, timeline->pages.count);
     format_print(settings->format, document, data);
     TRY(document_save(document, FORMAT_MARKDOWN, settings->out, "history.md"));
     TRY(file_write(path_join(arena, settings->out, "history.csv"), csv.bytes, csv.length));
@@ -220,9 +207,9 @@ enum status history_print(struct arena *arena, const struct settings *settings, 
     struct document document = {.arena = arena};
     bool has_charts = false;
 
-    if (settings->out && timeline->page_count)
+    if (settings->out && timeline->pages.count)
         return print_and_save(settings, timeline, &document);
-    if (format_is_data(settings->format) || !timeline->page_count) {
+    if (format_is_data(settings->format) || !timeline->pages.count) {
         format_print(settings->format, &document, make_table(arena, timeline));
         return STATUS_OK;
     }

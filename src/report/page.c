@@ -1,15 +1,198 @@
-#include "report/page.h"
+/* The view of report: a page for people, with the command that measures it again; or its figures for programs. */
+#include "report/views.h"
 
-#include "base/string_set.h"
+#include <jansson.h>
+#include <math.h>
+#include <string.h>
+
 #include "os/files.h"
 #include "os/host.h"
-#include "render/formats.h"
 #include "report/captions.h"
-#include "report/export.h"
 #include "report/figures.h"
-#include "report/machine.h"
-#include "report/reproduce.h"
-#include "report/times.h"
+#include "report/tables.h"
+#include "run/rerun.h"
+
+/* A contract, like the order in the files. A column of the identity that is not named here comes after the figures. */
+static const char FIRST_COLUMNS[] =
+    "mode,stack,label,net,net_hash,dataset,dataset_hash,batch,steps,optimizer,lr,"
+    "precision,algo,graphs,threads,engine_revision,gpu_limits,host,gpu,gpu_uuid,cpu,"
+    "cuda_version,cudnn_version,driver_version,cublas_version,openblas_version,kernel_target";
+
+static void add_figures(struct table *table, const struct series *series, double speed_up)
+{
+    double blank = series_is_good(series) ? 0 : NAN;
+    double margin = series_margin(series);
+
+    cell_set(table, COL(status), health_names[series_health(series)]);
+    CELL_SET(table, processes, "%d", series->counts[HEALTH_OK]);
+    CELL_SET(table, wrong_processes, "%d", series->counts[HEALTH_WRONG]);
+    CELL_SET(table, failed_processes, "%d", series->counts[HEALTH_FAILED]);
+    cell_set_real(table, COL(train_s), blank + series->time_s);
+    cell_set_real(table, COL(train_low_s), blank + series->time_s * exp(-margin));
+    cell_set_real(table, COL(train_high_s), blank + series->time_s * exp(margin));
+    cell_set_real(table, COL(spread), blank + series->spread);
+    cell_set_real(table, COL(images_per_s), blank + series->images_per_s);
+    cell_set_real(table, COL(speed_up), speed_up);
+    cell_set_real(table, COL(test_accuracy), blank + series->accuracy);
+}
+
+/* `scores` may be NULL. */
+static struct table *export_table(struct arena *arena, const struct pivot *pivot, const struct outlier_score *scores)
+{
+    struct columns figures =
+        COLUMNS(COL(status), COL(processes), COL(wrong_processes), COL(failed_processes), COL(train_s),
+                COL(train_low_s), COL(train_high_s), COL(spread), COL(images_per_s), COL(speed_up), COL(test_accuracy));
+    struct columns first = columns_named(arena, FIRST_COLUMNS);
+
+    figures = columns_join(arena, figures, scores ? COLUMNS(COL(ratio), COL(flags)) : NO_COLUMNS);
+    first = columns_join(arena, first, columns_without(arena, pivot->key_columns, figures));
+
+    struct columns copied = columns_with(arena, first, ROLE_IDENTITY);
+    struct table *table = columns_table(arena, columns_join(arena, columns_join(arena, first, figures), copied));
+    FOR_EACH_OF (cell, pivot->cells, pivot->list.count) {
+        const struct series *series = cell->series;
+
+        table_add_row(table);
+        series_copy_cells(table, series, copied);
+        add_figures(table, series, cell->speed_up);
+        if (scores) {
+            cell_set_real(table, COL(ratio), scores[series - pivot->list.items].ratio);
+            cell_set(table, COL(flags), nodes_flags(arena, &scores[series - pivot->list.items]));
+        }
+    }
+    return table;
+}
+
+/* The action follows a figure by its name, so that holds the workload, and no version unless it must. */
+static const char *benchmark_name(struct arena *arena, const struct pivot *pivot, const struct series *series)
+{
+    const char *workload = caption_join(arena, series_get(series, COL(net)), ", ",
+                                        caption_phrase(arena, COL(batch), series_get(series, COL(batch))));
+    const char *name = caption_join(arena, series_get(series, COL(mode)), ", ", workload);
+
+    return caption_join(arena, name, ", ", caption_series(arena, pivot, series, COLUMNS(COL(net), COL(batch))));
+}
+
+/* For github-action-benchmark's customSmallerIsBetter. It has no way to say wrong or failed, so those are left out. */
+static json_t *export_github_benchmark(struct arena *arena, const struct pivot *pivot)
+{
+    json_t *entries = json_array();
+
+    FOR_EACH (series, pivot->list) {
+        const char *name = benchmark_name(arena, pivot, series);
+        double deviation_s = isfinite(series->spread) ? series->spread * series->time_s : 0;
+
+        if (!series_is_good(series)) {
+            note("Left out, as %s: %s", health_names[series_health(series)], unicode_clean(arena, name, " "));
+            continue;
+        }
+        json_array_append_new(entries,
+                              json_pack("{so ss sf ss}", "name", json_of_text(name), "unit",
+                                        caption_times_epochs((struct series_list){series, 1}) ? "s/epoch" : "s",
+                                        "value", series->time_s, "range", text_format(arena, "± %.3g", deviation_s)));
+    }
+    return entries;
+}
+
+enum { LINE_COLUMNS = 96 };
+
+/* Of the runs that this program measured. */
+struct record {
+    struct string_set commands;
+    struct string_set versions;
+    struct string_set days;
+};
+
+static const char *quote(struct arena *arena, const char *value)
+{
+    return text_quote_for_shell(arena, unicode_clean(arena, value, " "));
+}
+
+static const char *write_command(struct arena *arena, const char *program, struct series_list list, const char *folder)
+{
+    struct flags flags = rerun_flags(arena, list, folder, RERUN_SHORT);
+    struct strings limits = series_values(arena, list, COL(gpu_limits));
+    struct text command = text_new(arena);
+    size_t line_start = 0;
+
+    if (limits.count)
+        text_add(&command, "BENCH_GPU_LIMITS=%s ", quote(arena, limits.items[0]));
+    text_add(&command, "%s", text_quote_for_shell(arena, program));
+    FOR_EACH (flag, flags) {
+        const char *words = flag->name;
+
+        if (flag->value)
+            words = text_format(arena, "%s%c%s", words, *flag->value == '-' ? '=' : ' ', quote(arena, flag->value));
+        if (command.length - line_start + strlen(words) >= LINE_COLUMNS) {
+            text_add(&command, " \\\n");
+            line_start = command.length;
+            text_add(&command, "   ");
+        }
+        text_add(&command, " %s", words);
+    }
+    return command.bytes;
+}
+
+/* A file may hold several runs, and rows from elsewhere: typed in, or timed beside ours by compare-peers. */
+static void record_file(struct arena *arena, struct record *record, const char *program, const struct saved_run *saved)
+{
+    struct series_list all =
+        series_collect(arena, saved->timings, COLUMNS(COL(run), COL(bench_version), COL(peer_variant)));
+    struct series_list *ours = ARENA_NEW(arena, struct series_list, all.count);
+    bool *has_peers = ARENA_NEW(arena, bool, all.count);
+    struct string_set runs = {0};
+
+    FOR_EACH (series, all) {
+        int run = string_set_add(arena, &runs, series_get(series, COL(run)));
+
+        if (*series_get(series, COL(bench_version)))
+            LIST_ADD(arena, ours[run]) = *series;
+        has_peers[run] |= *series_get(series, COL(run)) && *series_get(series, COL(peer_variant));
+    }
+    for (int run = 0; run < runs.keys.count; run++) {
+        if (!ours[run].count)
+            continue;
+
+        const char *utc = series_get(ours[run].items, COL(started_utc));
+        string_set_add(arena, &record->versions, series_get(ours[run].items, COL(bench_version)));
+        if (*utc)
+            string_set_add(arena, &record->days, text_format(arena, "%.10s", utc));
+        if (record->commands.keys.count <= CAPTION_MOST_LISTED)
+            string_set_add(arena, &record->commands,
+                           has_peers[run] ? "scripts/compare-peers"
+                                          : write_command(arena, program, ours[run], saved->folder));
+    }
+}
+
+static const char *describe_days(struct arena *arena, struct strings days)
+{
+    strings_sort(&days);
+    if (days.count < 2)
+        return days.count ? days.items[0] : "";
+    return text_format(arena, "%s to %s", days.items[0], days.items[days.count - 1]);
+}
+
+/* When and with what they were measured, and the commands that measure the same again. Nothing for typed-in rows. */
+static void reproduce_add(struct document *document, const char *program, struct saved_runs runs)
+{
+    struct arena *arena = document->arena;
+    struct record record = {0};
+
+    for (int i = 0; i < runs.count; i++)
+        record_file(arena, &record, program, &runs.items[i]);
+    if (!record.commands.keys.count)
+        return;
+
+    struct strings commands = record.commands.keys;
+    bool has_more = commands.count > CAPTION_MOST_LISTED;
+    commands.count -= has_more;
+    document_add_fact(
+        document, "Measured",
+        caption_join(arena, describe_days(arena, record.days.keys), ", ",
+                     text_format(arena, "with lenet-bench %s", caption_list(arena, record.versions.keys, ", "))));
+    DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "To measure %s again:", has_more ? "the first of these" : "this");
+    DOCUMENT_ADD(document, BLOCK_COMMAND, "%s", strings_join(arena, commands, "\n"));
+}
 
 enum { MOST_MODES = 100, MOST_GRID_MODES = 6, MOST_CHARTED_HOSTS = 12, LEAST_HISTORY_RUNS = 3 };
 
@@ -112,9 +295,9 @@ static struct saved_runs find_sampled_runs(struct arena *arena, const struct rep
     struct strings names = series_values(arena, figure_sample(arena, &report->pivot), COL(run));
     struct saved_runs sampled = {0};
 
-    for (const struct saved_run *run = report->runs.items; run < report->runs.items + report->runs.count; run++) {
+    FOR_EACH (run, report->runs) {
         if (strings_contain(names, run->name) || strings_contain(names, cell_get(run->timings, 0, COL(run))))
-            *ARENA_PUSH(arena, sampled.items, sampled.count) = *run;
+            LIST_ADD(arena, sampled) = *run;
     }
     return sampled;
 }
@@ -124,10 +307,8 @@ static void draw_history(struct arena *arena, struct chart_writer *writer, const
     struct columns fixed =
         columns_with(arena, COLUMNS(COL(algo), COL(threads), COL(precision)), ROLE_WORKLOAD | ROLE_HARDWARE);
 
-    for (int i = 0; i < fixed.count; i++) {
-        if (series_vary(report->pivot.list, fixed.items[i]))
-            return;
-    }
+    if (series_varying(arena, report->pivot.list, fixed).count)
+        return;
 
     struct series_list list = series_collect(arena, report->timings, COLUMNS(COL(run), COL(started_utc)));
     if (series_values(arena, list, COL(started_utc)).count >= LEAST_HISTORY_RUNS)
@@ -191,7 +372,7 @@ enum status page_print(struct arena *arena, const struct settings *settings, str
         TRY(save(arena, &report));
 
     if (settings->format == FORMAT_GITHUB_BENCHMARK)
-        format_print_json(arena, export_github_benchmark(arena, &report.pivot));
+        format_print_json(export_github_benchmark(arena, &report.pivot));
     else if (settings->format == FORMAT_HTML && !settings->out)
         print_lone_page(arena, &report);
     else

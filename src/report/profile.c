@@ -1,21 +1,14 @@
-#include "report/profile.h"
+#include "report/views.h"
 
 #include <math.h>
 
 #include "render/units.h"
 #include "report/captions.h"
-#include "report/machine.h"
-#include "report/times.h"
+#include "report/tables.h"
 
 static double gflops(const struct call_site *site, double time_us)
 {
     return site->flops / time_us / 1e3;
-}
-
-static void name_site(struct table *table, const struct call_site *site)
-{
-    TABLE_SET(table, "layer", "%s", calls_lines(table->arena, site->layer));
-    TABLE_SET(table, "direction", "%s", calls_lines(table->arena, site->direction));
 }
 
 static void add_calls(struct document *document, struct call_sites sites)
@@ -24,18 +17,13 @@ static void add_calls(struct document *document, struct call_sites sites)
     struct table *table = table_new(arena, "layer,direction,call,algorithm,time,share,GFLOP/s,registers,spilled");
     double total_us = calls_total_us(sites);
 
-    for (const struct call_site *site = sites.items; site < sites.items + sites.count; site++) {
+    FOR_EACH (site, sites) {
         double time_us = calls_time_us(site->log_times);
 
-        table_add_row(table);
-        name_site(table, site);
-        TABLE_SET(table, "call", "%s", site->call);
-        TABLE_SET(table, "algorithm", "%s", calls_most_used(site)->name);
-        TABLE_SET(table, "time", "%s", units_time(arena, time_us * 1e-6));
-        TABLE_SET(table, "share", "%.1f%%", 100 * time_us / total_us);
-        TABLE_SET(table, "GFLOP/s", "%s", units_digits(arena, gflops(site, time_us)));
-        if (isfinite(site->registers))
-            TABLE_SET(table, "registers", "%.0f", site->registers);
+        TABLE_ADD(table, calls_lines(arena, site->layer), calls_lines(arena, site->direction), site->call,
+                  calls_most_used(site)->name, units_time(arena, time_us * 1e-6),
+                  units_format(arena, "%.1f%%", 100 * time_us / total_us), units_digits(arena, gflops(site, time_us)),
+                  units_format(arena, "%.0f", site->registers));
         if (site->spilled_bytes > 0)
             TABLE_SET(table, "spilled", "%.0f B", site->spilled_bytes);
     }
@@ -47,27 +35,21 @@ static void add_algorithms(struct document *document, struct call_sites sites)
     struct arena *arena = document->arena;
     struct table *table = table_new(arena, "layer,direction,algorithm,time,GFLOP/s,workspace,chosen by");
 
-    for (const struct call_site *site = sites.items; site < sites.items + sites.count; site++) {
-        for (const struct algorithm *each = site->algorithms; each < site->algorithms + site->algorithm_count; each++) {
-            struct text choosers = text_new(arena);
+    FOR_EACH (site, sites) {
+        FOR_EACH_OF (each, site->algorithms, site->algorithm_count) {
+            bool is_first = each == site->algorithms;
             double time_us = calls_time_us(each->log_times);
 
             if (!*each->name)
                 continue;
-            if (each == calls_most_used(site))
-                text_add(&choosers, "this run");
-            if (each == calls_most_recommended(site))
-                text_add_item(&choosers, ", ", "the heuristic");
-
-            table_add_row(table);
-            if (each == site->algorithms)
-                name_site(table, site);
-            TABLE_SET(table, "algorithm", "%s", each->name);
-            TABLE_SET(table, "time", "%s", units_time(arena, time_us * 1e-6));
-            TABLE_SET(table, "GFLOP/s", "%s", units_digits(arena, gflops(site, time_us)));
+            TABLE_ADD(table, is_first ? calls_lines(arena, site->layer) : "",
+                      is_first ? calls_lines(arena, site->direction) : "", each->name,
+                      units_time(arena, time_us * 1e-6), units_digits(arena, gflops(site, time_us)));
             if (each->workspace_bytes > 0)
                 TABLE_SET(table, "workspace", "%.1f MB", fmax(each->workspace_bytes / 1e6, 0.1));
-            TABLE_SET(table, "chosen by", "%s", choosers.bytes);
+            TABLE_SET(table, "chosen by", "%s",
+                      caption_join(arena, each == calls_most_used(site) ? "this run" : "", ", ",
+                                   each == calls_most_recommended(site) ? "the heuristic" : ""));
         }
     }
     if (table->row_count)
@@ -79,7 +61,7 @@ static void add_all(struct document *document, const struct pivot *pivot, const 
 {
     struct arena *arena = document->arena;
 
-    for (const struct series *series = pivot->list.items; series < pivot->list.items + pivot->list.count; series++) {
+    FOR_EACH (series, pivot->list) {
         struct call_sites sites = calls_collect(arena, calls, series);
         double step_s = series->time_s / series_number(series, COL(steps));
 
@@ -122,11 +104,11 @@ static struct table *make_table(struct arena *arena, const struct pivot *pivot, 
     struct table *table = table_new(arena, "mode,stack,net,batch,layer,direction,call,algorithm,used,heuristic,"
                                            "time_us,share,gflops,workspace_bytes,registers,spilled_bytes");
 
-    for (const struct series *series = pivot->list.items; series < pivot->list.items + pivot->list.count; series++) {
+    FOR_EACH (series, pivot->list) {
         struct call_sites sites = series_is_good(series) ? calls_collect(arena, calls, series) : (struct call_sites){0};
         double total_us = calls_total_us(sites);
 
-        for (const struct call_site *site = sites.items; site < sites.items + sites.count; site++) {
+        FOR_EACH (site, sites) {
             for (int i = 0; i < site->algorithm_count; i++) {
                 table_add_row(table);
                 series_copy_cells(table, series, COLUMNS(COL(mode), COL(stack), COL(net), COL(batch)));

@@ -1,14 +1,75 @@
-#include "report/summary.h"
+/* The view of run. */
+#include "report/views.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "os/process.h"
-#include "report/baseline.h"
+#include "render/units.h"
 #include "report/captions.h"
 #include "report/comparison.h"
 #include "report/figures.h"
-#include "report/machine.h"
-#include "report/times.h"
+#include "report/tables.h"
+
+/* Why it will not do, and the remedy; NULL if it will. */
+static const char *describe_flaw(struct arena *arena, const struct series *series, struct baseline_fitness fitness)
+{
+    switch (fitness.flaw) {
+    case FLAW_NONE:
+        break;
+    case FLAW_WRONG:
+        return "no: its numbers are wrong";
+    case FLAW_FAILED:
+        return "no: it failed";
+    case FLAW_TOO_FEW:
+        return text_format(arena, "no: a verdict takes %d processes, and it has %d; use --repeat 10",
+                           RULE_LEAST_PROCESSES, series->log_times.count);
+    case FLAW_DISTURBED:
+        return text_format(arena, "no: it met %s; run it again without that", caption_disturbance(series));
+    case FLAW_NOISY:
+        return text_format(arena, "no: it is too noisy to rule a slowdown out; %s",
+                           fitness.repeats ? text_format(arena, "use --repeat %d", fitness.repeats)
+                                           : "quieten the machine, add --epochs, or raise --threshold");
+    }
+    return "yes";
+}
+
+static const char *name_of(struct arena *arena, struct series_list list, const struct series *series)
+{
+    struct columns telling = series_varying(arena, list, COLUMNS(COL(stack), COL(net), COL(batch)));
+    return caption_join(arena, series_get(series, COL(mode)), ", ", caption_cells(arena, series, telling));
+}
+
+void summary_add_advice(struct document *document, const struct comparison_side *run, struct comparison_options options,
+                        const char *program)
+{
+    struct arena *arena = document->arena;
+    struct noise_history *history = noise_history_of_runs(arena, store_list(arena, options.results), "");
+    struct rule rule = rule_new(options.threshold_percent, run->list.count);
+    struct table *table = table_new(arena, "mode,smallest change shown,day noise,good enough");
+    int flaws = 0;
+
+    FOR_EACH (series, run->list) {
+        struct day_noise noise = noise_history_estimate(history, series);
+        struct baseline_fitness fitness = baseline_assess(series, rule, noise);
+
+        TABLE_ADD(table, name_of(arena, run->list, series),
+                  units_format(arena, "%.1f%%", 100 * expm1(fitness.smallest_change)),
+                  isfinite(fitness.smallest_change) ? caption_noise(arena, noise) : "",
+                  describe_flaw(arena, series, fitness));
+        flaws += fitness.flaw != FLAW_NONE;
+    }
+
+    DOCUMENT_ADD(document, BLOCK_HEADING, "As a baseline");
+    document_add_table(document, table, "smallest change shown");
+    if (flaws) {
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH,
+                     "This run is not good enough as a baseline. Fix that before you upgrade.");
+        return;
+    }
+    DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "This run is good enough as a baseline. After the upgrade, run:");
+    DOCUMENT_ADD(document, BLOCK_COMMAND, "%s check %s", program, text_quote_for_shell(arena, run->name));
+}
 
 /* What follows the table: whether a labelled run will do as a baseline, and the stacks against each other. */
 static void add_judgements(struct document *document, const struct settings *settings, const struct run *run)
@@ -20,7 +81,7 @@ static void add_judgements(struct document *document, const struct settings *set
     if (*settings->label && run->saved && !process_interrupted()) {
         struct comparison_side side = comparison_side_of(arena, settings->label, saved);
 
-        baseline_add_advice(document, &side, options, settings->program);
+        summary_add_advice(document, &side, options, settings->program);
     }
 
     struct comparison comparison = comparison_of_stacks(arena, saved.items[0].name, saved, options);

@@ -5,21 +5,6 @@
 
 #include "results/modes.h"
 
-/* As columns.def spells the roles. */
-enum {
-    WORKLOAD = ROLE_WORKLOAD,
-    METHOD = ROLE_METHOD,
-    HARDWARE = ROLE_HARDWARE,
-    SOFTWARE = ROLE_SOFTWARE,
-    SETUP = ROLE_SETUP,
-    SORTED = ROLE_SORTED,
-    LIST = ROLE_LIST,
-    TIMINGS = ROLE_TIMINGS,
-    LOSS = ROLE_LOSS,
-    CALLS = ROLE_CALLS,
-    LIBRARIES = ROLE_LIBRARIES,
-};
-
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 const struct column known_columns[COLUMN_COUNT] = {

@@ -26,10 +26,10 @@ enum column_role {
     ROLE_LIST = 1 << 6,   /* its flag takes several values */
 
     /* The files of a run that have it. */
-    ROLE_TIMINGS = 1 << 7,
-    ROLE_LOSS = 1 << 8,
-    ROLE_CALLS = 1 << 9,
-    ROLE_LIBRARIES = 1 << 10,
+    IN_TIMINGS = 1 << 7,
+    IN_LOSS = 1 << 8,
+    IN_CALLS = 1 << 9,
+    IN_LIBRARIES = 1 << 10,
 };
 
 /* Bits: where a change between two runs would act. */

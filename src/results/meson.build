@@ -1,7 +1,6 @@
 sources += files(
   'columns.c',
   'dates.c',
-  'json.c',
   'modes.c',
   'run_folder.c',
   'store.c',

@@ -14,7 +14,7 @@ const char *const run_file_names[RUN_FILE_COUNT] = {"loss.csv", "calls.csv", "li
 
 struct columns run_file_columns(struct arena *arena, enum run_file file)
 {
-    static const unsigned roles[] = {ROLE_LOSS, ROLE_CALLS, ROLE_LIBRARIES, ROLE_TIMINGS};
+    static const unsigned roles[] = {IN_LOSS, IN_CALLS, IN_LIBRARIES, IN_TIMINGS};
 
     return columns_with(arena, file == RUN_TIMINGS ? NO_COLUMNS : RUN_PROCESS_COLUMNS, roles[file]);
 }

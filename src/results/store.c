@@ -53,7 +53,7 @@ static void add_once(struct arena *arena, struct saved_runs *runs, struct saved_
             text_equal(path_resolve(arena, runs->items[i].path), path_resolve(arena, run.path)))
             return;
     }
-    *ARENA_PUSH(arena, runs->items, runs->count) = run;
+    LIST_ADD(arena, *runs) = run;
 }
 
 static enum status add_file(struct arena *arena, const char *path, struct saved_runs *runs)
@@ -143,7 +143,7 @@ struct saved_runs store_list(struct arena *arena, const char *results)
     struct saved_runs runs = {0};
 
     for (int i = 0; i < catalogue.count; i++)
-        *ARENA_PUSH(arena, runs.items, runs.count) = catalogue.entries[i].run;
+        LIST_ADD(arena, runs) = catalogue.entries[i].run;
     return runs;
 }
 
@@ -314,7 +314,7 @@ const struct table *store_join_timings(struct arena *arena, struct saved_runs ru
 {
     struct joint joint = {.table = table_new(arena, "")};
 
-    for (const struct saved_run *run = runs.items; run < runs.items + runs.count; run++) {
+    FOR_EACH (run, runs) {
         const struct filler fillers[] = {{COL(run), run->name}, {COL(label), run->name}};
 
         append(&joint, run->timings, fillers, runs.count > 1 && !run->folder ? 2 : 1);
@@ -326,7 +326,7 @@ const struct table *store_join_file(struct arena *arena, struct saved_runs runs,
 {
     struct joint joint = {.table = table_new(arena, "")};
 
-    for (const struct saved_run *run = runs.items; run < runs.items + runs.count; run++) {
+    FOR_EACH (run, runs) {
         const char *path = run->folder ? path_join(arena, run->folder, run_file_names[file]) : "";
         const char *stated = cell_get(run->timings, 0, COL(run));
         const struct table *table;

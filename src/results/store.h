@@ -10,10 +10,7 @@ struct saved_run {
     const struct table *timings;
 };
 
-struct saved_runs {
-    struct saved_run *items;
-    int count;
-};
+struct saved_runs LIST_OF(struct saved_run);
 
 /*
  * Adds what a RUN stands for, unless it is there already: a CSV file, a run's folder, a run's name, a label (its newest

@@ -39,7 +39,7 @@ static enum status choose_baseline(struct arena *arena, const struct settings *s
     struct saved_run *run = runs.items;
     int best = 0;
 
-    for (struct saved_run *newer = runs.items; newer < runs.items + runs.count; newer++) {
+    FOR_EACH (newer, runs) {
         int own = closeness(arena, newer, settings->device, gpu_uuid);
 
         run = own >= best ? newer : run;
@@ -82,7 +82,7 @@ enum status check_prepare(struct arena *arena, const struct settings *settings, 
     struct flags all = rerun_flags(arena, check->baseline.list, check->baseline.runs.items[0].folder, RERUN_EXACT);
     for (int i = 0; i < all.count; i++) {
         if (applies(settings, check->baseline.list.items, all.items[i]))
-            *ARENA_PUSH(arena, check->flags.items, check->flags.count) = all.items[i];
+            LIST_ADD(arena, check->flags) = all.items[i];
     }
     return STATUS_OK;
 }

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/numbers.h"
 #include "engines/cudnn/pins.h"
 #include "model/random.h"
 #include "model/safetensors.h"
@@ -44,7 +43,7 @@ static enum status list_configurations(struct arena *arena, struct experiment *e
     TRY(parse_modes(arena, settings->modes, wanted, by_name));
     TRY(stack_parse_all(arena, settings->stacks, &stacks));
     if (!stacks.count)
-        *ARENA_PUSH(arena, stacks.items, stacks.count) = stack_of_system();
+        LIST_ADD(arena, stacks) = stack_of_system();
 
     for (int mode = 0; mode < MODE_COUNT; mode++) {
         bool has_stacks = mode_is_on_gpu(mode) && settings->stacks.count;

@@ -21,7 +21,7 @@ struct rerun {
 static void add(struct rerun *rerun, const char *name, const char *value)
 {
     if (!value || *value)
-        *ARENA_PUSH(rerun->arena, rerun->flags.items, rerun->flags.count) = (struct flag){name, value};
+        LIST_ADD(rerun->arena, rerun->flags) = (struct flag){name, value};
 }
 
 static bool any_states(const struct rerun *rerun, const struct column *column, const char *value)
@@ -98,7 +98,7 @@ static void add_stacks(struct rerun *rerun)
 {
     struct string_set stacks = {0};
 
-    for (const struct series *series = rerun->list.items; series < rerun->list.items + rerun->list.count; series++) {
+    FOR_EACH (series, rerun->list) {
         const char *name = series_get(series, COL(stack));
         const char *place = *series_get(series, COL(stack_folders)) ? series_get(series, COL(stack_folders)) : "system";
         bool needs_name = !text_equal(name, place) && !strpbrk(name, "=/");
@@ -116,14 +116,14 @@ struct flags rerun_flags(struct arena *arena, struct series_list list, const cha
 {
     struct rerun rerun = {.arena = arena, .list = list, .folder = folder, .is_short = style == RERUN_SHORT};
     struct columns first = COLUMNS(COL(mode), COL(batch), COL(epochs), COL(step_limit));
-    struct columns columns = columns_with(arena, first, ROLE_TIMINGS);
+    struct columns columns = columns_with(arena, first, IN_TIMINGS);
     int repeats = 1;
 
     for (int i = 0; i < columns.count; i++) {
         if (columns.items[i]->flag && columns.items[i] != COL(lr))
             add(&rerun, columns.items[i]->flag, flag_value(&rerun, columns.items[i]));
     }
-    for (const struct series *series = list.items; series < list.items + list.count; series++)
+    FOR_EACH (series, list)
         repeats = MAX(repeats, series_processes(series));
 
     /* A stack that cannot use graphs turns them off in its own mode, and will do so again. */

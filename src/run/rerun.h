@@ -8,10 +8,7 @@ struct flag {
     const char *value; /* NULL for a switch */
 };
 
-struct flags {
-    struct flag *items;
-    int count;
-};
+struct flags LIST_OF(struct flag);
 
 enum rerun_style {
     RERUN_EXACT, /* spells out the defaults, and takes every net from the run's own copy: both may change with us */

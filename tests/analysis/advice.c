@@ -1,8 +1,7 @@
 /* What a labelled run says of itself as a baseline, on made-up times. */
 #include "support.h"
 
-#include "render/formats.h"
-#include "report/baseline.h"
+#include "report/views.h"
 
 /* The times lie `scatter` above and below their mean, in turn. */
 static const char *advise(int processes, double scatter, const char *throttle)
@@ -19,7 +18,7 @@ static const char *advise(int processes, double scatter, const char *throttle)
     }
 
     struct comparison_side side = comparison_side_of(&scratch, "my base", (struct saved_runs){&run, 1});
-    baseline_add_advice(&document, &side, (struct comparison_options){5, false, support_folder()}, "./bench");
+    summary_add_advice(&document, &side, (struct comparison_options){5, false, support_folder()}, "./bench");
     return document_render(&document, FORMAT_TABLE);
 }
 

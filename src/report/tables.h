@@ -1,7 +1,9 @@
-/* The two tables of times: a line for each series, as a run prints it, and a column for each mode, as a post has it. */
+/* The tables and facts that several views show: of times, of the machine, and of the nodes that stand out. */
 #pragma once
 
+#include "analysis/outliers.h"
 #include "analysis/pivot.h"
+#include "analysis/series.h"
 #include "render/document.h"
 
 void times_add_list(struct document *document, const struct pivot *pivot);
@@ -15,3 +17,11 @@ void times_add_troubles(struct document *document, const struct pivot *pivot);
 
 /* A fact: how series differ from their mode's first, in ways that neither the rows nor the libraries' list show. */
 void times_add_differences(struct document *document, const struct pivot *pivot);
+
+void machine_add_facts(struct document *document, struct series_list list);
+
+/* Any of "slower other-stack missing-mode". */
+const char *nodes_flags(struct arena *arena, const struct outlier_score *score);
+
+/* How many hosts stand out, and a table of what is amiss with them. */
+void nodes_add_findings(struct document *document, const struct pivot *pivot, const struct outlier_score *scores);

@@ -1,0 +1,25 @@
+/* What run, report, history and profile print, each in a file of its name. */
+#pragma once
+
+#include "analysis/timeline.h"
+#include "render/formats.h"
+#include "run/settings.h"
+
+/* Of a run: a table of times, whether it will do as a baseline, and its stacks against each other. */
+void summary_print(struct arena *arena, const struct settings *settings, const struct run *run);
+
+/* That advice comes at once, while the old stack is still there to be measured again. */
+void summary_add_advice(struct document *document, const struct comparison_side *run, struct comparison_options options,
+                        const char *program);
+
+/* Draws the charts of a run that was saved, and says where it is. */
+void summary_finish_folder(struct arena *arena, const struct run *run, bool with_layers);
+
+/* A page of tables and charts from saved runs. */
+enum status page_print(struct arena *arena, const struct settings *settings, struct saved_runs runs);
+
+/* A timeline for a person, or a row for each run and mode for a program. */
+enum status history_print(struct arena *arena, const struct settings *settings, const struct timeline *timeline);
+
+/* Where the time of a step goes. A program gets a row for each call and algorithm, with its median. */
+void profile_print(struct arena *arena, const struct run *run, enum format format);
