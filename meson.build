@@ -17,10 +17,14 @@ if get_option('b_sanitize') != 'none'
   add_project_arguments('-DSANITIZED', '-fno-sanitize-recover=all', language: 'c')
 endif
 
+# OpenBLAS is opened at run time, so the build takes only its header and its place.
+openblas = dependency('openblas')
+openblas_folder = openblas.get_variable(pkgconfig: 'libdir')
+
 # A stack's folders go first on a worker's library path, and could replace any shared library. So the small ones are
 # linked statically, where the system has an archive.
 libraries = [
-  dependency('openblas'),
+  openblas.partial_dependency(compile_args: true),
   dependency('openmp'),
   dependency('threads'),
   dependency('iconv'),

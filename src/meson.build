@@ -1,4 +1,5 @@
 configure_file(output: 'version.h', configuration: {'BENCH_VERSION': '"@0@"'.format(meson.project_version())})
+configure_file(output: 'openblas_folder.h', configuration: {'OPENBLAS_FOLDER': f'"@openblas_folder@"'})
 
 includes = include_directories('.')
 sources = [embedded_nets]

@@ -12,18 +12,6 @@ static const int EXIT_CODES[] = {
     [STATUS_BAD_INPUT] = 2, [STATUS_REGRESSION] = 3,  [STATUS_INCONCLUSIVE] = 4,
 };
 
-/*
- * As it loads, OpenBLAS starts a thread with 128 MiB of address space for each core. They would compete with the cpu
- * engine's own, and under `ulimit -v` they wait for their memory for ever. Only the environment can stop that.
- */
-static void before_the_libraries(int count, char **words, char **environment)
-{
-    (void)count;
-    process_restart_with("OPENBLAS_NUM_THREADS=1", words, environment);
-}
-
-__attribute__((used, section(".preinit_array"))) static void (*first)(int, char **, char **) = before_the_libraries;
-
 static enum status dispatch(struct arena *arena, int argc, char **argv)
 {
     const struct command *command;

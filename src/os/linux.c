@@ -10,7 +10,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -39,28 +38,6 @@ const char system_path_separator[] = ":";
 void process_end_with_parent(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
-void process_restart_with(const char *setting, char **words, char **environment)
-{
-    /* The path by which it was started. */
-    const char *program = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
-    struct arena arena = {0};
-    struct strings changed = {0};
-
-    for (char **variable = environment; *variable; variable++) {
-        if (text_equal(*variable, setting))
-            return;
-    }
-    for (; *environment; environment++) {
-        if (strncmp(*environment, setting, strcspn(setting, "=") + 1) != 0)
-            strings_add(&arena, &changed, *environment);
-    }
-    strings_add(&arena, &changed, setting);
-    strings_add(&arena, &changed, NULL);
-
-    execve(program, words, (char *const *)changed.items);
-    arena_free(&arena);
 }
 
 void process_set_up(void)

@@ -20,9 +20,6 @@ struct process {
     int signal;
 };
 
-/* Starts this program afresh with NAME=VALUE in its environment. Returns if that is there already, or on failure. */
-void process_restart_with(const char *setting, char **words, char **environment);
-
 /* For the start of main(). Whoever started us, a child's end can then be told, and a file size limit is an error. */
 void process_set_up(void);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engines/cpu/blas.h"
+#include "engines/cpu/blas_setup.h"
 #include "engines/cpu/kernels/kernels.h"
 #include "model/random.h"
 #include "support.h"
@@ -106,6 +107,12 @@ static void activations_are_accurate_and_keep_nan(void **state)
     assert_true(isnan(activate(kernels, ACTIVATION_RELU, NAN)));
 }
 
+static int open_openblas(void **state)
+{
+    (void)state;
+    return blas_setup_load() != STATUS_OK;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,5 +122,5 @@ int main(void)
         {"avx512 activations", activations_are_accurate_and_keep_nan, .initial_state = "avx512"},
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL) != 0;
+    return cmocka_run_group_tests(tests, open_openblas, NULL) != 0;
 }

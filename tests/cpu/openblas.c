@@ -1,5 +1,4 @@
 /* What is recorded of OpenBLAS, and when its kernels get a warning. */
-#include <cblas.h>
 #include <stdlib.h>
 
 #include "engines/cpu/blas_setup.h"
@@ -11,11 +10,12 @@ static void is_left_with_one_thread_and_is_described(void **state)
 
     (void)state;
     table_add_row(metadata);
-    openblas_set_num_threads(2);
+    assert_ok(blas_setup_prepare(metadata));
+    openblas.openblas_set_num_threads(2);
     assert_ok(blas_setup_prepare(metadata));
 
-    assert_int_equal(openblas_get_num_threads(), 1);
-    assert_string_equal(table_get(metadata, 0, "openblas_core"), openblas_get_corename());
+    assert_int_equal(openblas.openblas_get_num_threads(), 1);
+    assert_string_equal(table_get(metadata, 0, "openblas_core"), openblas.openblas_get_corename());
     assert_true(text_starts_with(table_get(metadata, 0, "openblas_version"), "0."));
     assert_true(*table_get(metadata, 0, "openblas_threading"));
 }

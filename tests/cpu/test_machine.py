@@ -109,6 +109,12 @@ class Kernels(MachineCase):
         self.assertIn(row["openblas_core"], ("Prescott", "Katmai"))
         self.assertIn(f"its {row['openblas_core']} kernels, which are slow for this CPU", done.stderr)
 
+    def test_a_broken_openblas_is_named_and_stops_only_the_training(self):
+        broken = self.write("broken/libopenblas.so.0", "not a library")
+        env = {"LD_LIBRARY_PATH": broken.parent}
+        self.assertIn(f"{broken} is there but does not load", self.train(env=env, code=1).stderr)
+        self.bench("--version", env=env)
+
 
 if __name__ == "__main__":
     main()

@@ -1,4 +1,11 @@
-wrong_blas = shared_module('wrong_blas', 'wrong_blas.c', dependencies: cc.find_library('dl', required: false))
+# It takes the real library's file name. Only an old-style RPATH, which goes before the library path, keeps it from
+# finding itself under that name.
+wrong_blas = shared_module(
+  'openblas', 'wrong_blas.c',
+  name_suffix: 'so.0',
+  link_args: [f'-Wl,--no-as-needed,--disable-new-dtags,-rpath,@openblas_folder@', openblas_folder / 'libopenblas.so.0'],
+  dependencies: cc.find_library('dl', required: false),
+)
 
 test('verify', executable('verify', 'verify.c', dependencies: support))
 test('min_accuracy', executable('min_accuracy', 'min_accuracy.c', dependencies: support))

@@ -201,7 +201,7 @@ class Verify(SmallNetCase):
 class WrongLibrary(SmallNetCase):
     def setUp(self):
         super().setUp()
-        self.environment |= {"LD_PRELOAD": os.environ["WRONG_BLAS"], "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        self.environment |= {"LD_LIBRARY_PATH": os.path.dirname(os.environ["WRONG_BLAS"])}
 
     def test_wrong_numbers_are_never_timed(self):
         for factor, words in [(1.01, "is off by"), ("nan", "is not finite")]:

@@ -1,4 +1,7 @@
-/* Preloaded, it is an OpenBLAS gone bad: every product is multiplied by WRONG_BLAS_FACTOR. */
+/*
+ * An OpenBLAS gone bad: every product is multiplied by WRONG_BLAS_FACTOR. It is linked to the real one, where the
+ * loader finds the other functions.
+ */
 #include <dlfcn.h>
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #include "engines/cpu/blas.h"
 
-#include <cblas.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "engines/cpu/blas_setup.h"
 
 /* A GEMM's size is its multiplications. The first two limits are OpenBLAS's; being wrong would only cost time. */
 enum {
@@ -68,7 +68,7 @@ struct blas_plan blas_plan_for(int threads)
     static const char *const with_small_kernels[] = {"SkylakeX", "Cooperlake", "SapphireRapids", NULL};
 
     return (struct blas_plan){
-        .has_small_kernels = text_choice(openblas_get_corename(), with_small_kernels) >= 0,
+        .has_small_kernels = text_choice(openblas.openblas_get_corename(), with_small_kernels) >= 0,
         .has_many_threads = threads >= MANY_THREADS,
     };
 }
@@ -80,9 +80,10 @@ static const float *element(struct operand matrix, ptrdiff_t row, ptrdiff_t colu
 
 static void sgemm(const struct gemm *gemm)
 {
-    cblas_sgemm(CblasRowMajor, gemm->a.transposed ? CblasTrans : CblasNoTrans,
-                gemm->b.transposed ? CblasTrans : CblasNoTrans, gemm->rows, gemm->columns, gemm->k, 1, gemm->a.values,
-                gemm->a.pitch, gemm->b.values, gemm->b.pitch, gemm->accumulate ? 1 : 0, gemm->out, gemm->out_pitch);
+    openblas.cblas_sgemm(CblasRowMajor, gemm->a.transposed ? CblasTrans : CblasNoTrans,
+                         gemm->b.transposed ? CblasTrans : CblasNoTrans, gemm->rows, gemm->columns, gemm->k, 1,
+                         gemm->a.values, gemm->a.pitch, gemm->b.values, gemm->b.pitch, gemm->accumulate ? 1 : 0,
+                         gemm->out, gemm->out_pitch);
 }
 
 /* Cuts a side evenly into pieces that fit the small kernels. Each row or column of it costs `slice_size`. */
@@ -131,10 +132,10 @@ static void sgemv_by_row(struct gemm gemm)
             bool transposed = gemm.b.transposed;
 
             for (ptrdiff_t row = 0; row < gemm.rows; row++)
-                cblas_sgemv(CblasRowMajor, transposed ? CblasNoTrans : CblasTrans, transposed ? columns : k,
-                            transposed ? k : columns, 1, element(gemm.b, first, column), gemm.b.pitch,
-                            element(gemm.a, row, first), gemm.a.transposed ? gemm.a.pitch : 1,
-                            gemm.accumulate || first > 0 ? 1 : 0, gemm.out + row * gemm.out_pitch + column, 1);
+                openblas.cblas_sgemv(CblasRowMajor, transposed ? CblasNoTrans : CblasTrans, transposed ? columns : k,
+                                     transposed ? k : columns, 1, element(gemm.b, first, column), gemm.b.pitch,
+                                     element(gemm.a, row, first), gemm.a.transposed ? gemm.a.pitch : 1,
+                                     gemm.accumulate || first > 0 ? 1 : 0, gemm.out + row * gemm.out_pitch + column, 1);
         }
     }
 }
