@@ -3,11 +3,8 @@
 
 #include <stdint.h>
 
-#include "base/digest.h"
+#include "dataset/idx.h"
 #include "model/net.h"
-#include "os/shared_memory.h"
-
-enum dataset_file { TRAIN_IMAGES, TRAIN_LABELS, TEST_IMAGES, TEST_LABELS, DATASET_FILES };
 
 struct split {
     int count;

@@ -1,7 +1,6 @@
 /* The download folder: files that are known by their checksums, fetched when missing or damaged. */
 #pragma once
 
-#include "dataset/idx.h"
 #include "dataset/known.h"
 
 /* Unavailable if a file is not there whole and cannot be fetched. The caller frees `files` either way. */

@@ -3,10 +3,13 @@
 
 #include <stdio.h>
 
-#include "dataset/dataset.h"
+#include "base/digest.h"
+#include "base/text.h"
+#include "os/shared_memory.h"
 
 enum { IDX_MAX_ITEMS = 20000000, IDX_MAX_SIDE = 1024, IDX_MAX_GIB = 4 };
 
+enum dataset_file { TRAIN_IMAGES, TRAIN_LABELS, TEST_IMAGES, TEST_LABELS, DATASET_FILES };
 enum idx_content { IDX_IMAGES, IDX_LABELS };
 
 struct idx {

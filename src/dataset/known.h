@@ -1,7 +1,7 @@
 /* The data sets that can be recognised by their content, and downloaded. */
 #pragma once
 
-#include "dataset/dataset.h"
+#include "dataset/idx.h"
 
 struct known_dataset {
     const char *name;

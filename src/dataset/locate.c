@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "dataset/idx.h"
 #include "dataset/known.h"
 #include "os/files.h"
 

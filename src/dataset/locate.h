@@ -1,7 +1,7 @@
 /* Finds a data set's four files in a folder, under the names and in the layouts that people have. */
 #pragma once
 
-#include "dataset/dataset.h"
+#include "dataset/idx.h"
 
 struct location {
     const char *folder;
