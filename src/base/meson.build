@@ -2,7 +2,6 @@ sources += files(
   'arena.c',
   'digest.c',
   'magic.c',
-  'path.c',
   'status.c',
   'string_set.c',
   'table.c',

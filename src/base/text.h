@@ -69,3 +69,11 @@ enum status text_choose(const char *what, const char *word, const char *const *c
 
 /* "did you mean X?" if `word` looks like a typo for one of a NULL-terminated list, else "choose from ...". */
 char *text_suggest(struct arena *arena, const char *word, const char *const *choices);
+
+/* Paths as text: these look at no disk. */
+char *path_join(struct arena *arena, const char *folder, const char *name);
+char *path_folder(struct arena *arena, const char *path);
+const char *path_name(const char *path);
+
+/* The shell pattern that matches this path alone. */
+const char *path_as_pattern(struct arena *arena, const char *path);

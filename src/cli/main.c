@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "cli/options.h"
-#include "engines/cpu/openmp.h"
+#include "engines/cpu/team.h"
 #include "os/process.h"
 #include "version.h"
 #include "worker/job.h"
@@ -38,7 +38,7 @@ int main(int argc, char **argv)
     struct arena arena = {0};
 
     process_set_up();
-    openmp_release_first_thread();
+    team_release_first_thread();
     enum status status = dispatch(&arena, argc, argv);
     arena_free(&arena);
     process_honour_interrupt();

@@ -1,6 +1,7 @@
 /* IDX, the format of MNIST's files: a type, the dimensions, and the values. */
 #pragma once
 
+#include <stdint.h>
 #include <stdio.h>
 
 #include "base/digest.h"

@@ -1,8 +1,6 @@
 sources += files(
   'dataset.c',
-  'download.c',
   'idx.c',
   'known.c',
   'locate.c',
-  'unpack.c',
 )

@@ -12,7 +12,6 @@ sources += files(
   'gpu/gpu.c',
   'gpu/trainer.c',
   'reference/engine.c',
-  'reference/layers.c',
   'reference/reference.c',
 )
 

@@ -1,6 +1,8 @@
 /* The two optimizers and their constants, which are PyTorch's. Each engine has its own arithmetic for them. */
 #pragma once
 
+#include <stddef.h>
+
 enum optimizer_kind { OPTIMIZER_NESTEROV, OPTIMIZER_ADAM };
 
 #define OPTIMIZER_L2 0.0005    /* added to the gradient of weights, not of biases */
@@ -13,9 +15,15 @@ struct optimizer {
     double rate;
 };
 
-extern const char *const optimizer_names[];
+static const char *const optimizer_names[] = {"nesterov", "adam", NULL};
 
-double optimizer_default_rate(enum optimizer_kind kind);
+static inline double optimizer_default_rate(enum optimizer_kind kind)
+{
+    return kind == OPTIMIZER_ADAM ? 0.001 : 0.01;
+}
 
 /* How many arrays the parameters and the optimizer's moments make together. */
-int optimizer_arrays(enum optimizer_kind kind);
+static inline int optimizer_arrays(enum optimizer_kind kind)
+{
+    return kind == OPTIMIZER_ADAM ? 3 : 2;
+}

@@ -1,7 +1,7 @@
 /* Files and folders. A file is written whole or not at all. */
 #pragma once
 
-#include "base/path.h"
+#include "base/text.h"
 
 bool file_is_regular(const char *path);
 bool file_is_folder(const char *path);

@@ -1,10 +1,8 @@
 #include "os/host.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <uv.h>
 
 enum { STANDARD_ERROR = 2 };
@@ -19,14 +17,12 @@ void host_sleep(double seconds)
     uv_sleep((unsigned)ceil(fmax(0, seconds) * 1e3));
 }
 
-char *host_utc(struct arena *arena)
+double host_time_s(void)
 {
     uv_timeval64_t now;
-    char seconds[32];
 
     uv_gettimeofday(&now);
-    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime(&(time_t){now.tv_sec}));
-    return text_format(arena, "%s.%03dZ", seconds, now.tv_usec / 1000);
+    return (double)now.tv_sec + now.tv_usec * 1e-6;
 }
 
 uint32_t host_random(void)

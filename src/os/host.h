@@ -1,6 +1,7 @@
-/* Facts about this machine and this process: clocks, names, the terminal. */
+/* Facts about this machine and this process: clocks, names, the terminal, cores. */
 #pragma once
 
+#include <math.h>
 #include <stdint.h>
 
 #include "base/text.h"
@@ -10,8 +11,8 @@ double host_clock_s(void);
 
 void host_sleep(double seconds);
 
-/* Now, as 2026-01-31T23:59:59.999Z. */
-char *host_utc(struct arena *arena);
+/* Since 1970. */
+double host_time_s(void);
 
 /* Differs from call to call and between machines. For names, never for experiments. */
 uint32_t host_random(void);
@@ -38,3 +39,21 @@ bool host_is_wsl(struct arena *arena);
 
 /* Whether a person is watching standard error, so that it can take a progress bar. */
 bool host_is_watched(void);
+
+/* How much CPU this process may use, by its affinity mask and its control group. */
+struct cores {
+    int affinity;
+    double quota;       /* in cores: the tightest of the group's and its parents'; INFINITY if there is none */
+    double throttled_s; /* for which those quotas have stopped their groups so far, summed over the cores */
+};
+
+struct cores cores_now(void);
+
+/* Lets this thread, and the threads and processes that it starts, run on these cores only. */
+void cores_set_affinity(const int *cores, int count);
+
+/* How many threads can run without a stop. Rounded down: threads that wait for each other stall if one is throttled. */
+static inline int cores_usable(struct cores cores)
+{
+    return (int)fmax(1, fmin(cores.affinity, cores.quota));
+}

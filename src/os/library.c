@@ -3,6 +3,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/system.h"
@@ -23,8 +24,7 @@ static void add_files(struct arena *arena, const char *folders, const char *cons
 
 static enum status bind_symbols(uv_lib_t *opened, const char *name, const struct library *library, void *functions)
 {
-    for (int i = 0; i < library->symbol_count; i++) {
-        const struct library_symbol *symbol = &library->symbols[i];
+    FOR_EACH_OF (symbol, library->symbols, library->symbol_count) {
         void *address = NULL;
 
         if (uv_dlsym(opened, symbol->name, &address) != 0 && symbol->required)

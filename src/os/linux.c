@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
-#include "os/cores.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/library.h"

@@ -7,6 +7,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "results/csv/csv.h"
+#include "results/dates.h"
 
 enum { NAME_PART_BYTES = 40 };
 
@@ -50,7 +51,7 @@ static char *make_name(struct arena *arena, const char *utc, const char *host, c
 
 enum status run_folder_begin(struct arena *arena, const char *results, const char *label, struct run *run)
 {
-    const char *utc = host_utc(arena);
+    const char *utc = date_write(arena, host_time_s());
     const char *host = host_name(arena);
     const char *name = make_name(arena, utc, host, label);
 

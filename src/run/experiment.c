@@ -6,7 +6,6 @@
 #include "engines/cudnn/pins.h"
 #include "model/random.h"
 #include "model/safetensors.h"
-#include "os/cores.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "run/min_accuracy.h"

@@ -1,6 +1,6 @@
 #include "run/run.h"
 
-#include "engines/cpu/blas_setup.h"
+#include "engines/cpu/blas.h"
 #include "model/safetensors.h"
 #include "os/process.h"
 #include "run/rows.h"
@@ -44,7 +44,7 @@ static void save_weights(struct runner *runner, const struct job *job)
 static void warn_of_openblas(struct arena *arena, const struct table *metadata)
 {
     const char *warning =
-        blas_setup_warning(arena, cell_get(metadata, 0, COL(openblas_core)), cell_get(metadata, 0, COL(kernel_target)));
+        blas_warning(arena, cell_get(metadata, 0, COL(openblas_core)), cell_get(metadata, 0, COL(kernel_target)));
 
     if (warning)
         note("%s.", warning);

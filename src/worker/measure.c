@@ -4,7 +4,6 @@
 
 #include "base/numbers.h"
 #include "model/random.h"
-#include "os/cores.h"
 #include "os/host.h"
 #include "stack/monitor.h"
 #include "worker/channel.h"

@@ -1,7 +1,7 @@
 /* The probes of the driver, a stack's libraries, and a verified step in each mode. */
 #include <string.h>
 
-#include "engines/cpu/blas_setup.h"
+#include "engines/cpu/blas.h"
 #include "engines/gpu/compiler.h"
 #include "model/random.h"
 #include "os/process.h"
@@ -210,7 +210,7 @@ static enum status probe_openblas(struct session *session)
     TRY(take_step(session, MODE_CPU));
 
     const char *core = cell_get(metadata, 0, COL(openblas_core));
-    const char *warning = blas_setup_warning(session->arena, core, cell_get(metadata, 0, COL(kernel_target)));
+    const char *warning = blas_warning(session->arena, core, cell_get(metadata, 0, COL(kernel_target)));
     CELL_SET(metadata, detail, "%s, with %s kernels; a training step is right",
              cell_get(metadata, 0, COL(openblas_version)), core);
     cell_set(metadata, COL(warning), warning ? warning : "");

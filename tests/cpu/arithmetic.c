@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "engines/cpu/blas.h"
-#include "engines/cpu/blas_setup.h"
 #include "engines/cpu/kernels/kernels.h"
 #include "model/random.h"
 #include "support.h"
@@ -109,8 +108,11 @@ static void activations_are_accurate_and_keep_nan(void **state)
 
 static int open_openblas(void **state)
 {
+    struct table *metadata = table_new(&scratch, "");
+
     (void)state;
-    return blas_setup_load() != STATUS_OK;
+    table_add_row(metadata);
+    return blas_prepare(metadata) != STATUS_OK;
 }
 
 int main(void)

@@ -1,8 +1,15 @@
 /* What is recorded of OpenBLAS, and when its kernels get a warning. */
+#include <dlfcn.h>
 #include <stdlib.h>
 
-#include "engines/cpu/blas_setup.h"
+#include "engines/cpu/blas.h"
+#include "os/library.h"
 #include "support.h"
+
+static void *openblas_function(const char *name)
+{
+    return dlsym(dlopen(library_find_mapped(&scratch, "libopenblas"), RTLD_LAZY), name);
+}
 
 static void is_left_with_one_thread_and_is_described(void **state)
 {
@@ -10,12 +17,13 @@ static void is_left_with_one_thread_and_is_described(void **state)
 
     (void)state;
     table_add_row(metadata);
-    assert_ok(blas_setup_prepare(metadata));
-    openblas.openblas_set_num_threads(2);
-    assert_ok(blas_setup_prepare(metadata));
+    assert_ok(blas_prepare(metadata));
+    ((void (*)(int))openblas_function("openblas_set_num_threads"))(2);
+    assert_ok(blas_prepare(metadata));
 
-    assert_int_equal(openblas.openblas_get_num_threads(), 1);
-    assert_string_equal(table_get(metadata, 0, "openblas_core"), openblas.openblas_get_corename());
+    assert_int_equal(((int (*)(void))openblas_function("openblas_get_num_threads"))(), 1);
+    assert_string_equal(table_get(metadata, 0, "openblas_core"),
+                        ((char *(*)(void))openblas_function("openblas_get_corename"))());
     assert_true(text_starts_with(table_get(metadata, 0, "openblas_version"), "0."));
     assert_true(*table_get(metadata, 0, "openblas_threading"));
 }
@@ -24,21 +32,21 @@ static void a_fallback_gets_a_warning_with_the_fix(void **state)
 {
     (void)state;
     unsetenv("OPENBLAS_CORETYPE");
-    assert_contains(blas_setup_warning(&scratch, "Prescott", "avx2"), "Upgrade it, or set OPENBLAS_CORETYPE=Haswell");
-    assert_contains(blas_setup_warning(&scratch, "Barcelona", "avx512"), "OPENBLAS_CORETYPE=SkylakeX");
+    assert_contains(blas_warning(&scratch, "Prescott", "avx2"), "Upgrade it, or set OPENBLAS_CORETYPE=Haswell");
+    assert_contains(blas_warning(&scratch, "Barcelona", "avx512"), "OPENBLAS_CORETYPE=SkylakeX");
 
-    assert_null(blas_setup_warning(&scratch, "Nehalem", "portable"));
-    assert_null(blas_setup_warning(&scratch, "Zen", "avx2"));
-    assert_null(blas_setup_warning(&scratch, "Zen", "avx512"));
-    assert_null(blas_setup_warning(&scratch, "Cooperlake", "avx512"));
+    assert_null(blas_warning(&scratch, "Nehalem", "portable"));
+    assert_null(blas_warning(&scratch, "Zen", "avx2"));
+    assert_null(blas_warning(&scratch, "Zen", "avx512"));
+    assert_null(blas_warning(&scratch, "Cooperlake", "avx512"));
 }
 
 static void a_setting_that_holds_it_back_is_named(void **state)
 {
     (void)state;
     setenv("OPENBLAS_CORETYPE", "Haswell", 1);
-    assert_contains(blas_setup_warning(&scratch, "Haswell", "avx512"), "Unset it, or set OPENBLAS_CORETYPE=SkylakeX");
-    assert_null(blas_setup_warning(&scratch, "Haswell", "avx2"));
+    assert_contains(blas_warning(&scratch, "Haswell", "avx512"), "Unset it, or set OPENBLAS_CORETYPE=SkylakeX");
+    assert_null(blas_warning(&scratch, "Haswell", "avx2"));
 }
 
 int main(void)

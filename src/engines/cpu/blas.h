@@ -6,10 +6,11 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { TRANSPOSE_BLOCK = 4 };
+
+#include "base/table.h"
 
 struct blas_plan {
     bool has_small_kernels; /* this OpenBLAS multiplies small matrices without packing them */
@@ -34,6 +35,12 @@ struct gemm {
     bool accumulate;
     float *scratch; /* as large as `a`, if `b` is transposed */
 };
+
+/* Call it first. It opens OpenBLAS with one thread, since the engine owns the threads, and adds to `metadata`. */
+enum status blas_prepare(struct table *metadata);
+
+/* If OpenBLAS has picked kernels far older than the CPU, or is held to older ones: a warning with the fix, or NULL. */
+const char *blas_warning(struct arena *arena, const char *core, const char *cpu_kernels);
 
 struct blas_plan blas_plan_for(int threads);
 void blas_gemm(struct blas_plan plan, struct gemm gemm);

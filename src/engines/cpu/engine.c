@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "engines/cpu/blas_setup.h"
+#include "engines/cpu/blas.h"
 #include "engines/cpu/conv_stack.h"
 #include "engines/cpu/dense.h"
-#include "engines/cpu/openmp.h"
+#include "engines/cpu/team.h"
 #include "os/host.h"
 
 enum { CHUNK_IMAGES = 128, CHUNK_IMAGES_PER_THREAD = 8, PROFILE_STEPS = 100 };
@@ -63,8 +63,8 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
         .tasks_left = ARENA_NEW(&engine->arena, struct counter, options->threads),
     };
     TRY(kernels_choose(&engine->team.kernels));
-    TRY(blas_setup_prepare(setup->metadata));
-    TRY(openmp_check_threads(options->threads));
+    TRY(blas_prepare(setup->metadata));
+    TRY(team_check_threads(options->threads));
 
     conv_stack_build(&engine->arena, &engine->team, &engine->convs);
     dense_build(&engine->arena, &engine->team, options->batch, &engine->dense);

@@ -1,6 +1,5 @@
 sources += files(
   'blas.c',
-  'blas_setup.c',
   'conv_backward.c',
   'conv_forward.c',
   'conv_stack.c',
@@ -8,7 +7,6 @@ sources += files(
   'engine.c',
   'kernels/kernels.c',
   'kernels/portable.c',
-  'openmp.c',
   'team.c',
 )
 

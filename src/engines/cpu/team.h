@@ -109,3 +109,12 @@ struct parameter_copy {
 
 void team_copy_parameter(const struct team *team, const struct parameter_copy *copy, size_t parameter, float *slot,
                          size_t moment_pitch);
+
+/*
+ * With OMP_PROC_BIND or OMP_PLACES set, OpenMP ties the first thread to one core as it loads, and child processes
+ * inherit that. This gives it all of OpenMP's places back. A team's other threads are still bound.
+ */
+void team_release_first_thread(void);
+
+/* Fails unless every parallel region gets so many threads. A team with one missing would wait for ever. */
+enum status team_check_threads(int wanted);

@@ -1,7 +1,5 @@
 sources += files(
   'normalise.c',
-  'numbers.c',
   'read.c',
-  'split.c',
   'write.c',
 )

@@ -1,19 +1,85 @@
 /* Rewrites each cell in our own notation. One that can be read in two ways follows its neighbours, or is refused. */
-#include "results/csv/parsed.h"
+#include "results/csv/normalise.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "results/columns.h"
-#include "results/csv/numbers.h"
 #include "results/dates.h"
 
-enum { BOTH_MARKS = MARK_POINT | MARK_COMMA, BOTH_ORDERS = DAY_FIRST | MONTH_FIRST };
+/* Bits. People write 1234.5, 1,234.5, 1.234,5, 1 234,5 and 1.2E+03. */
+enum decimal_mark { MARK_POINT = 1, MARK_COMMA = 2 };
+enum { BOTH_MARKS = MARK_POINT | MARK_COMMA, BOTH_ORDERS = DAY_FIRST | MONTH_FIRST, GROUP_DIGITS = 3 };
 
 static const double LARGEST_WHOLE = 1e18;
 
 /* How other programs say that they have no number. */
 static const char *const BLANKS[] = {"", "-", "–", "na", "n/a", "#n/a", "nan", "-nan", "inf", "-inf", "null", NULL};
+
+static size_t count_digits(const char *text)
+{
+    return strspn(text, "0123456789");
+}
+
+/* The bytes of the mark between thousands that starts `text`, or 0. */
+static size_t grouping_bytes(const char *text, char decimal)
+{
+    static const char narrow_space[] = "\u202f";
+    static const char apostrophe[] = "\u2019";
+
+    if (*text == '.' || *text == ',' || *text == ' ' || *text == '\'')
+        return *text != decimal;
+    if (*text == narrow_space[0] && (text_starts_with(text, narrow_space) || text_starts_with(text, apostrophe)))
+        return strlen(narrow_space);
+    return 0;
+}
+
+static bool reads_with(const char *text, char decimal)
+{
+    text += *text == '-' || *text == '+';
+
+    size_t digits = count_digits(text);
+    bool may_group = digits && digits <= GROUP_DIGITS && *text != '0';
+    text += digits;
+    for (size_t bytes; may_group && (bytes = grouping_bytes(text, decimal)); text += bytes + GROUP_DIGITS) {
+        if (count_digits(text + bytes) != GROUP_DIGITS)
+            return false;
+    }
+
+    if (*text == decimal) {
+        size_t decimals = count_digits(++text);
+
+        digits += decimals;
+        text += decimals;
+    }
+    if (*text == 'e' || *text == 'E') {
+        text += 1 + (text[1] == '-' || text[1] == '+');
+        return digits && count_digits(text) && !text[count_digits(text)];
+    }
+    return digits && !*text;
+}
+
+/* The marks with which `text` reads as a number: both for 1,234 and for 12, and none for what is no number. */
+static unsigned number_decimal_marks(const char *text)
+{
+    return (reads_with(text, '.') ? MARK_POINT : 0) | (reads_with(text, ',') ? MARK_COMMA : 0);
+}
+
+/* With a decimal point and no grouping. `mark` must be one of its marks. */
+static const char *number_normalise(struct arena *arena, const char *text, enum decimal_mark mark)
+{
+    char *plain = text_copy(arena, text);
+    char *end = plain;
+
+    for (; *text; text++) {
+        if (*text == (mark == MARK_POINT ? '.' : ','))
+            *end++ = '.';
+        else if (strchr("0123456789+-eE", *text))
+            *end++ = *text;
+    }
+    *end = '\0';
+    return plain;
+}
 
 struct column_state {
     enum column_type type;
@@ -117,19 +183,15 @@ static enum status read_number(const struct normaliser *normaliser, int index, c
 /* Whether it has few digits, and nothing else but a point that cannot be taken for anything else. */
 static bool is_plain(const struct normaliser *normaliser, enum column_type type, const char *cell)
 {
-    const char *end = cell;
+    const char *end = cell + count_digits(cell);
 
-    while (*end >= '0' && *end <= '9')
-        end++;
     if (end == cell || end - cell > 15)
         return false;
     if (type == COLUMN_WHOLE)
         return !*end && (*cell != '0' || !cell[1]);
 
     end += *end == '.' && !(normaliser->marks & MARK_COMMA);
-    while (*end >= '0' && *end <= '9')
-        end++;
-    return !*end;
+    return !end[count_digits(end)];
 }
 
 static enum status normalise_number(const struct normaliser *normaliser, int index, const char **cell)

@@ -1,11 +1,13 @@
-/* Reads a CSV file, and refuses timings that make no sense. */
+/* Finds the header and the separator, cuts the text below into cells, and refuses timings that make no sense. */
 #include "results/csv/csv.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/unicode.h"
 #include "os/files.h"
-#include "results/csv/parsed.h"
+#include "results/csv/normalise.h"
 
 static const char *const REQUIRED_COLUMNS[RUN_FILE_COUNT] = {
     [RUN_LOSS] = "mode,step,loss",
@@ -19,6 +21,237 @@ static const char *const SUMMARIES[] = {"total", "sum", "average", "mean", "medi
 /* Wide enough for any training, and narrow enough for ratios of times to stay finite. */
 static const double SHORTEST_S = 1e-9;
 static const double LONGEST_S = 1e9;
+
+static const char SEPARATORS[] = ",;\t|";
+
+struct scanner {
+    char *at;
+    char separator;
+    int line;
+    bool line_was_ended; /* the last record did not run into the end of the text */
+    int count;           /* of the last record's cells */
+    int filled;          /* the same without the empty ones at its end */
+    char *cells[CSV_MOST_COLUMNS];
+};
+
+static bool is_padding(const struct scanner *scanner, char character)
+{
+    return (character == ' ' || character == '\t') && character != scanner->separator;
+}
+
+static bool ends_cell(const struct scanner *scanner, char character)
+{
+    return character == scanner->separator || character == '\n' || !character;
+}
+
+/* Moves the content to where its opening quote was. */
+static enum status scan_quoted(struct scanner *scanner, char **end)
+{
+    char *from = scanner->at + 1;
+    int line = scanner->line;
+
+    for (*end = scanner->at; *from != '"' || *++from == '"'; from++) {
+        if (!*from)
+            return FAIL(STATUS_BAD_INPUT, "line %d, column %d: this quote is never closed; is the file cut short?",
+                        line, scanner->count + 1);
+        scanner->line += *from == '\n';
+        *(*end)++ = *from;
+    }
+    while (is_padding(scanner, *from))
+        from++;
+    if (!ends_cell(scanner, *from))
+        return FAIL(STATUS_BAD_INPUT, "line %d, column %d: text follows the closing quote; write a quote as \"\"", line,
+                    scanner->count + 1);
+    scanner->at = from;
+    return STATUS_OK;
+}
+
+static void scan_bare(struct scanner *scanner, char **end)
+{
+    char *start = scanner->at;
+    char *stop = start;
+
+    while (!ends_cell(scanner, *stop))
+        stop++;
+    scanner->at = stop;
+    while (stop > start && is_padding(scanner, stop[-1]))
+        stop--;
+    *end = stop;
+}
+
+static enum status scan_record(struct scanner *scanner)
+{
+    char ending;
+
+    scanner->count = scanner->filled = 0;
+    do {
+        while (is_padding(scanner, *scanner->at))
+            scanner->at++;
+
+        char *cell = scanner->at;
+        char *end;
+        if (scanner->count == CSV_MOST_COLUMNS)
+            return FAIL(STATUS_BAD_INPUT, "line %d is over the limit of %d columns", scanner->line, CSV_MOST_COLUMNS);
+        if (*cell == '"')
+            TRY(scan_quoted(scanner, &end));
+        else
+            scan_bare(scanner, &end);
+
+        ending = *scanner->at;
+        scanner->at += ending != '\0';
+        *end = '\0';
+        scanner->cells[scanner->count++] = cell + (cell[0] == '\'' && csv_is_guarded(cell[1]));
+        if (*cell)
+            scanner->filled = scanner->count;
+    } while (ending == scanner->separator);
+
+    scanner->line++;
+    scanner->line_was_ended = ending == '\n';
+    return STATUS_OK;
+}
+
+/* "Test Accuracy" is test_accuracy. */
+static struct strings name_columns(struct arena *arena, const struct scanner *scanner)
+{
+    struct strings names = {0};
+
+    for (int i = 0; i < scanner->filled; i++) {
+        char *name = text_trim(scanner->cells[i]);
+
+        for (char *c = name; *c; c++)
+            *c = (char)(*c == ' ' || *c == '-' ? '_' : tolower((unsigned char)*c));
+        strings_add(arena, &names, name);
+    }
+    return names;
+}
+
+static int count_present(struct strings names, struct strings required)
+{
+    int count = 0;
+
+    for (int i = 0; i < required.count; i++)
+        count += strings_contain(names, required.items[i]);
+    return count;
+}
+
+/* Each line is tried alone, so that a stray quote in a title swallows nothing. */
+static int rate_header(const char *line, size_t length, char separator, struct strings required)
+{
+    struct arena arena = {0};
+    struct scanner trial = {.at = memcpy(ARENA_NEW(&arena, char, length + 1), line, length), .separator = separator};
+
+    (void)scan_record(&trial);
+    int present = count_present(name_columns(&arena, &trial), required);
+    arena_free(&arena);
+    return present;
+}
+
+/* Leaves the scanner before the line that has most of the required columns. */
+static bool find_header(struct scanner *scanner, char *text, struct strings required)
+{
+    int most = 0;
+
+    for (int line = 1; *text && line <= CSV_MOST_TITLE_LINES + 1; line++) {
+        size_t length = strcspn(text, "\n");
+
+        for (const char *separator = SEPARATORS; *separator && most < required.count; separator++) {
+            int present = rate_header(text, length, *separator, required);
+
+            if (present > most) {
+                most = present;
+                scanner->at = text;
+                scanner->separator = *separator;
+                scanner->line = line;
+            }
+        }
+        text += length + (text[length] == '\n');
+    }
+    return most > 0;
+}
+
+static enum status read_header(struct table *table, struct scanner *scanner, struct strings required)
+{
+    int line = scanner->line;
+
+    TRY(scan_record(scanner));
+    table->columns = name_columns(table->arena, scanner);
+
+    for (int i = 0; i < required.count; i++) {
+        if (table_column(table, required.items[i]) < 0)
+            return FAIL(STATUS_BAD_INPUT, "line %d: the header has no column %s; it needs %s", line, required.items[i],
+                        strings_join(table->arena, required, ", "));
+    }
+    for (int i = 0; i < table->columns.count; i++) {
+        const char *name = table->columns.items[i];
+
+        if (*name && table_column(table, name) < i)
+            return FAIL(STATUS_BAD_INPUT, "line %d, column %d: column %d is called %s too; rename or delete one", line,
+                        i + 1, table_column(table, name) + 1, name);
+    }
+    return STATUS_OK;
+}
+
+/* As it does in files that were joined end to end. */
+static bool repeats_header(const struct table *table, const struct scanner *scanner)
+{
+    bool same = scanner->filled == table->columns.count;
+
+    for (int i = 0; i < scanner->filled && same; i++)
+        same = text_equal_ignoring_case(scanner->cells[i], table->columns.items[i]);
+    return same;
+}
+
+static enum status read_row(struct parsed_csv *csv, struct scanner *scanner)
+{
+    struct table *table = csv->table;
+    int line = scanner->line;
+
+    TRY(scan_record(scanner));
+    if (!scanner->filled || repeats_header(table, scanner))
+        return STATUS_OK;
+
+    if (scanner->filled > table->columns.count)
+        return FAIL(STATUS_BAD_INPUT,
+                    "line %d, column %d: '%.60s' is beyond the header's %d columns; name its column, or put quotes "
+                    "around a cell that holds the separator",
+                    line, scanner->filled, scanner->cells[scanner->filled - 1], table->columns.count);
+
+    /* People leave out a row's last cells, and the file's last line end. This program does neither. */
+    if (scanner->count < table->columns.count && !scanner->line_was_ended &&
+        table_column(table, COL(format)->name) >= 0)
+        return FAIL(STATUS_BAD_INPUT, "line %d, column %d: the file ends in mid-row; copy it again, or delete the row",
+                    line, scanner->count);
+    if (table->row_count == CSV_MOST_ROWS)
+        return FAIL(STATUS_BAD_INPUT, "line %d is over the limit of %d rows; split the file", line, CSV_MOST_ROWS);
+    csv->cell_count += scanner->filled;
+    if (csv->cell_count > CSV_MOST_CELLS)
+        return FAIL(STATUS_BAD_INPUT, "line %d is over the limit of %d cells; split the file", line, CSV_MOST_CELLS);
+
+    const char **cells = ARENA_NEW(table->arena, const char *, scanner->filled);
+    memcpy(cells, scanner->cells, (size_t)scanner->filled * sizeof *cells);
+
+    int row = table_add_row(table);
+    table->rows[row] = (struct strings){cells, scanner->filled};
+    *ARENA_PUSH(table->arena, csv->lines, row) = line;
+    return STATUS_OK;
+}
+
+/* Cuts `text` up in place. The header is the first line with all of `required`. */
+static enum status csv_split(struct parsed_csv *csv, char *text, struct strings required)
+{
+    struct scanner scanner = {0};
+
+    if (!find_header(&scanner, text, required))
+        return FAIL(STATUS_BAD_INPUT, "%s: %s; it needs a line such as %s", csv->name,
+                    *text_trim(text) ? "no header was found" : "the file is empty",
+                    strings_join(csv->table->arena, required, ","));
+    csv->separator = scanner.separator;
+
+    enum status status = read_header(csv->table, &scanner, required);
+    while (status == STATUS_OK && *scanner.at)
+        status = read_row(csv, &scanner);
+    return status == STATUS_OK ? status : FAIL(status, "%s, %s", csv->name, status_message());
+}
 
 static enum status refuse(const struct parsed_csv *csv, int row, int column, const char *problem)
 {

@@ -1,4 +1,4 @@
-/* A CSV file on its way to a table: first cut into cells, then normalised to what we would have written it. */
+/* A CSV file on its way to a table: first cut into cells, then normalised to what we would have written. */
 #pragma once
 
 #include "base/table.h"
@@ -11,10 +11,6 @@ struct parsed_csv {
     int cell_count;
 };
 
-/* split.c. Cuts `text` up in place. The header is the first line with all of `required`. */
-enum status csv_split(struct parsed_csv *csv, char *text, struct strings required);
-
-/* normalise.c */
 enum status csv_normalise(struct parsed_csv *csv);
 
 /* Puts the place and the value of a cell before the status message. */
