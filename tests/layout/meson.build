@@ -1,0 +1,1 @@
+test('layout', python, args: files('test_layout.py'), suite: 'release-only')
