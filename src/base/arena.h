@@ -22,11 +22,13 @@ void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_byt
     ((items) = arena_grow(arena, items, (size_t)(count), sizeof *(items)), &(items)[(count)++])
 
 /* A growing array with its count, as in `struct pairs LIST_OF(struct pair)`. Zero-initialise to use. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type takes none */
 #define LIST_OF(type) \
     {                 \
         type *items;  \
         int count;    \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define LIST_ADD(arena, list) (*ARENA_PUSH(arena, (list).items, (list).count))
 
 void arena_free(struct arena *arena);

@@ -10,6 +10,7 @@
 #define ROUND_UP(value, step) (CEIL_DIV(value, step) * (step))
 
 /* `item` points at each in turn: of an array, or of a list with the fields `items` and `count`. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is a declarator */
 #define FOR_EACH_OF(item, items, count) for (__typeof__((items)[0]) *item = (items); item - (items) < (count); item++)
 #define FOR_EACH(item, list) FOR_EACH_OF (item, (list).items, (list).count)
 

@@ -14,12 +14,14 @@ struct string_set {
 int string_set_add(struct arena *arena, struct string_set *set, const char *key);
 
 /* A list with an item for each key. Zero-initialise to use. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type takes none */
 #define MAP_OF(type)            \
     struct {                    \
         struct string_set keys; \
         type *items;            \
         int count;              \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The address of a key's item, which starts zeroed. It holds until the next key is added. */
 #define MAP_ITEM(arena, map, key)                                                                    \

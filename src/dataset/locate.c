@@ -1,7 +1,5 @@
 #include "dataset/locate.h"
 
-#include <string.h>
-
 #include "base/numbers.h"
 #include "dataset/known.h"
 #include "os/files.h"

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "openblas_folder.h"
 #include "os/host.h"
 #include "os/library.h"

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/numbers.h"
-
 enum {
     NARROW_WEIGHTS = 16 << 10,
     BLOCK_MIN_INPUTS = 32,

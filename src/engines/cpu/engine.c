@@ -5,7 +5,6 @@
 #include <omp.h>
 #include <string.h>
 
-#include "base/numbers.h"
 #include "engines/cpu/blas.h"
 #include "engines/cpu/conv_stack.h"
 #include "engines/cpu/dense.h"

@@ -1,7 +1,6 @@
 /* The float64 reference behind the engine interface. Values are rounded to float only on their way out. */
 #include "engines/engine.h"
 
-#include "base/numbers.h"
 #include "engines/reference/reference.h"
 
 struct reference_engine {
