@@ -2,7 +2,6 @@
 #include "cli/options.h"
 #include "os/process.h"
 #include "report/comparison.h"
-#include "report/inspection.h"
 #include "report/views.h"
 #include "run/check.h"
 #include "run/run.h"

@@ -1,13 +1,19 @@
 #include "doctor/doctor.h"
 
-#include "base/numbers.h"
-#include "doctor/versions.h"
+#include <string.h>
+
+#include "os/files.h"
+#include "os/host.h"
+#include "os/process.h"
 
 #define BIT(index) (1U << (index))
 #define OTHER_STACK "reinstall it, or give --stack another install"
 
 /* The checks from here on belong to the machine, not to a stack. */
 enum { FIRST_HOST_CHECK = CHECK_OPENBLAS };
+enum { HEADER_LIMIT_BYTES = 16 << 20 };
+
+static const double NVCC_TIMEOUT_S = 10;
 
 static const struct {
     const char *name;
@@ -34,17 +40,6 @@ static const struct {
 static const enum check MODE_CHECKS[MODE_COUNT] = {
     [MODE_CPU] = CHECK_OPENBLAS, [MODE_CUDA] = CHECK_KERNEL, [MODE_CUDNN] = CHECK_CONVOLUTION};
 
-static void add_check(struct table *checks, const char *stack, const char *name, const char *status, const char *detail,
-                      const char *fix)
-{
-    table_add_row(checks);
-    cell_set(checks, COL(stack), stack);
-    cell_set(checks, COL(link), name);
-    cell_set(checks, COL(status), status);
-    cell_set(checks, COL(detail), detail);
-    cell_set(checks, COL(fix), fix);
-}
-
 static void add_outcome(struct table *checks, const char *stack, enum check check, const struct outcome *outcomes)
 {
     const struct outcome *outcome = &outcomes[check];
@@ -53,16 +48,16 @@ static void add_outcome(struct table *checks, const char *stack, enum check chec
 
     /* Some sandboxes pass the GPU through and hide /proc/driver. */
     if (check == CHECK_MODULE && outcome->status != STATUS_OK && preflight_capability(&outcomes[CHECK_DEVICES]))
-        add_check(checks, stack, name, "ok", "not shown in /proc, but the GPU answers", "");
+        TABLE_ADD(checks, stack, name, "ok", "not shown in /proc, but the GPU answers", "");
     else if (outcome->status == STATUS_INCONCLUSIVE)
-        add_check(checks, stack, name, "skipped", outcome->cause, "");
+        TABLE_ADD(checks, stack, name, "skipped", outcome->cause, "");
     else if (outcome->status != STATUS_OK)
-        add_check(checks, stack, name, CHECKS[check].optional ? "warning" : "failed", outcome->cause,
+        TABLE_ADD(checks, stack, name, CHECKS[check].optional ? "warning" : "failed", outcome->cause,
                   *outcome->fix ? outcome->fix : CHECKS[check].fix);
     else if (*warning)
-        add_check(checks, stack, name, "warning", warning, "");
+        TABLE_ADD(checks, stack, name, "warning", warning, "");
     else
-        add_check(checks, stack, name, "ok", outcome_metadata(outcome, COL(detail)), "");
+        TABLE_ADD(checks, stack, name, "ok", outcome_metadata(outcome, COL(detail)), "");
 }
 
 /* Inconclusive if a check that it needs has not passed. */
@@ -99,16 +94,141 @@ static struct table *gather_devices(const struct outcome *outcomes)
     return devices;
 }
 
+/* The digits and dots after `lead` and any blanks, or "". */
+static const char *number_after(struct arena *arena, const char *text, const char *lead)
+{
+    const char *at = strstr(text, lead);
+
+    if (!at)
+        return "";
+    at += strlen(lead);
+    at += strspn(at, " \t");
+    return text_format(arena, "%.*s", (int)strspn(at, "0123456789."), at);
+}
+
+static const char *nvcc_version(struct arena *arena, const char *nvcc)
+{
+    const char *const arguments[] = {nvcc, "--version", NULL};
+    struct process process;
+
+    if (process_run(arena, &(struct process_launch){.arguments = arguments}, NVCC_TIMEOUT_S, &process) != STATUS_OK)
+        return "";
+    return number_after(arena, process.output.bytes, "release ");
+}
+
+/* A stack's own headers; for the system's, those that a build would most likely pick up. */
+static struct strings header_roots(struct arena *arena, const struct stack *stack, const char *nvcc)
+{
+    struct strings roots = text_split(arena, stack->origin, ":");
+
+    if (roots.count)
+        return roots;
+    if (host_variable("CUDA_HOME"))
+        strings_add(arena, &roots, host_variable("CUDA_HOME"));
+    if (nvcc)
+        strings_add(arena, &roots, path_folder(arena, path_folder(arena, path_resolve(arena, nvcc))));
+    strings_add(arena, &roots, host_system_path(arena, "/usr/local/cuda"));
+    strings_add(arena, &roots, host_system_path(arena, "/usr"));
+    return roots;
+}
+
+/* Returns its text, or "". */
+static const char *read_header(struct arena *arena, struct strings roots, const char *name, const char **path)
+{
+    static const char *const layouts[] = {"include", "targets/*/include", "cuda/include",
+                                          "lib/python*/*-packages/nvidia/*/include"};
+    struct text content;
+
+    FOR_EACH (root, roots) {
+        FOR_EACH_OF (layout, layouts, COUNT_OF(layouts)) {
+            struct strings found =
+                path_glob(arena, text_format(arena, "%s/%s/%s", path_as_pattern(arena, *root), *layout, name));
+
+            if (found.count && file_read(arena, found.items[0], HEADER_LIMIT_BYTES, &content) == STATUS_OK) {
+                *path = found.items[0];
+                return content.bytes;
+            }
+        }
+    }
+    *path = "";
+    return "";
+}
+
+static const char *unless_same(const char *version, const char *loaded, const char *note)
+{
+    return *version && *loaded && !text_equal(version, loaded) ? note : "";
+}
+
+/* cuDNN 7 has its version in cudnn.h. */
+static const char *cudnn_header_note(struct arena *arena, struct strings roots, const char *loaded)
+{
+    const char *path;
+    const char *header = read_header(arena, roots, "cudnn_version.h", &path);
+
+    if (!*header)
+        header = read_header(arena, roots, "cudnn.h", &path);
+
+    const char *major = number_after(arena, header, "#define CUDNN_MAJOR ");
+    const char *version = text_format(arena, "%s.%s.%s", major, number_after(arena, header, "#define CUDNN_MINOR "),
+                                      number_after(arena, header, "#define CUDNN_PATCHLEVEL "));
+    return unless_same(*major ? version : "", loaded,
+                       text_format(arena, "%s is of cuDNN %s, and the loaded library is %s: there are two installs",
+                                   path, version, loaded));
+}
+
+static void add_headers(struct table *versions, const struct stack *stack, const struct outcome *outcomes,
+                        const char *nvcc)
+{
+    struct arena *arena = versions->arena;
+    struct strings roots = header_roots(arena, stack, nvcc);
+    const char *loaded = outcome_metadata(&outcomes[CHECK_NVRTC], COL(cuda_version));
+    const char *version = "";
+    const char *path;
+    long long number;
+
+    if (text_to_integer(number_after(arena, read_header(arena, roots, "cuda.h", &path), "#define CUDA_VERSION "),
+                        &number))
+        version = text_format(arena, "%lld.%lld", number / 1000, number % 1000 / 10);
+
+    const char *note = cudnn_header_note(arena, roots, outcome_metadata(&outcomes[CHECK_CUDNN], COL(cudnn_version)));
+    TABLE_ADD(versions, stack->name, "headers", version, path,
+              *note ? note
+                    : unless_same(version, loaded,
+                                  "the headers are not those of the loaded libraries; that matters only to programs "
+                                  "that are built with them"));
+}
+
+/* The four things that people call "the CUDA version", told apart. */
+static void add_versions(struct table *versions, const struct stack *stack, const struct outcome *outcomes)
+{
+    struct arena *arena = versions->arena;
+    const struct outcome *nvrtc = &outcomes[CHECK_NVRTC];
+    const char *loaded = outcome_metadata(nvrtc, COL(cuda_version));
+    const char *ceiling = outcome_metadata(&outcomes[CHECK_DRIVER], COL(driver_ceiling));
+    const char *nvcc = process_find_program(arena, "nvcc");
+    const char *compiler = nvcc ? nvcc_version(arena, nvcc) : "";
+    bool is_above = nvrtc->status == STATUS_OK && *ceiling && text_compare_naturally(loaded, ceiling) > 0;
+
+    TABLE_ADD(versions, stack->name, "driver", ceiling, "",
+              is_above ? "the libraries are a minor version ahead of the driver; that works, except for PTX" : "");
+    TABLE_ADD(versions, stack->name, "nvcc", compiler, nvcc ? nvcc : "",
+              unless_same(compiler, loaded,
+                          "the nvcc on PATH is from another CUDA than the loaded libraries; nothing here uses nvcc"));
+    add_headers(versions, stack, outcomes, nvcc);
+    TABLE_ADD(versions, stack->name, "libraries", loaded, outcome_metadata(nvrtc, COL(path)), "");
+}
+
 static bool examine_data(const struct settings *settings, struct table *checks)
 {
     struct dataset dataset;
 
     if (dataset_open(&(struct dataset_request){settings->data, settings->dataset, settings->offline}, &dataset) !=
         STATUS_OK) {
-        add_check(checks, "", "data", "failed", status_message(), "give --data a folder with the four IDX files");
+        TABLE_ADD(checks, "", "data", "failed", text_copy(checks->arena, status_message()),
+                  "give --data a folder with the four IDX files");
         return false;
     }
-    add_check(checks, "", "data", "ok",
+    TABLE_ADD(checks, "", "data", "ok",
               text_format(checks->arena, "%s, %d training and %d test images", dataset.name, dataset.train.count,
                           dataset.test.count),
               "");
@@ -125,17 +245,21 @@ enum status doctor_examine(struct arena *arena, const struct settings *settings,
 
     TRY(stack_parse_all(arena, settings->stacks, &stacks));
     if (!stacks.count)
-        *ARENA_PUSH(arena, stacks.items, stacks.count) = system;
-    *examination = (struct examination){table_new(arena, ""), table_new(arena, ""), .stack_count = stacks.count};
+        LIST_ADD(arena, stacks) = system;
+    *examination = (struct examination){
+        .checks = columns_table(arena, COLUMNS(COL(stack), COL(link), COL(status), COL(detail), COL(fix))),
+        .versions = columns_table(arena, COLUMNS(COL(stack), COL(of), COL(cuda_version), COL(path), COL(note))),
+        .stack_count = stacks.count,
+    };
 
-    for (const struct stack *stack = stacks.items; stack < stacks.items + stacks.count; stack++) {
+    FOR_EACH (stack, stacks) {
         for (int check = 0; check < FIRST_HOST_CHECK; check++)
             outcomes[check] = run_check(arena, settings, stack, check, outcomes);
         for (int check = 0; check < FIRST_HOST_CHECK; check++) {
             add_outcome(examination->checks, stack->name, check, outcomes);
             failed |= outcomes[check].status == STATUS_OK ? 0 : BIT(check);
         }
-        versions_add(examination->versions, stack, outcomes);
+        add_versions(examination->versions, stack, outcomes);
 
         /* The GPUs are the same under every stack. */
         if (!examination->devices)
@@ -156,13 +280,13 @@ enum status doctor_examine(struct arena *arena, const struct settings *settings,
     return STATUS_OK;
 }
 
-static void add_stack(struct table *rows, const struct stack *stack, const struct fitness *fitness)
+static void add_stack(struct table *rows, const struct stack *stack, struct fitness fitness)
 {
     const char *reason = "";
     struct text usable = text_new(rows->arena);
 
     for (int mode = 0; mode < MODE_COUNT; mode++) {
-        const struct outcome *obstacle = preflight_obstacle(fitness, mode);
+        const struct outcome *obstacle = preflight_obstacle(&fitness, mode);
 
         if (obstacle)
             reason = obstacle->message;
@@ -173,13 +297,13 @@ static void add_stack(struct table *rows, const struct stack *stack, const struc
     table_add_row(rows);
     cell_set(rows, COL(stack), stack->name);
     for (int library = 0; library < STACK_LIBRARIES; library++)
-        cell_set(rows, known_libraries[library].column, outcome_metadata(&fitness->of[library], COL(version)));
+        cell_set(rows, known_libraries[library].column, outcome_metadata(&fitness.of[library], COL(version)));
     cell_set(rows, COL(modes), usable.bytes);
     cell_set(rows, COL(stack_folders), stack->origin);
     cell_set(rows, COL(stack_borrows), stack->borrowed);
     for (int library = 0; library < STACK_LIBRARIES; library++)
         TABLE_SET(rows, text_format(rows->arena, "%s_path", known_libraries[library].name), "%s",
-                  outcome_metadata(&fitness->of[library], COL(path)));
+                  outcome_metadata(&fitness.of[library], COL(path)));
     cell_set(rows, COL(reason), reason);
 }
 
@@ -194,10 +318,7 @@ enum status doctor_list_stacks(struct arena *arena, const struct settings *setti
     struct outcome devices = preflight_probe(arena, settings, &system, CHECK_DEVICES, 0);
     int capability = preflight_capability(&devices);
     *inventory = (struct inventory){table_new(arena, ""), capability != 0};
-    for (int i = 0; i < stacks.count; i++) {
-        struct fitness fitness = preflight_fitness(arena, settings, &stacks.items[i], MODE_CUDNN, capability);
-
-        add_stack(inventory->stacks, &stacks.items[i], &fitness);
-    }
+    FOR_EACH (stack, stacks)
+        add_stack(inventory->stacks, stack, preflight_fitness(arena, settings, stack, MODE_CUDNN, capability));
     return STATUS_OK;
 }

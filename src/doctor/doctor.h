@@ -5,7 +5,7 @@
 
 struct examination {
     struct table *checks;   /* stack, link (the check's name), status (ok, warning, failed or skipped), detail, fix */
-    struct table *versions; /* see versions.h */
+    struct table *versions; /* stack, of (driver, nvcc, headers or libraries), cuda_version, path, note */
     struct table *devices;  /* a row for each GPU */
     int stack_count;
     bool can_train[MODE_COUNT]; /* on every stack */

@@ -1,4 +1,3 @@
 sources += files(
   'doctor.c',
-  'versions.c',
 )

@@ -1,9 +1,10 @@
-/* What run, report, history and profile print, each in a file of its name. */
+/* What the commands print, but for a comparison. The first views each have a file of their name. */
 #pragma once
 
 #include "analysis/timeline.h"
+#include "doctor/doctor.h"
 #include "render/formats.h"
-#include "run/settings.h"
+#include "run/verification.h"
 
 /* Of a run: a table of times, whether it will do as a baseline, and its stacks against each other. */
 void summary_print(struct arena *arena, const struct settings *settings, const struct run *run);
@@ -23,3 +24,11 @@ enum status history_print(struct arena *arena, const struct settings *settings, 
 
 /* Where the time of a step goes. A program gets a row for each call and algorithm, with its median. */
 void profile_print(struct arena *arena, const struct run *run, enum format format);
+
+/* inspection.c */
+void report_doctor(struct document *document, const struct examination *examination);
+json_t *report_doctor_json(const struct examination *examination);
+
+/* `program` is this program as the user calls it. */
+void report_stacks(struct document *document, const struct inventory *inventory, const char *program);
+void report_verify(struct document *document, const struct verification *verification);

@@ -8,7 +8,6 @@
 #include "model/safetensors.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "run/min_accuracy.h"
 
 static enum status parse_modes(struct arena *arena, const char *list, bool wanted[MODE_COUNT], bool *by_name)
 {
@@ -194,7 +193,7 @@ enum status experiment_make_job(const struct experiment *experiment, const struc
 
     if (settings->init)
         return safetensors_read(settings->init, &job->net, job->parameters);
-    job->min_accuracy = min_accuracy_of(job);
+    job->min_accuracy = job_min_accuracy(job);
     random_parameters(&random, &job->net, 0, job->parameters);
     return STATUS_OK;
 }

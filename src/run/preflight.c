@@ -1,11 +1,20 @@
 #include "run/preflight.h"
 
-#include "base/numbers.h"
-
 struct outcome preflight_probe(struct arena *arena, const struct settings *settings, const struct stack *stack,
                                enum check check, int capability)
 {
-    return supervisor_probe(arena, (struct probe){check, capability}, settings->device, stack, settings->timeout_s);
+    struct shared_memory memory = {0};
+    enum status status = shared_memory_create(&memory, sizeof(struct job));
+
+    if (status != STATUS_OK)
+        return outcome_new(arena, status);
+    *(struct job *)memory.bytes =
+        (struct job){JOB_PROBE, .check = check, .capability = capability, .options.device = settings->device};
+
+    struct outcome outcome =
+        supervisor_run(arena, &memory, stack, text_format(arena, "testing %s", stack->name), settings->timeout_s);
+    shared_memory_free(&memory);
+    return outcome;
 }
 
 int preflight_capability(const struct outcome *devices)
@@ -61,8 +70,7 @@ static void turn_graphs_off(struct configuration *configurations, int count, con
 {
     bool changed = false;
 
-    for (struct configuration *configuration = configurations; configuration < configurations + count;
-         configuration++) {
+    FOR_EACH_OF (configuration, configurations, count) {
         if (configuration->mode != without->mode)
             continue;
         changed |= configuration->graphs && configuration != without && !configuration->refusal;
@@ -79,8 +87,7 @@ void preflight_apply(struct arena *arena, const struct settings *settings, struc
     struct stack system = stack_of_system();
     struct outcome devices = {0};
 
-    for (struct configuration *configuration = configurations; configuration < configurations + count;
-         configuration++) {
+    FOR_EACH_OF (configuration, configurations, count) {
         if (!mode_is_on_gpu(configuration->mode))
             continue;
         if (!devices.message)

@@ -1,9 +1,20 @@
 #include "run/run.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "engines/cpu/blas.h"
 #include "model/safetensors.h"
+#include "os/files.h"
+#include "os/host.h"
 #include "os/process.h"
-#include "run/rows.h"
+#include "version.h"
+
+/* Variables that change how the libraries behave. Those that are set go into each row. */
+static const char *const TELLING_VARIABLES[] = {
+    "CUDA_VISIBLE_DEVICES", "CUDA_MODULE_LOADING", "CUDA_CACHE_DISABLE", "CUDA_FORCE_PTX_JIT", "CUDA_LAUNCH_BLOCKING",
+    "NVIDIA_TF32_OVERRIDE", "OPENBLAS_CORETYPE",   "OMP_WAIT_POLICY",    "OMP_PROC_BIND",
+};
 
 struct runner {
     struct arena *arena;
@@ -14,6 +25,121 @@ struct runner {
     enum status worst;
     enum status saving; /* how the last save went; each one makes up for those before it */
 };
+
+/* The columns that tie the rows of the other files to a process in timings.csv. */
+static struct table *identify(struct arena *arena, const struct job *job, const struct configuration *configuration,
+                              int repeat)
+{
+    struct table *row = table_new(arena, "");
+
+    table_add_row(row);
+    cell_set(row, COL(mode), known_modes[configuration->mode].name);
+    cell_set(row, COL(stack), configuration->stack.name);
+    cell_set(row, COL(net), job->net.name);
+    CELL_SET(row, batch, "%d", job->options.batch);
+    CELL_SET(row, repeat, "%d", repeat);
+    return row;
+}
+
+static void describe_workload(struct table *row, const struct job *job, const struct settings *settings)
+{
+    CELL_SET(row, net_hash, "%.*s", DIGEST_SHORT_DIGITS, job->net.hash.hex);
+    cell_set(row, COL(dataset), job->dataset.name);
+    CELL_SET(row, dataset_hash, "%.*s", DIGEST_SHORT_DIGITS, job->dataset.hash.hex);
+    cell_set(row, COL(optimizer), optimizer_names[job->options.optimizer.kind]);
+    CELL_SET(row, lr, "%.15g", job->options.optimizer.rate);
+    CELL_SET(row, seed, "%d", settings->seed);
+    CELL_SET(row, device, "%d", settings->device);
+    cell_set(row, COL(shuffle), job->shuffle ? "yes" : "no");
+    CELL_SET(row, epochs, "%d", job->epochs);
+    if (job->steps)
+        CELL_SET(row, step_limit, "%d", job->steps);
+    if (settings->data)
+        cell_set(row, COL(data_folder), path_resolve(row->arena, settings->data));
+}
+
+static void describe_software(struct table *row, const struct configuration *configuration)
+{
+    struct text environment = text_new(row->arena);
+
+    for (int i = 0; i < COUNT_OF(TELLING_VARIABLES); i++) {
+        if (host_variable(TELLING_VARIABLES[i]))
+            text_add_item(&environment, " ", "%s=%s", TELLING_VARIABLES[i], host_variable(TELLING_VARIABLES[i]));
+    }
+    cell_set(row, COL(environment), environment.bytes);
+    cell_set(row, COL(stack_folders), configuration->stack.origin);
+    cell_set(row, COL(stack_borrows), configuration->stack.borrowed);
+    cell_set(row, COL(bench_version), BENCH_VERSION);
+    CELL_SET(row, engine_revision, "%d", engine_for_mode(configuration->mode)->revision);
+}
+
+/* The GPU is sampled under the warm-up's load, and again as each epoch ends. Bad news from either counts. */
+static void merge_epoch(struct table *timings, const struct table *process, const struct table *epochs, int epoch)
+{
+    const char *throttle = cell_get(process, 0, COL(throttle));
+    double others = cell_number(process, 0, COL(other_compute_processes));
+
+    table_merge_row(timings, epochs, epoch);
+    if (strstr(throttle, "thermal") || strstr(throttle, "hardware") ||
+        text_equal(cell_get(epochs, epoch, COL(throttle)), "none"))
+        cell_set(timings, COL(throttle), *throttle ? throttle : "none");
+    if (others > 0)
+        CELL_SET(timings, other_compute_processes, "%.0f", others);
+}
+
+static void add_timings(struct run *run, const struct table *process, const struct outcome *outcome)
+{
+    struct table *timings = run->files[RUN_TIMINGS];
+    const struct table *epochs = outcome->reports[MESSAGE_EPOCHS];
+
+    for (int epoch = 0; epoch < epochs->row_count; epoch++) {
+        run_add_timing(run);
+        table_merge_row(timings, process, 0);
+        merge_epoch(timings, process, epochs, epoch);
+    }
+
+    /* A wrong epoch has its row already. Any other bad end gets one, for the epoch that it cost. */
+    if (outcome->status == STATUS_OK || (outcome->status == STATUS_REGRESSION && epochs->row_count))
+        return;
+    run_add_timing(run);
+    table_merge_row(timings, process, 0);
+    CELL_SET(timings, epoch, "%d", epochs->row_count + 1);
+    cell_set(timings, COL(status), outcome->status == STATUS_REGRESSION ? "wrong" : "failed");
+    cell_set(timings, COL(reason), outcome->message);
+}
+
+static void add_all(struct table *file, const struct table *identity, const struct table *rows)
+{
+    for (int row = 0; row < rows->row_count; row++) {
+        table_add_row(file);
+        table_merge_row(file, identity, 0);
+        table_merge_row(file, rows, row);
+    }
+}
+
+static void add_rows(struct run *run, const struct experiment *experiment, const struct job *job,
+                     const struct configuration *configuration, int repeat, const struct outcome *outcome)
+{
+    const struct table *metadata = outcome->reports[MESSAGE_METADATA];
+    struct table *libraries = outcome->reports[MESSAGE_LIBRARIES];
+    struct table *identity = identify(metadata->arena, job, configuration, repeat);
+    struct table *process = identify(metadata->arena, job, configuration, repeat);
+
+    describe_workload(process, job, experiment->settings);
+    describe_software(process, configuration);
+    table_merge_row(process, metadata, 0);
+    CELL_SET(process, setup_data_s, "%.6f", experiment->data_s);
+    if (!isnan(cell_number(metadata, 0, COL(setup_s))))
+        CELL_SET(process, setup_s, "%.6f", experiment->data_s + cell_number(metadata, 0, COL(setup_s)));
+
+    for (int row = 0; row < libraries->row_count; row++)
+        table_put(libraries, row, "version", libraries_version(cell_get(libraries, row, COL(path)), metadata));
+
+    add_timings(run, process, outcome);
+    add_all(run->files[RUN_LOSS], identity, outcome->reports[MESSAGE_LOSSES]);
+    add_all(run->files[RUN_CALLS], identity, outcome->reports[MESSAGE_CALLS]);
+    add_all(run->files[RUN_LIBRARIES], identity, libraries);
+}
 
 static void complain(struct runner *runner, enum status status, const char *title, const char *message)
 {
@@ -93,7 +219,7 @@ static void run_worker(struct runner *runner, const struct shared_memory *job, i
         /* An interrupt is no failure of the worker's. Its finished epochs count, and nothing else. */
         if (interrupted)
             outcome.status = STATUS_OK;
-        rows_add(runner->run, experiment, job->bytes, configuration, repeat, &outcome);
+        add_rows(runner->run, experiment, job->bytes, configuration, repeat, &outcome);
         save(runner);
     }
     arena_free(&arena);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
@@ -51,10 +50,9 @@ static enum status explain_mismatch(enum library_id id)
                       "%s", fix);
 }
 
-enum status diagnosis_check_module(const char **version)
+enum status diagnosis_check_module(void)
 {
-    *version = host_is_wsl(&scratch) ? "provided by Windows, under WSL" : nvml_module_version(&scratch);
-    if (**version)
+    if (host_is_wsl(&scratch) || *nvml_module_version(&scratch))
         return STATUS_OK;
     return status_fix(CANNOT("NVIDIA's kernel module is not loaded"),
                       "if the driver is installed, run `sudo modprobe nvidia`; if not, install it");
@@ -78,7 +76,6 @@ static enum status explain_absence(void)
 static enum status explain_no_device(void)
 {
     const char *visible = host_variable_or_empty("CUDA_VISIBLE_DEVICES");
-    const char *module;
     unsigned count = 0;
 
     if (nvml_load() == STATUS_OK && nvml.nvmlDeviceGetCount_v2(&count) != 0)
@@ -87,7 +84,7 @@ static enum status explain_no_device(void)
         return status_fix(CANNOT("CUDA sees no GPU with CUDA_VISIBLE_DEVICES='%s'; NVML sees %u", visible, count),
                           "unset CUDA_VISIBLE_DEVICES");
 
-    TRY(diagnosis_check_module(&module));
+    TRY(diagnosis_check_module());
     return status_fix(
         CANNOT("the driver is loaded, but CUDA sees no GPU; NVML sees %u", count),
         "in a container add `--gpus all`, under Slurm `--gres=gpu:1`; otherwise see `sudo dmesg | grep NVRM`");
@@ -206,15 +203,15 @@ enum status diagnosis_explain_module(unsigned result, const char *target)
 }
 
 /* A newer minor version than the driver's is no fault. */
-enum status diagnosis_check_driver_age(const char *library, struct api_version cuda)
+enum status diagnosis_check_driver_age(void)
 {
     static const int least_driver[] = {[9] = 396, [10] = 440, [11] = 450, [12] = 525, [13] = 580};
+    struct api_version cuda = nvrtc.version;
 
     if (cuda.major <= driver.ceiling.major || cuda.major >= COUNT_OF(least_driver))
         return STATUS_OK;
-    return status_fix(CANNOT("%s %d.%d needs driver %d or newer, and this driver stops at CUDA %d.%d", library,
-                             cuda.major, cuda.minor, least_driver[cuda.major], driver.ceiling.major,
-                             driver.ceiling.minor),
+    return status_fix(CANNOT("CUDA %d.%d needs driver %d or newer, and this driver stops at CUDA %d.%d", cuda.major,
+                             cuda.minor, least_driver[cuda.major], driver.ceiling.major, driver.ceiling.minor),
                       "upgrade the driver, or give --stack a CUDA %d", driver.ceiling.major);
 }
 
@@ -267,7 +264,7 @@ enum status diagnosis_check_libraries(int capability)
     if (!capability)
         return STATUS_OK;
 
-    TRY(diagnosis_check_driver_age("CUDA", nvrtc.version));
+    TRY(diagnosis_check_driver_age());
     return check_generation(capability);
 }
 
@@ -279,12 +276,10 @@ enum status diagnosis_check_parts(enum library_id library)
     const char *main_file = libraries_path(&scratch, library);
     const char *folder = path_folder(&scratch, main_file);
 
-    for (int i = 0; i < paths.count; i++) {
-        const char *part = paths.items[i];
-
-        if (text_starts_with(path_name(part), libraries_files(library)->part_prefix) &&
-            !text_equal(path_folder(&scratch, part), folder))
-            return status_fix(CANNOT("%s is mixed from two installs: %s has loaded %s", title, main_file, part),
+    FOR_EACH (part, paths) {
+        if (text_starts_with(path_name(*part), libraries_files(library)->part_prefix) &&
+            !text_equal(path_folder(&scratch, *part), folder))
+            return status_fix(CANNOT("%s is mixed from two installs: %s has loaded %s", title, main_file, *part),
                               "keep one complete copy of %s in %s", title, folder);
     }
     return STATUS_OK;
@@ -339,23 +334,20 @@ enum status diagnosis_explain_abort(enum status status, const char *output)
 {
     const char *unversioned = libraries_files(LIBRARY_DRIVER)->prefix;
     const char *part = named_file(output, libraries_files(LIBRARY_CUDNN)->part_prefix);
-    const char *blas = named_file(output, libraries_files(LIBRARY_CUBLAS)->part_prefix);
+    const char *blas = named_file(output, text_format(&scratch, "lib%s", known_libraries[LIBRARY_CUBLAS].name));
+    const char *lead = text_format(&scratch, "%s It seems that cuDNN", status_cause());
 
-    if (!blas)
-        blas = named_file(output, libraries_files(LIBRARY_CUBLAS)->prefix);
     if (strstr(output, text_format(&scratch, "%s:", unversioned)))
         return status_fix(
-            FAIL(status, "%s It seems that cuDNN wants %s without a version", status_cause(), unversioned),
+            FAIL(status, "%s wants %s without a version", lead, unversioned),
             "under WSL, add /usr/lib/wsl/lib to LD_LIBRARY_PATH; elsewhere, install the driver's development link");
     if (blas)
-        return status_fix(
-            FAIL(status, "%s It seems that cuDNN needs %s, so it was built for another CUDA", status_cause(), blas),
-            "install the cuDNN for your CUDA's major version");
+        return status_fix(FAIL(status, "%s needs %s, so it was built for another CUDA", lead, blas),
+                          "install the cuDNN for your CUDA's major version");
     if (part && strstr(output, "undefined symbol"))
-        return status_fix(FAIL(status, "%s It seems that cuDNN is mixed from two installs", status_cause()),
-                          "keep one complete copy of cuDNN");
+        return status_fix(FAIL(status, "%s is mixed from two installs", lead), "keep one complete copy of cuDNN");
     if (part)
-        return status_fix(FAIL(status, "%s It seems that cuDNN cannot load its part %s", status_cause(), part),
+        return status_fix(FAIL(status, "%s cannot load its part %s", lead, part),
                           "install all of cuDNN in one folder, and give that to --stack");
     return status;
 }

@@ -9,7 +9,7 @@
 enum status diagnosis_load_driver(void);
 enum status diagnosis_start_driver(void);
 enum status diagnosis_start_nvml(void);
-enum status diagnosis_check_module(const char **version);
+enum status diagnosis_check_module(void);
 
 /* Loads and starts the driver, too. */
 enum status diagnosis_find_device(int ordinal, int *device);
@@ -18,7 +18,8 @@ enum status diagnosis_find_device(int ordinal, int *device);
 enum status diagnosis_explain_context(unsigned result, const char *gpu_uuid);
 enum status diagnosis_explain_module(unsigned result, const char *target);
 
-enum status diagnosis_check_driver_age(const char *library, struct api_version cuda);
+/* Whether the loaded driver is new enough for the loaded NVRTC. */
+enum status diagnosis_check_driver_age(void);
 
 /* Whether the loaded NVRTC, cuBLAS and cuDNN fit each other, and a GPU of this compute capability, unless it is 0. */
 enum status diagnosis_check_libraries(int capability);

@@ -1,6 +1,5 @@
 #include "stack/libraries.h"
 
-#include "os/files.h"
 #include "os/library.h"
 
 /* clang-format off */

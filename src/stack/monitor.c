@@ -1,6 +1,5 @@
 #include "stack/monitor.h"
 
-#include "base/numbers.h"
 #include "os/process.h"
 #include "stack/api/nvml.h"
 

@@ -5,7 +5,6 @@
 #include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "os/library.h"
 #include "stack/libraries.h"
 
 /* A plain folder; a toolkit, conda or an archive; Debian's multiarch; wheels, in an environment or as a target. */
@@ -117,9 +116,9 @@ static enum status resolve(struct arena *arena, const char *name, struct strings
 
 static const struct stack *find_named(const struct stacks *stacks, const char *name)
 {
-    for (int i = 0; i < stacks->count; i++) {
-        if (text_equal(stacks->items[i].name, name))
-            return &stacks->items[i];
+    FOR_EACH (stack, *stacks) {
+        if (text_equal(stack->name, name))
+            return stack;
     }
     return NULL;
 }
@@ -149,7 +148,7 @@ static void discover_at(struct arena *arena, const char *pattern, struct stacks 
         if (is_new && find_named(stacks, name))
             stack.name = stack.origin;
         if (is_new)
-            *ARENA_PUSH(arena, stacks->items, stacks->count) = stack;
+            LIST_ADD(arena, *stacks) = stack;
     }
 }
 
@@ -158,7 +157,7 @@ void stack_discover(struct arena *arena, struct stacks *stacks)
     const char *own = path_for_user(arena, "XDG_DATA_HOME", ".local/share");
 
     if (!find_named(stacks, "system"))
-        *ARENA_PUSH(arena, stacks->items, stacks->count) = stack_of_system();
+        LIST_ADD(arena, *stacks) = stack_of_system();
     if (own)
         discover_at(arena, text_format(arena, "%s/stacks/*", path_as_pattern(arena, own)), stacks);
     for (int i = 0; i < COUNT_OF(USUAL_PLACES); i++)
@@ -206,17 +205,7 @@ enum status stack_parse_all(struct arena *arena, struct strings values, struct s
         if (find_named(stacks, stack.name))
             return FAIL(STATUS_BAD_INPUT, "two stacks are called %s; name them, as in --stack old=DIR --stack new=DIR",
                         stack.name);
-        *ARENA_PUSH(arena, stacks->items, stacks->count) = stack;
+        LIST_ADD(arena, *stacks) = stack;
     }
     return STATUS_OK;
-}
-
-/* The libraries open their own parts by name, so nothing short of the loader's path selects a stack. */
-struct strings stack_environment(struct arena *arena, const struct stack *stack)
-{
-    struct strings environment = {0};
-
-    if (stack->folders.count)
-        strings_add(arena, &environment, library_path_setting(arena, stack->folders));
-    return environment;
 }

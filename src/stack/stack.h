@@ -10,10 +10,7 @@ struct stack {
     const char *borrowed;   /* which of "nvrtc cublas cudnn" it lacks, and takes from the system */
 };
 
-struct stacks {
-    struct stack *items;
-    int count;
-};
+struct stacks LIST_OF(struct stack);
 
 struct stack stack_of_system(void);
 
@@ -22,6 +19,3 @@ enum status stack_parse_all(struct arena *arena, struct strings values, struct s
 
 /* Adds the system's stack and the installs in the usual places, unless they are among `stacks`. */
 void stack_discover(struct arena *arena, struct stacks *stacks);
-
-/* What a process needs in its environment to use the stack. */
-struct strings stack_environment(struct arena *arena, const struct stack *stack);

@@ -1,5 +1,5 @@
-/* A row is its message type as one letter, pairs of column and value, and an empty word. */
-#include "worker/channel.h"
+/* A row is its message type as one letter, pairs of column and value, and an empty word. Words end in NUL. */
+#include "worker/job.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* What a parent asks of a worker process. It lies in shared memory, and both sides are the same program. */
+/* What a parent asks of a worker, in shared memory, and how the worker answers. Both sides are the same program. */
 #pragma once
 
 #include "engines/engine.h"
@@ -21,22 +21,17 @@ enum check {
     CHECK_COUNT,
 };
 
-/* Runs one check. Each gets a process of its own, since a broken library may abort or hang. */
-struct probe {
-    enum check check;
-    int capability; /* of the GPU that a library must fit; 0 if there is none */
-};
-
 enum job_kind {
     JOB_MEASURE, /* verify, warm up, train and time */
     JOB_VERIFY,  /* verify, and report every tensor */
-    JOB_PROBE,   /* run one check; needs no data or net */
+    JOB_PROBE,   /* run one check, in a process of its own since a broken library may abort or hang */
 };
 
 struct job {
     enum job_kind kind;
     enum mode mode;
-    struct probe probe;
+    enum check check;
+    int capability; /* of the GPU that a checked library must fit; 0 if there is none */
     struct engine_options options;
     struct dataset dataset;
     struct net net;
@@ -63,5 +58,26 @@ static inline int job_epoch_images(const struct job *job, int epoch)
     return epoch > job->epochs || allowed < 0 ? 0 : (int)(allowed < images ? allowed : images);
 }
 
+/* Below this it has surely gone wrong. 0 but for a shipped net on a known data set, with the default settings. */
+double job_min_accuracy(const struct job *job);
+
 /* The worker's whole life. `handle` is that of the job's memory. */
 enum status worker_main(int handle);
+
+/* A worker reports rows for a few tables, over a pipe: see channel.c. */
+enum message_type {
+    MESSAGE_METADATA,  /* about the process; a later row adds to an earlier one */
+    MESSAGE_EPOCHS,    /* a row per epoch */
+    MESSAGE_LOSSES,    /* a row per step */
+    MESSAGE_CALLS,     /* a row per kernel, library call or algorithm */
+    MESSAGE_LIBRARIES, /* a row per file that was loaded */
+    MESSAGE_TENSORS,   /* a row per comparison with the reference */
+    MESSAGE_DEVICES,   /* a row per GPU, from a probe */
+    MESSAGE_END,       /* the worker's status, cause and fix */
+    MESSAGE_TYPES,
+};
+
+enum status channel_send(enum message_type type, const struct table *rows);
+
+/* Adds the rows in `bytes` to their tables. A row that was cut off by the worker's death is dropped. */
+void channel_receive(const char *bytes, size_t length, struct table *const tables[MESSAGE_TYPES]);

@@ -4,13 +4,13 @@
 #include "engines/cpu/blas.h"
 #include "engines/gpu/compiler.h"
 #include "model/random.h"
+#include "os/host.h"
 #include "os/process.h"
 #include "stack/api/cublas.h"
 #include "stack/api/cudnn.h"
 #include "stack/api/nvml.h"
 #include "stack/api/nvrtc.h"
 #include "stack/diagnosis.h"
-#include "worker/channel.h"
 #include "worker/session.h"
 #include "worker/verify.h"
 
@@ -24,19 +24,16 @@ static const char TINY_NET[] = "conv1 conv filters=4 size=3 activation=tanh\n"
 
 static const double GNUPLOT_TIMEOUT_S = 20;
 
-static enum status probe_module(struct session *session)
+static enum status probe_module(struct session *session, struct table *metadata)
 {
-    const char *version;
-
-    TRY(diagnosis_check_module(&version));
-    cell_set(session->setup.metadata, COL(detail), version);
+    TRY(diagnosis_check_module());
+    cell_set(metadata, COL(detail),
+             host_is_wsl(session->arena) ? "provided by Windows, under WSL" : nvml_module_version(session->arena));
     return STATUS_OK;
 }
 
-static enum status probe_driver(struct session *session)
+static enum status probe_driver(struct session *session, struct table *metadata)
 {
-    struct table *metadata = session->setup.metadata;
-
     TRY(diagnosis_load_driver());
     if (driver.ceiling.major)
         CELL_SET(metadata, driver_ceiling, "%d.%d", driver.ceiling.major, driver.ceiling.minor);
@@ -49,7 +46,7 @@ static enum status probe_driver(struct session *session)
     return STATUS_OK;
 }
 
-static enum status probe_nvml(struct session *session)
+static enum status probe_nvml(struct session *session, struct table *metadata)
 {
     unsigned count;
 
@@ -58,20 +55,19 @@ static enum status probe_nvml(struct session *session)
     unsigned result = nvml.nvmlDeviceGetCount_v2(&count);
     if (result)
         return FAIL(STATUS_FAILED, "NVML cannot count the GPUs: %s", nvml.nvmlErrorString(result));
-    CELL_SET(session->setup.metadata, detail, "driver %s, with %u GPU%s", nvml_driver_version(session->arena), count,
+    CELL_SET(metadata, detail, "driver %s, with %u GPU%s", nvml_driver_version(session->arena), count,
              count == 1 ? "" : "s");
     return STATUS_OK;
 }
 
 /* Sent at once, so that it is known even if the library then ends the process. */
-static enum status report_library(struct session *session, enum library_id library, const char *version)
+static enum status report_library(struct table *metadata, enum library_id library, const char *version)
 {
-    struct table *metadata = session->setup.metadata;
-    const char *path = libraries_path(session->arena, library);
+    const char *path = libraries_path(metadata->arena, library);
     const char *in_name = library_version_in_name(path);
 
     /* The file's name often has a digit more than the library tells. */
-    bool name_is_fuller = text_starts_with(in_name, text_format(session->arena, "%s.", version));
+    bool name_is_fuller = text_starts_with(in_name, text_format(metadata->arena, "%s.", version));
     cell_set(metadata, known_libraries[library].column, version);
     cell_set(metadata, COL(version), name_is_fuller ? in_name : version);
     cell_set(metadata, COL(path), path);
@@ -92,17 +88,17 @@ static enum status compile_a_kernel(void)
     return status;
 }
 
-static enum status probe_nvrtc(struct session *session)
+static enum status probe_nvrtc(struct session *session, struct table *metadata)
 {
-    int capability = session->job->probe.capability;
+    int capability = session->job->capability;
     struct compiler_target target;
 
     TRY(nvrtc_load());
-    TRY(report_library(session, LIBRARY_NVRTC,
+    TRY(report_library(metadata, LIBRARY_NVRTC,
                        text_format(session->arena, "%d.%d", nvrtc.version.major, nvrtc.version.minor)));
     if (capability) {
         TRY(diagnosis_load_driver());
-        TRY(diagnosis_check_driver_age("CUDA", nvrtc.version));
+        TRY(diagnosis_check_driver_age());
         TRY(compiler_choose_target(capability, &target));
     }
     return compile_a_kernel();
@@ -113,21 +109,20 @@ static const char *format_version(struct arena *arena, struct api_version versio
     return text_format(arena, "%d.%d.%d", version.major, version.minor, version.patch);
 }
 
-static enum status probe_cublas(struct session *session)
+static enum status probe_cublas(struct session *session, struct table *metadata)
 {
     TRY(cublas_load());
-    TRY(report_library(session, LIBRARY_CUBLAS, format_version(session->arena, cublas.version)));
+    TRY(report_library(metadata, LIBRARY_CUBLAS, format_version(session->arena, cublas.version)));
     return nvrtc_load() == STATUS_OK ? diagnosis_check_cublas() : STATUS_OK;
 }
 
-static enum status probe_cudnn(struct session *session)
+static enum status probe_cudnn(struct session *session, struct table *metadata)
 {
-    struct table *metadata = session->setup.metadata;
-    int capability = session->job->probe.capability;
+    int capability = session->job->capability;
 
     TRY(cudnn_load());
     CELL_SET(metadata, built_for, "%d.%d", cudnn.built_for.major, cudnn.built_for.minor);
-    TRY(report_library(session, LIBRARY_CUDNN, format_version(session->arena, cudnn.version)));
+    TRY(report_library(metadata, LIBRARY_CUDNN, format_version(session->arena, cudnn.version)));
     CELL_SET(metadata, detail, "%s, built for CUDA %s", cell_get(metadata, 0, COL(detail)),
              cell_get(metadata, 0, COL(built_for)));
     TRY(diagnosis_check_cudnn_parts());
@@ -182,10 +177,8 @@ static enum status take_step(struct session *session, enum mode mode)
     return verify_engine(session->engine, session->state, &session->setup, table_new(session->arena, ""));
 }
 
-static enum status probe_kernel(struct session *session)
+static enum status probe_kernel(struct session *session, struct table *metadata)
 {
-    struct table *metadata = session->setup.metadata;
-
     TRY(take_step(session, MODE_CUDA));
     CELL_SET(metadata, detail, "a training step as %s is right; an empty kernel takes %.2f us %s",
              cell_get(metadata, 0, COL(kernel_target)), cell_number(metadata, 0, COL(launch_us)),
@@ -193,20 +186,16 @@ static enum status probe_kernel(struct session *session)
     return STATUS_OK;
 }
 
-static enum status probe_convolution(struct session *session)
+static enum status probe_convolution(struct session *session, struct table *metadata)
 {
-    struct table *metadata = session->setup.metadata;
-
     TRY(take_step(session, MODE_CUDNN));
     CELL_SET(metadata, detail, "forward and backward are right, to %s of float64",
              cell_get(metadata, 0, COL(check_error)));
     return STATUS_OK;
 }
 
-static enum status probe_openblas(struct session *session)
+static enum status probe_openblas(struct session *session, struct table *metadata)
 {
-    struct table *metadata = session->setup.metadata;
-
     TRY(take_step(session, MODE_CPU));
 
     const char *core = cell_get(metadata, 0, COL(openblas_core));
@@ -217,7 +206,7 @@ static enum status probe_openblas(struct session *session)
     return STATUS_OK;
 }
 
-static enum status probe_gnuplot(struct session *session)
+static enum status probe_gnuplot(struct session *session, struct table *metadata)
 {
     const char *const arguments[] = {"gnuplot", "--default-settings", "-e",
                                      "print sprintf('%.1f.%s', GPVAL_VERSION, GPVAL_PATCHLEVEL), GPVAL_TERMINALS",
@@ -229,19 +218,19 @@ static enum status probe_gnuplot(struct session *session)
     struct strings words = text_split(session->arena, gnuplot.output.bytes, " \n");
     if (!strings_contain(words, "svg"))
         return FAIL(STATUS_UNAVAILABLE, "this gnuplot has no svg terminal");
-    CELL_SET(session->setup.metadata, detail, "%s, for %s", words.items[0],
+    CELL_SET(metadata, detail, "%s, for %s", words.items[0],
              strings_contain(words, "pngcairo") ? "SVG and PNG" : "SVG only: it has no pngcairo terminal");
     return STATUS_OK;
 }
 
 enum status probe_run(struct session *session)
 {
-    static enum status (*const probes[CHECK_COUNT])(struct session *) = {
+    static enum status (*const probes[CHECK_COUNT])(struct session *, struct table *) = {
         [CHECK_MODULE] = probe_module,     [CHECK_DRIVER] = probe_driver,   [CHECK_NVML] = probe_nvml,
         [CHECK_DEVICES] = probe_devices,   [CHECK_NVRTC] = probe_nvrtc,     [CHECK_KERNEL] = probe_kernel,
         [CHECK_CUBLAS] = probe_cublas,     [CHECK_CUDNN] = probe_cudnn,     [CHECK_CONVOLUTION] = probe_convolution,
         [CHECK_OPENBLAS] = probe_openblas, [CHECK_GNUPLOT] = probe_gnuplot,
     };
 
-    return probes[session->job->probe.check](session);
+    return probes[session->job->check](session, session->setup.metadata);
 }

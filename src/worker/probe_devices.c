@@ -4,7 +4,6 @@
 #include "os/host.h"
 #include "stack/api/attributes.h"
 #include "stack/diagnosis.h"
-#include "worker/channel.h"
 #include "worker/session.h"
 
 /* Within the GPU, a copy must be several times the size of L2. */
@@ -139,10 +138,9 @@ static enum status measure_memory(struct gpu *gpu, struct table *metadata)
     return status;
 }
 
-enum status probe_devices(struct session *session)
+enum status probe_devices(struct session *session, struct table *metadata)
 {
     const char *visible = host_variable("CUDA_VISIBLE_DEVICES");
-    struct table *metadata = session->setup.metadata;
     struct gpu gpu = {0};
     int count;
 

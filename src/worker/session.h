@@ -19,4 +19,4 @@ enum status measure(struct session *session);
 enum status probe_run(struct session *session);
 
 /* Also reports a row for each GPU. */
-enum status probe_devices(struct session *session);
+enum status probe_devices(struct session *session, struct table *metadata);

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "base/numbers.h"
 #include "os/host.h"
+#include "os/library.h"
 #include "os/process.h"
 #include "stack/diagnosis.h"
 
@@ -96,9 +96,12 @@ struct outcome supervisor_run(struct arena *arena, const struct shared_memory *j
 {
     const char *const arguments[] = {process_own_program(), WORKER_COMMAND, text_format(arena, "%d", job->handle),
                                      NULL};
-    struct process_launch launch = {.arguments = arguments, .environment = stack_environment(arena, stack)};
+    struct process_launch launch = {.arguments = arguments};
     struct process worker;
 
+    /* The libraries open their own parts by name, so nothing short of the loader's path selects a stack. */
+    if (stack->folders.count)
+        strings_add(arena, &launch.environment, library_path_setting(arena, stack->folders));
     ((struct job *)job->bytes)->epoch = 0;
     struct outcome outcome = outcome_new(arena, process_start(arena, &launch, &worker));
     if (outcome.status != STATUS_OK)
@@ -112,24 +115,5 @@ struct outcome supervisor_run(struct arena *arena, const struct shared_memory *j
                                "the worker hung: it gave no sign of life for %g s, and was killed; "
                                "if it is only slow, raise --timeout",
                                timeout_s));
-    return outcome;
-}
-
-struct outcome supervisor_probe(struct arena *arena, struct probe probe, int device, const struct stack *stack,
-                                double timeout_s)
-{
-    struct shared_memory memory = {0};
-    enum status status = shared_memory_create(&memory, sizeof(struct job));
-    struct job *job = memory.bytes;
-
-    if (status != STATUS_OK)
-        return outcome_new(arena, status);
-    job->kind = JOB_PROBE;
-    job->probe = probe;
-    job->options.device = device;
-
-    struct outcome outcome =
-        supervisor_run(arena, &memory, stack, text_format(arena, "testing %s", stack->name), timeout_s);
-    shared_memory_free(&memory);
     return outcome;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "stack/stack.h"
-#include "worker/channel.h"
 #include "worker/job.h"
 
 struct outcome {
@@ -22,7 +21,3 @@ const char *outcome_metadata(const struct outcome *outcome, const struct column 
 /* `title` heads the progress bar. A worker that gives no sign of life for `timeout_s` is killed. */
 struct outcome supervisor_run(struct arena *arena, const struct shared_memory *job, const struct stack *stack,
                               const char *title, double timeout_s);
-
-/* The same for one check of one stack, with the GPU that has the number `device`. */
-struct outcome supervisor_probe(struct arena *arena, struct probe probe, int device, const struct stack *stack,
-                                double timeout_s);

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/numbers.h"
 #include "engines/reference/reference.h"
 #include "model/random.h"
 #include "os/cache.h"

@@ -1,7 +1,6 @@
 /* The measured process. It writes no file: it reports to its parent. */
 #include "os/host.h"
 #include "os/library.h"
-#include "worker/channel.h"
 #include "worker/session.h"
 #include "worker/verify.h"
 
@@ -34,8 +33,15 @@ static enum status report_libraries(struct arena *arena)
     return channel_send(MESSAGE_LIBRARIES, rows);
 }
 
-static enum status work(struct arena *arena, struct job *job)
+enum status worker_main(int handle)
 {
+    static struct arena lifelong;
+    struct arena *arena = &lifelong;
+    struct shared_memory memory;
+
+    TRY(shared_memory_attach(&memory, handle));
+
+    struct job *job = memory.bytes;
     struct session session = {
         .arena = arena,
         .job = job,
@@ -63,15 +69,4 @@ static enum status work(struct arena *arena, struct job *job)
     if (session.state)
         session.engine->close(session.state);
     return STATUS_OK;
-}
-
-enum status worker_main(int handle)
-{
-    struct shared_memory memory;
-    struct arena arena = {0};
-
-    TRY(shared_memory_attach(&memory, handle));
-    enum status status = work(&arena, memory.bytes);
-    arena_free(&arena);
-    return status;
 }

@@ -1,8 +1,8 @@
 /* A minimum accuracy must apply to the workloads for which it was measured, and to no other. */
 #include <stdio.h>
 
-#include "run/min_accuracy.h"
 #include "support.h"
+#include "worker/job.h"
 
 static struct job *default_job(const char *net, const char *dataset)
 {
@@ -21,9 +21,9 @@ static void every_shipped_net_has_one_on_both_known_data_sets(void **state)
 
     (void)state;
     for (int i = 0; i < COUNT_OF(nets); i++) {
-        double fashion = min_accuracy_of(default_job(nets[i], "fashion-mnist"));
+        double fashion = job_min_accuracy(default_job(nets[i], "fashion-mnist"));
 
-        assert_true(fashion > 0.5 && min_accuracy_of(default_job(nets[i], "mnist")) > fashion);
+        assert_true(fashion > 0.5 && job_min_accuracy(default_job(nets[i], "mnist")) > fashion);
     }
 }
 
@@ -40,7 +40,7 @@ static void any_other_workload_has_none(void **state)
     jobs[1]->options.optimizer.rate = 0.001;
     jobs[2]->shuffle = false;
     for (int i = 0; i < COUNT_OF(jobs); i++)
-        assert_true(min_accuracy_of(jobs[i]) == 0);
+        assert_true(job_min_accuracy(jobs[i]) == 0);
 }
 
 int main(void)

@@ -115,7 +115,7 @@ enum status compiler_load(struct gpu *gpu, const char *source, struct table *met
 
     TRY(nvrtc_load());
     CELL_SET(metadata, cuda_version, "%d.%d", nvrtc.version.major, nvrtc.version.minor);
-    TRY(diagnosis_check_driver_age("CUDA", nvrtc.version));
+    TRY(diagnosis_check_driver_age());
     TRY(compiler_choose_target(gpu->limits.capability, &target));
     target.native &= gpu->limits.capability == gpu->capability;
     gpu->compiled_capability = target.capability;

@@ -2,6 +2,19 @@
 
 #include <string.h>
 
+#include "os/files.h"
+#include "os/host.h"
+#include "stack/api/cublas.h"
+#include "stack/api/cudnn.h"
+#include "stack/api/nvml.h"
+#include "stack/api/nvrtc.h"
+
+struct driver_api driver;
+struct nvml_api nvml;
+struct nvrtc_api nvrtc;
+struct cublas_api cublas;
+struct cudnn_api cudnn;
+
 enum status api_load_from_stack(const char *title, const struct library *library, void *functions)
 {
     /* Where NVIDIA's installer leaves a toolkit without telling the loader. */
@@ -26,4 +39,134 @@ enum status api_load(enum library_id id, const struct library_symbol *symbols, i
 
     return id < STACK_LIBRARIES ? api_load_from_stack(known_libraries[id].title, &library, functions)
                                 : library_load(&library, NULL, functions);
+}
+
+enum status driver_load(void)
+{
+    typedef struct driver_api api_table;
+    static const struct library_symbol symbols[] = {DRIVER_FUNCTIONS(API_SYMBOL)};
+    int version = 0;
+
+    TRY(api_load(LIBRARY_DRIVER, symbols, COUNT_OF(symbols), &driver));
+
+    /* A stub refuses even this. cuInit will say so. */
+    if (driver.cuDriverGetVersion(&version) == 0)
+        driver.ceiling = (struct api_version){version / 1000, version % 1000 / 10, 0};
+    return STATUS_OK;
+}
+
+bool driver_has_graphs(void)
+{
+    const struct driver_api *table = &driver;
+
+    return !(DRIVER_GRAPH_FUNCTIONS(API_FIRST_MISSING) NULL);
+}
+
+enum status driver_check(unsigned result, const char *call)
+{
+    const char *name = NULL;
+
+    if (result == 0)
+        return STATUS_OK;
+    if (driver.cuGetErrorName(result, &name) != 0 || !name)
+        name = "unnamed";
+    return FAIL(STATUS_FAILED, "%s failed with error %u (%s)", call, result, name);
+}
+
+enum status nvml_load(void)
+{
+    typedef struct nvml_api api_table;
+    static const struct library_symbol symbols[] = {NVML_FUNCTIONS(API_SYMBOL)};
+    static bool loaded;
+
+    if (!loaded) {
+        TRY(api_load(LIBRARY_NVML, symbols, COUNT_OF(symbols), &nvml));
+        nvml.init_result = nvml.nvmlInit_v2();
+        loaded = true;
+    }
+    if (nvml.init_result)
+        return FAIL(STATUS_FAILED, "NVML does not start: %s", nvml.nvmlErrorString(nvml.init_result));
+    return STATUS_OK;
+}
+
+const char *nvml_module_version(struct arena *arena)
+{
+    struct strings words =
+        text_split(arena, file_peek(arena, host_system_path(arena, "/proc/driver/nvidia/version")), " \t\n");
+
+    for (int i = 0; i < words.count; i++) {
+        if (strchr(words.items[i], '.') && !words.items[i][strspn(words.items[i], "0123456789.")])
+            return words.items[i];
+    }
+    return "";
+}
+
+const char *nvml_driver_version(struct arena *arena)
+{
+    char version[96];
+
+    if (nvml_load() == STATUS_OK && nvml.nvmlSystemGetDriverVersion(version, sizeof version) == 0)
+        return text_copy(arena, version);
+    return nvml_module_version(arena);
+}
+
+enum status nvrtc_load(void)
+{
+    typedef struct nvrtc_api api_table;
+    static const struct library_symbol symbols[] = {NVRTC_FUNCTIONS(API_SYMBOL)};
+
+    TRY(api_load(LIBRARY_NVRTC, symbols, COUNT_OF(symbols), &nvrtc));
+    return NVRTC(nvrtcVersion, &nvrtc.version.major, &nvrtc.version.minor);
+}
+
+enum status nvrtc_check(unsigned result, const char *call)
+{
+    return result ? FAIL(STATUS_FAILED, "%s failed with %s", call, nvrtc.nvrtcGetErrorString(result)) : STATUS_OK;
+}
+
+enum status cublas_load(void)
+{
+    typedef struct cublas_api api_table;
+    static const struct library_symbol symbols[] = {CUBLAS_FUNCTIONS(API_SYMBOL)};
+
+    TRY(api_load(LIBRARY_CUBLAS, symbols, COUNT_OF(symbols), &cublas));
+    TRY(CUBLAS(cublasGetProperty, API_MAJOR, &cublas.version.major));
+    TRY(CUBLAS(cublasGetProperty, API_MINOR, &cublas.version.minor));
+    return CUBLAS(cublasGetProperty, API_PATCH, &cublas.version.patch);
+}
+
+enum status cublas_check(unsigned result, const char *call)
+{
+    if (result == 0)
+        return STATUS_OK;
+    return FAIL(STATUS_FAILED, "%s failed with status %u (%s)", call, result,
+                cublas.cublasGetStatusName ? cublas.cublasGetStatusName(result) : "see cublas_api.h");
+}
+
+enum status cudnn_load(void)
+{
+    typedef struct cudnn_api api_table;
+    static const struct library_symbol symbols[] = {CUDNN_FUNCTIONS(API_SYMBOL) CUDNN_8_FUNCTIONS(API_SYMBOL)
+                                                        CUDNN_9_FUNCTIONS(API_SYMBOL)};
+
+    TRY(api_load(LIBRARY_CUDNN, symbols, COUNT_OF(symbols), &cudnn));
+
+    int cuda = (int)cudnn.cudnnGetCudartVersion();
+    cudnn.built_for = (struct api_version){cuda / 1000, cuda % 1000 / 10, 0};
+    TRY(CUDNN(cudnnGetProperty, API_MAJOR, &cudnn.version.major));
+    TRY(CUDNN(cudnnGetProperty, API_MINOR, &cudnn.version.minor));
+    return CUDNN(cudnnGetProperty, API_PATCH, &cudnn.version.patch);
+}
+
+enum status cudnn_require_legacy_api(void)
+{
+    const struct cudnn_api *table = &cudnn;
+    const char *missing = CUDNN_LEGACY_FUNCTIONS(API_FIRST_MISSING) NULL;
+
+    return missing ? FAIL(STATUS_FAILED, "this version of cuDNN is not supported: it has no %s", missing) : STATUS_OK;
+}
+
+enum status cudnn_check(unsigned result, const char *call)
+{
+    return result ? FAIL(STATUS_FAILED, "%s failed with %s", call, cudnn.cudnnGetErrorString(result)) : STATUS_OK;
 }
