@@ -1,7 +1,5 @@
 #include "analysis/attribution.h"
 
-#include <math.h>
-
 #include "results/modes.h"
 
 /* A control explains a change if it moved at least this share of the way itself. */

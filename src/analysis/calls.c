@@ -1,7 +1,5 @@
 #include "analysis/calls.h"
 
-#include <math.h>
-
 #include "base/string_set.h"
 
 static void add_row(struct arena *arena, struct call_site *site, const struct table *calls, int row)

@@ -1,6 +1,5 @@
 #include "analysis/changes.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static const char *stated(const struct series *series, const struct column *column)

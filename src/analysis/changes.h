@@ -3,7 +3,6 @@
 
 #include "analysis/calls.h"
 #include "analysis/finding.h"
-#include "analysis/series.h"
 
 struct change {
     const struct column *column;

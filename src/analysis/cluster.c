@@ -1,7 +1,5 @@
 #include "analysis/cluster.h"
 
-#include <math.h>
-
 /* A spread from the median absolute deviation is as sure as a standard deviation from this share of the numbers. */
 static const double MEDIAN_EFFICIENCY = 0.37;
 

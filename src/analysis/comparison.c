@@ -1,7 +1,5 @@
 #include "analysis/comparison.h"
 
-#include <string.h>
-
 enum { NONE = -1 };
 
 #define PLACE COL(mode), COL(host), COL(gpu_uuid)
@@ -31,7 +29,7 @@ static int *new_numbers(struct arena *arena, int count)
 static void match(struct side *seekers, struct side *others, struct columns columns, const struct column *needed,
                   bool shares)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct string_set keys = {0};
     int *first = new_numbers(&arena, seekers->list.count + others->list.count); /* by key */
     int *next = new_numbers(&arena, others->list.count);                        /* with the same key */
@@ -57,7 +55,6 @@ static void match(struct side *seekers, struct side *others, struct columns colu
             *waiting = next[*waiting];
         }
     }
-    arena_free(&arena);
 }
 
 static const struct series *partner_of(const struct side *side, int number, const struct side *other)

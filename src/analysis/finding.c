@@ -1,7 +1,5 @@
 #include "analysis/finding.h"
 
-#include <math.h>
-
 /* What must agree wherever both sides state it. A host may change its name, and so may what has a hash. */
 static struct columns find_differences(struct arena *arena, const struct series *before, const struct series *after)
 {

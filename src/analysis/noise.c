@@ -4,9 +4,6 @@
  */
 #include "analysis/noise.h"
 
-#include <math.h>
-#include <string.h>
-
 enum { LEAST_STEPS = NOISE_LEAST_RUNS - 1, RECENT_STEPS = 30, DATE_LENGTH = sizeof "2026-01-31" - 1 };
 
 static const double ASSUMED = 0.01;

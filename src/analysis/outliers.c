@@ -1,7 +1,5 @@
 #include "analysis/outliers.h"
 
-#include <math.h>
-
 #include "results/modes.h"
 
 /* The chance of flagging any node of an even cluster. */

@@ -1,6 +1,5 @@
 #include "analysis/pivot.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/string_set.h"
@@ -9,7 +8,7 @@
 /* How many cells the series would fill. With `across_modes`, how many rows those that have a time would. */
 static int count_distinct(struct series_list list, struct columns keys, bool across_modes)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct columns columns = across_modes ? keys : columns_join(&arena, keys, COLUMNS(COL(mode)));
     struct string_set seen = {0};
 
@@ -18,9 +17,7 @@ static int count_distinct(struct series_list list, struct columns keys, bool acr
             string_set_add(&arena, &seen, series_key(&arena, series, columns));
     }
 
-    int count = seen.keys.count;
-    arena_free(&arena);
-    return count;
+    return seen.keys.count;
 }
 
 /* Makes keys of those candidates that tell more series apart, in their order. */

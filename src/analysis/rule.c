@@ -1,7 +1,5 @@
 #include "analysis/rule.h"
 
-#include <math.h>
-
 #include "base/numbers.h"
 
 enum { MOST_REPEATS = 200 };

@@ -1,8 +1,6 @@
 #include "analysis/series.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/string_set.h"
 
@@ -134,19 +132,19 @@ static int by_first_row(const void *one, const void *other)
     return ((const struct series *)one)->row - ((const struct series *)other)->row;
 }
 
-static struct series_list collect(struct arena *arena, struct arena *scratch, const struct table *timings,
-                                  struct columns more)
+struct series_list series_collect(struct arena *arena, const struct table *timings, struct columns more)
 {
-    struct columns names = columns_join(scratch, COLUMNS(COL(mode), COL(stack), COL(label)), more);
-    struct columns columns = columns_with(scratch, names, ROLE_IDENTITY);
-    struct indices identity = find_columns(scratch, timings, columns);
-    struct processes processes = find_processes(scratch, timings, columns);
+    SCOPED_ARENA(scratch);
+    struct columns names = columns_join(&scratch, COLUMNS(COL(mode), COL(stack), COL(label)), more);
+    struct columns columns = columns_with(&scratch, names, ROLE_IDENTITY);
+    struct indices identity = find_columns(&scratch, timings, columns);
+    struct processes processes = find_processes(&scratch, timings, columns);
     int count = processes.count;
-    struct tally *tallies = ARENA_NEW(scratch, struct tally, count);
-    int *numbers = ARENA_NEW(scratch, int, count);
+    struct tally *tallies = ARENA_NEW(&scratch, struct tally, count);
+    int *numbers = ARENA_NEW(&scratch, int, count);
     struct series_list list = {0};
     struct string_set index = {0};
-    struct text key = text_new(scratch);
+    struct text key = text_new(&scratch);
 
     /* The good ones first, so that the bad ones find them. */
     for (int turn = 0; turn < 2 * count; turn++) {
@@ -157,14 +155,14 @@ static struct series_list collect(struct arena *arena, struct arena *scratch, co
         if ((process->health == HEALTH_OK) != (turn < count))
             continue;
 
-        int *number = &numbers[string_set_add(scratch, &index, key_of(&key, timings, fresh.row, identity))];
+        int *number = &numbers[string_set_add(&scratch, &index, key_of(&key, timings, fresh.row, identity))];
         if (index.keys.count > known)
             *number = process->health == HEALTH_OK ? -1 : find_siblings(&list, &fresh, columns);
         if (*number < 0) {
             *number = list.count;
             LIST_ADD(arena, list) = fresh;
         }
-        add_process(arena, scratch, &list.items[*number], &tallies[*number], process);
+        add_process(arena, &scratch, &list.items[*number], &tallies[*number], process);
     }
 
     for (int i = 0; i < list.count; i++) {
@@ -180,15 +178,6 @@ static struct series_list collect(struct arena *arena, struct arena *scratch, co
     return list;
 }
 
-struct series_list series_collect(struct arena *arena, const struct table *timings, struct columns more)
-{
-    struct arena scratch = {0};
-    struct series_list list = collect(arena, &scratch, timings, more);
-
-    arena_free(&scratch);
-    return list;
-}
-
 enum health series_health(const struct series *series)
 {
     if (series->counts[HEALTH_WRONG])
@@ -198,7 +187,7 @@ enum health series_health(const struct series *series)
 
 double series_median(const struct series *series, const struct column *column)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct numbers values = {0};
 
     for (int i = 0; i < series->rows.count; i++) {
@@ -208,9 +197,7 @@ double series_median(const struct series *series, const struct column *column)
             numbers_add(&arena, &values, value);
     }
 
-    double median = statistics_median(values);
-    arena_free(&arena);
-    return median;
+    return statistics_median(values);
 }
 
 const char *series_key(struct arena *arena, const struct series *series, struct columns columns)

@@ -5,8 +5,6 @@
 
 enum { MOST_STEPS = 100, MOST_TERMS = 2000 };
 
-static const double PI = 3.141592653589793;
-
 /* The standard deviation of a normal distribution, in median absolute deviations. */
 static const double DEVIATIONS_PER_MEDIAN = 1.4826;
 
@@ -77,14 +75,14 @@ struct tail {
 
 static struct tail normal_tail(double z)
 {
-    return (struct tail){exp(-z * z / 2) / sqrt(2 * PI), erfc(z / sqrt(2)) / 2};
+    return (struct tail){exp(-z * z / 2) / sqrt(2 * M_PI), erfc(z / sqrt(2)) / 2};
 }
 
 /* The series converges fast below a half, so each side of that takes the form that suits it. */
 static struct tail t_tail(double t, double degrees)
 {
     double x = degrees / (degrees + t * t);
-    double scale = lgamma((degrees + 1) / 2) - lgamma(degrees / 2) - log(degrees * PI) / 2;
+    double scale = lgamma((degrees + 1) / 2) - lgamma(degrees / 2) - log(degrees * M_PI) / 2;
     double both_tails = x < 0.5 ? incomplete_beta(degrees / 2, 0.5, x)
                                 : 1 - incomplete_beta(0.5, degrees / 2, t * t / (degrees + t * t));
 

@@ -1,6 +1,5 @@
 #include "base/arena.h"
 
-#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>

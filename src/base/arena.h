@@ -32,3 +32,6 @@ void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_byt
 #define LIST_ADD(arena, list) (*ARENA_PUSH(arena, (list).items, (list).count))
 
 void arena_free(struct arena *arena);
+
+/* Declares an empty arena, which is freed as its block ends, however that happens. */
+#define SCOPED_ARENA(name) __attribute__((cleanup(arena_free))) struct arena name = {0}

@@ -1,8 +1,5 @@
 #include "base/magic.h"
 
-#include <string.h>
-
-#include "base/numbers.h"
 #include "base/text.h"
 
 enum { TAR_MARK_AT = 257, ZIP_NAME_AT = 30, WIDE_CSV_COLUMNS = 32 };

@@ -1,5 +1,7 @@
-/* Counting, and the small integer arithmetic that every part needs. */
+/* Counting, <math.h>, and the small integer arithmetic that every part needs. */
 #pragma once
+
+#include <math.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #ifndef MIN /* Some system headers have both. */

@@ -1,9 +1,6 @@
 #include "base/string_set.h"
 
-#include <string.h>
 #include <zlib.h>
-
-#include "base/numbers.h"
 
 enum { LEAST_SLOTS = 16 };
 

@@ -1,7 +1,5 @@
 #include "base/table.h"
 
-#include <math.h>
-
 struct table *table_new(struct arena *arena, const char *columns)
 {
     struct table *table = ARENA_NEW(arena, struct table, 1);

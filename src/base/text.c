@@ -2,14 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
-
-#include "base/numbers.h"
 
 enum { USUAL_BYTES = 512 }; /* of formatted text; only what is longer is formatted twice */
 enum { LONGEST_TYPO = 40, MOST_TYPING_ERRORS = 2, SHORTEST_STEM = 4 };
@@ -292,15 +288,12 @@ char *text_suggest(struct arena *arena, const char *word, const char *const *cho
 
 enum status text_choose(const char *what, const char *word, const char *const *choices, int *choice)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
 
     *choice = text_choice(word, choices);
-    if (*choice >= 0)
-        return STATUS_OK;
-
-    status_set_message("'%s' is not %s; %s", word, what, text_suggest(&arena, word, choices));
-    arena_free(&arena);
-    return STATUS_BAD_INPUT;
+    if (*choice < 0)
+        return FAIL(STATUS_BAD_INPUT, "'%s' is not %s; %s", word, what, text_suggest(&arena, word, choices));
+    return STATUS_OK;
 }
 
 char *path_join(struct arena *arena, const char *folder, const char *name)

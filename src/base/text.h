@@ -1,10 +1,11 @@
-/* Building, splitting and strictly parsing strings. The program never leaves the C locale. */
+/* Building, splitting and strictly parsing strings, on top of <string.h>. The program never leaves the C locale. */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
 
 #include "base/arena.h"
+#include "base/numbers.h"
 #include "base/status.h"
 
 /* A growing string, always NUL-terminated. It may hold NUL bytes too. */

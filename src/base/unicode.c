@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <string.h>
 #include <utf8proc.h>
 
 #include "base/string_set.h"

@@ -1,10 +1,9 @@
-
 #include "cli/options.h"
 #include "os/process.h"
 #include "report/comparison.h"
 #include "report/views.h"
 #include "run/check.h"
-#include "run/run.h"
+#include "run/experiment.h"
 
 /* For a command to end with, when the user has been told all. */
 static enum status command_told(enum status status)

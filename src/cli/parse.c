@@ -1,9 +1,6 @@
 /* Reads the command line and the environment, as the tables say. */
 #include "cli/options.h"
 
-#include <string.h>
-
-#include "base/unicode.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "render/formats.h"

@@ -1,9 +1,7 @@
 #include "dataset/dataset.h"
 
 #include <stdio.h>
-#include <string.h>
 
-#include "base/numbers.h"
 #include "dataset/known.h"
 #include "dataset/locate.h"
 #include "os/files.h"
@@ -340,14 +338,13 @@ static enum status assemble(struct arena *arena, const struct dataset_request *r
 
 enum status dataset_open(const struct dataset_request *request, struct dataset *dataset)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct parts parts = {.prefix = ""};
 
     *dataset = (struct dataset){0};
     enum status status = assemble(&arena, request, &parts, dataset);
     if (status != STATUS_OK)
         free_parts(&parts);
-    arena_free(&arena);
     return status;
 }
 

@@ -1,11 +1,9 @@
 #include "dataset/idx.h"
 
 #include <errno.h>
-#include <string.h>
 #include <zlib.h>
 
 #include "base/magic.h"
-#include "base/numbers.h"
 
 enum { TYPE_BYTE = 0x08, TYPE_INT32 = 0x0c, MAX_RANK = 4, MAX_LABEL_COLUMNS = 16 };
 enum {
@@ -171,7 +169,7 @@ static const char *explain_start(const struct unpacker *unpacker)
 
 const char *idx_explain_wrong_format(const char *path)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct unpacker unpacker;
     const char *explanation = NULL;
     FILE *file = fopen(path, "rb");
@@ -182,7 +180,6 @@ const char *idx_explain_wrong_format(const char *path)
         explanation = explain_start(&unpacker);
     unpack_close(&unpacker);
     fclose(file);
-    arena_free(&arena);
     return explanation;
 }
 
@@ -306,7 +303,7 @@ static enum status read_content(struct unpacker *unpacker, enum idx_content cont
 
 enum status idx_read_stream(FILE *file, enum idx_content content, struct idx *idx)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct unpacker unpacker;
     enum status status = unpack_open(&arena, file, &unpacker);
 
@@ -316,7 +313,6 @@ enum status idx_read_stream(FILE *file, enum idx_content content, struct idx *id
     if (status != STATUS_OK)
         shared_memory_free(&idx->memory);
     unpack_close(&unpacker);
-    arena_free(&arena);
     return status;
 }
 

@@ -1,7 +1,5 @@
 #include "dataset/known.h"
 
-#include "base/numbers.h"
-
 const char *const dataset_file_names[DATASET_FILES] = {
     "train-images-idx3-ubyte.gz",
     "train-labels-idx1-ubyte.gz",

@@ -1,6 +1,5 @@
 #include "dataset/locate.h"
 
-#include "base/numbers.h"
 #include "dataset/known.h"
 #include "os/files.h"
 
@@ -140,7 +139,7 @@ static enum status choose(const struct search *search, const char *folder, const
     int matches = 0;
     int direct_matches = 0;
 
-    for (const struct location *location = search->found; location < search->found + search->found_count; location++) {
+    FOR_EACH_OF (location, search->found, search->found_count) {
         if (first_missing(location) >= 0)
             continue;
 

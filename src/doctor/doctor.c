@@ -1,7 +1,5 @@
 #include "doctor/doctor.h"
 
-#include <string.h>
-
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"

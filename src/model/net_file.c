@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/embedded.h"
 #include "os/files.h"
@@ -176,16 +175,14 @@ static enum status parse_lines(struct arena *arena, const char *text, const char
 
 enum status net_parse(const char *text, const char *origin, struct shape input, int classes, struct net *net)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     const char *name = path_name(origin);
     int name_length = (int)(strlen(name) - (text_ends_with(name, ".net") ? strlen(".net") : 0));
 
     *net = (struct net){.input = input, .classes = classes};
     snprintf(net->name, sizeof net->name, "%.*s", name_length, name);
 
-    enum status status = parse_lines(&arena, text, origin, net);
-    arena_free(&arena);
-    return status;
+    return parse_lines(&arena, text, origin, net);
 }
 
 static enum status find_text(struct arena *arena, const char *source, const char **text)
@@ -213,14 +210,11 @@ static enum status find_text(struct arena *arena, const char *source, const char
 
 enum status net_load(const char *source, struct shape input, int classes, struct net *net)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     const char *text = "";
-    enum status status = find_text(&arena, source, &text);
 
-    if (status == STATUS_OK)
-        status = net_parse(text, source, input, classes, net);
-    arena_free(&arena);
-    return status;
+    TRY(find_text(&arena, source, &text));
+    return net_parse(text, source, input, classes, net);
 }
 
 char *net_write(struct arena *arena, const struct net *net)

@@ -1,7 +1,5 @@
 #include "model/random.h"
 
-#include <math.h>
-
 static const double LN_2 = 0.6931471805599453;
 
 /* SplitMix64, by Steele, Lea and Flood. */

@@ -1,13 +1,10 @@
 /* The file is a 64-bit length, a JSON header of that length, and the tensors' bytes. */
-#include "model/safetensors.h"
+#include "model/net.h"
 
 #include <jansson.h>
-#include <math.h>
 #include <stdint.h>
-#include <string.h>
 
 #include "base/magic.h"
-#include "base/numbers.h"
 #include "os/files.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
@@ -68,7 +65,7 @@ static enum status read_tensor(json_t *entry, const struct parameter *parameter,
 
 static enum status explain_absence(json_t *header, const struct parameter *parameter)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct text others = text_new(&arena);
     const char *name;
     json_t *entry;
@@ -81,7 +78,6 @@ static enum status explain_absence(json_t *header, const struct parameter *param
     status_set_message("there is no tensor %s%s%s%s; give the --net that it was made for, or rename the tensors",
                        parameter->name, others.length ? ", but there are " : "", others.bytes,
                        others.length < NAMES_SHOWN_BYTES ? "" : " ...");
-    arena_free(&arena);
     return STATUS_BAD_INPUT;
 }
 
@@ -164,13 +160,12 @@ enum status safetensors_read(const char *path, const struct net *net, float *val
     /* Room for a file made for a larger net or in float64, so that it gets the more helpful message. */
     size_t limit_bytes = MIN(net->parameter_count * sizeof(double) + ((size_t)64 << 20),
                              NET_MAX_PARAMETERS * sizeof(float) + 2 * (size_t)HEADER_LIMIT_BYTES);
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct text file;
     enum status status = file_read(&arena, path, limit_bytes, &file);
 
     if (status == STATUS_OK && safetensors_parse(file.bytes, file.length, net, values) != STATUS_OK)
         status = FAIL(STATUS_BAD_INPUT, "%s: %s", path, status_message());
-    arena_free(&arena);
     return status;
 }
 
@@ -189,7 +184,7 @@ enum status safetensors_write(const char *path, const struct net *net, const flo
             json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape_of(parameter), "data_offsets", begin, end));
     }
 
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     uint64_t header_bytes = ROUND_UP(json_dumpb(header, NULL, 0, JSON_COMPACT), HEADER_ALIGNMENT);
     size_t data_at = sizeof header_bytes + header_bytes;
     size_t data_bytes = net->parameter_count * sizeof(float);
@@ -201,7 +196,5 @@ enum status safetensors_write(const char *path, const struct net *net, const flo
     memcpy(file + data_at, values, data_bytes);
     json_decref(header);
 
-    enum status status = file_write(path, file, data_at + data_bytes);
-    arena_free(&arena);
-    return status;
+    return file_write(path, file, data_at + data_bytes);
 }

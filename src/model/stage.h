@@ -23,9 +23,3 @@ static inline enum activation stage_activation(const struct stage *stage)
 {
     return stage->layer ? stage->layer->activation : ACTIVATION_NONE;
 }
-
-/* The positions that pooling looks at. Those in the remainder at the edge need never be computed. */
-static inline int stage_live_pixels(const struct stage *stage)
-{
-    return shape_pixels(stage->out) * stage->window * stage->window;
-}

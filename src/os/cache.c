@@ -1,7 +1,3 @@
-#include "os/cache.h"
-
-#include <string.h>
-
 #include "base/digest.h"
 #include "os/files.h"
 
@@ -34,7 +30,7 @@ bool cache_get(struct arena *arena, const char *key, struct text *value)
 
 void cache_put(const char *key, const void *value, size_t length)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     const char *path = entry_path(&arena, key);
     struct text entry = text_new(&arena);
 
@@ -43,5 +39,4 @@ void cache_put(const char *key, const void *value, size_t length)
         text_add_bytes(&entry, digest_of_pair(key, strlen(key), value, length).hex, DIGEST_DIGITS);
         (void)file_write(path, entry.bytes, entry.length);
     }
-    arena_free(&arena);
 }

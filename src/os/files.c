@@ -1,10 +1,8 @@
 #include "os/files.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <uv.h>
 
-#include "base/numbers.h"
 #include "base/unicode.h"
 #include "os/host.h"
 
@@ -137,7 +135,7 @@ static enum status write_beside(const char *path, const void *bytes, size_t leng
     if (file_exists(path) && !file_is_regular(path))
         return FAIL(STATUS_FAILED, "cannot write %s: something other than a file has that name", path);
 
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     const char *target = path_resolve(&arena, path);
     const char *temporary = file_temporary_name(&arena, target);
     int error = write_new(temporary, bytes, length);
@@ -145,7 +143,6 @@ static enum status write_beside(const char *path, const void *bytes, size_t leng
     if (keep && !error)
         error = FS(rename, temporary, target);
     file_remove(temporary);
-    arena_free(&arena);
     return write_status(path, error);
 }
 
@@ -172,19 +169,17 @@ void file_remove(const char *path)
 
 enum status folder_make(const char *path)
 {
-    struct arena arena = {0};
-    enum status status = STATUS_OK;
+    SCOPED_ARENA(arena);
 
-    for (const char *end = path; *end && status == STATUS_OK;) {
+    for (const char *end = path; *end;) {
         end += 1 + strcspn(end + 1, "/");
 
         const char *folder = text_format(&arena, "%.*s", (int)(end - path), path);
         int error = FS(mkdir, folder, 0777);
         if (error && !file_is_folder(folder))
-            status = FAIL(STATUS_FAILED, "cannot make the folder %s: %s", folder, host_error_text(error));
+            return FAIL(STATUS_FAILED, "cannot make the folder %s: %s", folder, host_error_text(error));
     }
-    arena_free(&arena);
-    return status;
+    return STATUS_OK;
 }
 
 struct strings folder_list(struct arena *arena, const char *path)

@@ -53,3 +53,12 @@ char *path_expand_home(struct arena *arena, const char *path);
 
 /* This program's folder under an XDG base folder, such as ("XDG_CACHE_HOME", ".cache"); NULL with no home. */
 char *path_for_user(struct arena *arena, const char *variable, const char *under_home);
+
+/*
+ * cache.c: things that are slow to make and safe to lose, in a folder that only this user can write to. `key` must
+ * spell out all that the value depends on. A damaged entry counts as missing.
+ */
+bool cache_get(struct arena *arena, const char *key, struct text *value);
+
+/* With no usable cache folder, nothing is kept. */
+void cache_put(const char *key, const void *value, size_t length);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <uv.h>
 
 enum { STANDARD_ERROR = 2 };

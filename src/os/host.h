@@ -1,7 +1,6 @@
 /* Facts about this machine and this process: clocks, names, the terminal, cores. */
 #pragma once
 
-#include <math.h>
 #include <stdint.h>
 
 #include "base/text.h"

@@ -1,9 +1,7 @@
 #include "os/library.h"
 
-#include <string.h>
 #include <uv.h>
 
-#include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/system.h"
@@ -55,7 +53,7 @@ static enum status load_file(const char *name, const struct library *library, vo
 
 enum status library_load(const struct library *library, const char *last_resort, void *functions)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct strings candidates = {0};
 
     add_files(&arena, host_variable(system_library_path_variable), library->names, &candidates);
@@ -66,7 +64,6 @@ enum status library_load(const struct library *library, const char *last_resort,
     enum status status = STATUS_UNAVAILABLE;
     for (int i = 0; i < candidates.count && status == STATUS_UNAVAILABLE; i++)
         status = load_file(candidates.items[i], library, functions);
-    arena_free(&arena);
     return status == STATUS_UNAVAILABLE ? FAIL(status, "%s was not found", library->names[0]) : status;
 }
 

@@ -4,19 +4,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/library.h"
@@ -186,7 +183,7 @@ struct cores cores_now(void)
     cpu_set_t mask;
     bool has_mask = sched_getaffinity(0, sizeof mask, &mask) == 0;
     struct cores cores = {has_mask ? CPU_COUNT(&mask) : (int)sysconf(_SC_NPROCESSORS_ONLN), .quota = INFINITY};
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct strings lines = text_split(&arena, file_peek(&arena, host_system_path(&arena, "/proc/self/cgroup")), "\n");
 
     for (int i = 0; i < lines.count; i++) {
@@ -198,7 +195,6 @@ struct cores cores_now(void)
         else if (group && strings_contain(text_split(&arena, line, ":,"), "cpu"))
             add_lineage(&arena, "/sys/fs/cgroup/cpu", group, &cores);
     }
-    arena_free(&arena);
     return cores;
 }
 

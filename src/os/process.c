@@ -1,9 +1,7 @@
 #include "os/process.h"
 
-#include <string.h>
 #include <uv.h>
 
-#include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/system.h"

@@ -1,10 +1,6 @@
 /* Horizontal bars, each with its label before it and its value after, so that any number of them stays legible. */
 #include "render/chart.h"
 
-#include <math.h>
-
-#include "base/numbers.h"
-
 enum { TOP = 62, BOTTOM = 12, GAP = 10, ROW_HEIGHT = 26, LABEL_WIDTH = 300, VALUE_WIDTH = 240, GROUP_WIDTH = 630 };
 
 struct drawing {

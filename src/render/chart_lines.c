@@ -1,9 +1,6 @@
 /* Lines over two axes. The key and the marks' words go underneath, where nothing can collide with them. */
 #include "render/chart.h"
 
-#include <math.h>
-
-#include "base/numbers.h"
 #include "render/units.h"
 #include "results/dates.h"
 

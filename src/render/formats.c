@@ -1,19 +1,14 @@
 #include "render/formats.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "os/files.h"
-#include "results/columns.h"
 #include "results/csv/csv.h"
 
 json_t *json_of_text(const char *text)
 {
-    struct arena arena = {0};
-    json_t *json = json_string(unicode_is_valid(text) ? text : unicode_clean(&arena, text, "\n"));
-
-    arena_free(&arena);
-    return json;
+    SCOPED_ARENA(arena);
+    return json_string(unicode_is_valid(text) ? text : unicode_clean(&arena, text, "\n"));
 }
 
 static json_t *json_of_cell(const char *cell, enum column_type type)

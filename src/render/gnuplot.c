@@ -2,11 +2,7 @@
 #include "render/chart.h"
 
 #include <ctype.h>
-#include <math.h>
 
-#include <string.h>
-
-#include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"

@@ -2,7 +2,6 @@
 #include "render/document.h"
 
 #include <ctype.h>
-#include <string.h>
 
 /* Whether the character at `c` would be read as markup: anywhere, or at the start of a line. */
 static bool needs_escape(const char *line, const char *c)

@@ -1,8 +1,6 @@
 /* A document for a terminal. */
 #include "render/document.h"
 
-#include "base/numbers.h"
-
 /* Row -1 is the header. */
 static struct strings cell_lines(struct arena *arena, const struct table *table, int row, int column)
 {

@@ -1,8 +1,5 @@
 #include "render/units.h"
 
-#include <math.h>
-#include <string.h>
-
 static double three_digits(double value)
 {
     double scale = pow(10, 2 - floor(log10(fabs(value))));

@@ -1,7 +1,5 @@
 #include "report/captions.h"
 
-#include <string.h>
-
 #include "render/units.h"
 
 const char *caption_heading(const struct column *column)

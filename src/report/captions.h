@@ -1,9 +1,7 @@
 /* The words that every view uses: for a workload, a value, a series, a change and a call. */
 #pragma once
 
-#include "analysis/calls.h"
 #include "analysis/changes.h"
-#include "analysis/noise.h"
 #include "analysis/pivot.h"
 #include "results/modes.h"
 

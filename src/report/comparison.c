@@ -1,6 +1,5 @@
 #include "report/comparison.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "report/captions.h"

@@ -1,8 +1,6 @@
 /* A comparison for a program. Its names are a contract: docs/verdicts.md lists them. */
 #include "report/comparison.h"
 
-#include <math.h>
-
 #include "report/reasons.h"
 
 static void set_sides(struct table *table, const struct finding *finding)

@@ -1,8 +1,6 @@
 /* A comparison for a person: the verdicts, what changed, why, the layers, and a last line to act on. */
 #include "report/comparison.h"
 
-#include <math.h>
-
 #include "render/units.h"
 #include "report/captions.h"
 #include "report/reasons.h"
@@ -107,9 +105,7 @@ static void add_changes(const struct comparison_report *report, struct document 
     struct table *table = table_new(report->arena, "what changed,stack,old,new,hosts");
     bool has_versions = false;
 
-    for (int i = 0; i < MIN(report->change_count, MOST_ROWS); i++) {
-        const struct tallied_change *tallied = &report->changes[i];
-
+    FOR_EACH_OF (tallied, report->changes, MIN(report->change_count, MOST_ROWS)) {
         TABLE_ADD(table, tallied->change.column->title, tallied->stack, tallied->change.before, tallied->change.after);
         if (report->comparison->spans_machines)
             TABLE_SET(table, "hosts", "%d", tallied->hosts);

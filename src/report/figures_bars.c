@@ -4,8 +4,6 @@
  */
 #include "report/figures.h"
 
-#include <math.h>
-
 #include "render/units.h"
 #include "report/captions.h"
 
@@ -113,8 +111,7 @@ static void add_versions(struct arena *arena, const struct pivot *pivot, const c
     double first_s = NAN;
     double longest_s = 0;
 
-    for (int i = 0; i < versions->count && i < MOST_VERSIONS; i++) {
-        const struct series *series = &versions->items[i];
+    FOR_EACH_OF (series, versions->items, MIN(versions->count, MOST_VERSIONS)) {
         struct bar *bar = add_bar(arena, chart, series, caption_series(arena, pivot, series, workload));
 
         if (!series_is_good(series))

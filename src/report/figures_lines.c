@@ -1,7 +1,6 @@
 /* The line charts: of the loss, across batch sizes, across nodes, and over time. */
 #include "report/figures.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "render/units.h"

@@ -1,8 +1,5 @@
 #include "report/views.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "os/files.h"
 #include "render/units.h"
 #include "report/captions.h"

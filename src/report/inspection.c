@@ -1,8 +1,6 @@
 /* The views of doctor, stacks and verify. */
 #include "report/views.h"
 
-#include <math.h>
-
 static void show_devices(struct document *document, const struct table *devices)
 {
     for (int row = 0; row < devices->row_count; row++) {

@@ -2,8 +2,6 @@
 #include "report/views.h"
 
 #include <jansson.h>
-#include <math.h>
-#include <string.h>
 
 #include "os/files.h"
 #include "os/host.h"

@@ -1,7 +1,5 @@
 #include "report/views.h"
 
-#include <math.h>
-
 #include "render/units.h"
 #include "report/captions.h"
 #include "report/tables.h"

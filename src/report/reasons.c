@@ -1,7 +1,5 @@
 #include "report/reasons.h"
 
-#include <math.h>
-
 #include "render/units.h"
 #include "report/captions.h"
 
@@ -14,7 +12,8 @@ static const double ACCURACY_DROP = 0.01;
 /* With a standard error above this share of the threshold, nobody can say how near to it a change is. */
 static const double VAGUE_SHARE = 0.25;
 
-const char *reasons_differences(struct arena *arena, const struct finding *finding)
+/* "batch 64 → 128, threads 2 → 4". */
+static const char *reasons_differences(struct arena *arena, const struct finding *finding)
 {
     struct text text = text_new(arena);
 

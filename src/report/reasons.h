@@ -2,10 +2,6 @@
 #pragma once
 
 #include "analysis/attribution.h"
-#include "analysis/finding.h"
-
-/* "batch 64 → 128, threads 2 → 4". */
-const char *reasons_differences(struct arena *arena, const struct finding *finding);
 
 /* Whole sentences; "" where the verdict speaks for itself. */
 const char *reasons_of_verdict(struct arena *arena, const struct finding *finding);

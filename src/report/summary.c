@@ -1,7 +1,6 @@
 /* The view of run. */
 #include "report/views.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "os/process.h"

@@ -1,8 +1,6 @@
 #include "report/tables.h"
 
 #include <limits.h>
-#include <math.h>
-#include <string.h>
 
 #include "render/units.h"
 #include "report/captions.h"

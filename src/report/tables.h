@@ -2,8 +2,6 @@
 #pragma once
 
 #include "analysis/outliers.h"
-#include "analysis/pivot.h"
-#include "analysis/series.h"
 #include "render/document.h"
 
 void times_add_list(struct document *document, const struct pivot *pivot);

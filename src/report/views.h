@@ -4,7 +4,7 @@
 #include "analysis/timeline.h"
 #include "doctor/doctor.h"
 #include "render/formats.h"
-#include "run/verification.h"
+#include "run/experiment.h"
 
 /* Of a run: a table of times, whether it will do as a baseline, and its stacks against each other. */
 void summary_print(struct arena *arena, const struct settings *settings, const struct run *run);

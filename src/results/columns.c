@@ -1,8 +1,5 @@
 #include "results/columns.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "results/modes.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

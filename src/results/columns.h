@@ -1,7 +1,6 @@
 /* The table of columns, in the files that are saved and in those that are printed; and cells by their column. */
 #pragma once
 
-#include "base/numbers.h"
 #include "base/table.h"
 
 enum column_type {

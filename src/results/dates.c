@@ -1,8 +1,6 @@
 #include "results/dates.h"
 
 #include <ctype.h>
-#include <math.h>
-#include <string.h>
 #include <time.h>
 
 enum {

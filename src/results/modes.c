@@ -1,7 +1,6 @@
 #include "results/modes.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum { GREY = 0x999999 };
 

@@ -1,9 +1,7 @@
 #include "results/run_folder.h"
 
 #include <ctype.h>
-#include <string.h>
 
-#include "model/safetensors.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "results/csv/csv.h"
@@ -13,7 +11,7 @@ enum { NAME_PART_BYTES = 40 };
 
 const char *const run_file_names[RUN_FILE_COUNT] = {"loss.csv", "calls.csv", "libraries.csv", "timings.csv"};
 
-struct columns run_file_columns(struct arena *arena, enum run_file file)
+static struct columns run_file_columns(struct arena *arena, enum run_file file)
 {
     static const unsigned roles[] = {IN_LOSS, IN_CALLS, IN_LIBRARIES, IN_TIMINGS};
 
@@ -140,10 +138,7 @@ enum status run_folder_save(struct run *run)
     /* Somebody may have tidied it away since. */
     run->saved = run->saved && file_is_folder(run->folder);
 
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     const char *hidden = text_format(&arena, "%s/.%s", path_folder(&arena, run->folder), path_name(run->folder));
-    enum status status = write_files(&arena, run, run->saved ? run->folder : hidden);
-
-    arena_free(&arena);
-    return status;
+    return write_files(&arena, run, run->saved ? run->folder : hidden);
 }

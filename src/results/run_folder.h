@@ -13,9 +13,6 @@ extern const char *const run_file_names[RUN_FILE_COUNT];
 /* What ties a row of the other files to a process in timings.csv. */
 #define RUN_PROCESS_COLUMNS COLUMNS(COL(mode), COL(stack), COL(net), COL(batch), COL(repeat))
 
-/* A file's header in this version. */
-struct columns run_file_columns(struct arena *arena, enum run_file file);
-
 /* What `check` needs to repeat a workload, and the files that hold it. */
 struct run_workload {
     const struct net *net;

@@ -2,29 +2,12 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/string_set.h"
 #include "os/files.h"
 #include "results/csv/csv.h"
 
 enum { MOST_LABELS_LISTED = 20 };
-
-/* What it takes to choose among runs, without holding them all in memory. */
-struct entry {
-    const char *folder;
-    const char *started_utc;
-    const char *label;
-    const char *host;
-    const char *gpu;
-    const char *device;
-    struct saved_run run; /* only if it was asked for */
-};
-
-struct catalogue {
-    struct entry *entries; /* oldest first */
-    int count;
-};
 
 static char *timings_path(struct arena *arena, const char *folder)
 {
@@ -66,13 +49,13 @@ static enum status add_file(struct arena *arena, const char *path, struct saved_
 }
 
 /* Rows of the cpu mode name no GPU. */
-static const char *first_stated(struct arena *arena, const struct table *timings, const struct column *wanted)
+static const char *first_stated(const struct saved_run *run, const struct column *wanted)
 {
-    int column = table_column(timings, wanted->name);
+    int column = table_column(run->timings, wanted->name);
 
-    for (int row = 0; row < timings->row_count; row++) {
-        if (*table_cell(timings, row, column))
-            return text_copy(arena, table_cell(timings, row, column));
+    for (int row = 0; row < run->timings->row_count; row++) {
+        if (*table_cell(run->timings, row, column))
+            return table_cell(run->timings, row, column);
     }
     return "";
 }
@@ -88,105 +71,82 @@ static void note_damage(const char *damage)
         note("Skipped a damaged run: %s", damage);
 }
 
-static void add_entry(struct arena *arena, struct catalogue *catalogue, const char *folder, bool keeps_run)
-{
-    struct arena scratch = {0};
-    const char *path = timings_path(arena, folder);
-    struct saved_run run;
-
-    /* Other things may live beside the runs, whose names start with their year. */
-    if (!file_is_regular(path)) {
-        if (isdigit((unsigned char)*path_name(folder)) && file_is_folder(folder))
-            note_damage(text_format(&scratch, "there is no file %s", path));
-    } else if (load(keeps_run ? arena : &scratch, path, &run) != STATUS_OK) {
-        note_damage(status_message());
-    } else {
-        const char *uuid = first_stated(arena, run.timings, COL(gpu_uuid));
-
-        *ARENA_PUSH(arena, catalogue->entries, catalogue->count) = (struct entry){
-            .folder = folder,
-            .started_utc = first_stated(arena, run.timings, COL(started_utc)),
-            .label = first_stated(arena, run.timings, COL(label)),
-            .host = first_stated(arena, run.timings, COL(host)),
-            .gpu = *uuid ? uuid : first_stated(arena, run.timings, COL(gpu)),
-            .device = first_stated(arena, run.timings, COL(device)),
-            .run = keeps_run ? run : (struct saved_run){0},
-        };
-    }
-    arena_free(&scratch);
-}
-
 static int by_age(const void *one_pointer, const void *other_pointer)
 {
-    const struct entry *one = one_pointer;
-    const struct entry *other = other_pointer;
-    int order = strcmp(one->started_utc, other->started_utc);
+    const struct saved_run *one = one_pointer;
+    const struct saved_run *other = other_pointer;
+    int order = strcmp(first_stated(one, COL(started_utc)), first_stated(other, COL(started_utc)));
 
     return order ? order : strcmp(one->folder, other->folder);
 }
 
-static struct catalogue make_catalogue(struct arena *arena, const char *results, bool keeps_runs)
-{
-    struct strings names = folder_list(arena, results);
-    struct catalogue catalogue = {0};
-
-    for (int i = 0; i < names.count; i++)
-        add_entry(arena, &catalogue, path_join(arena, results, names.items[i]), keeps_runs);
-    if (catalogue.count)
-        qsort(catalogue.entries, (size_t)catalogue.count, sizeof *catalogue.entries, by_age);
-    return catalogue;
-}
-
 struct saved_runs store_list(struct arena *arena, const char *results)
 {
-    struct catalogue catalogue = make_catalogue(arena, results, true);
+    struct strings names = folder_list(arena, results);
     struct saved_runs runs = {0};
 
-    for (int i = 0; i < catalogue.count; i++)
-        LIST_ADD(arena, runs) = catalogue.entries[i].run;
+    FOR_EACH (name, names) {
+        const char *folder = path_join(arena, results, *name);
+        const char *path = timings_path(arena, folder);
+        struct saved_run run;
+
+        /* Other things may live beside the runs, whose names start with their year. */
+        if (!file_is_regular(path)) {
+            if (isdigit((unsigned char)**name) && file_is_folder(folder))
+                note_damage(text_format(arena, "there is no file %s", path));
+        } else if (load(arena, path, &run) == STATUS_OK) {
+            LIST_ADD(arena, runs) = run;
+        } else {
+            note_damage(status_message());
+        }
+    }
+    if (runs.count)
+        qsort(runs.items, (size_t)runs.count, sizeof *runs.items, by_age);
     return runs;
 }
 
 enum status store_find_newest(struct arena *arena, const char *results, struct saved_runs *runs)
 {
-    struct catalogue catalogue = make_catalogue(arena, results, false);
+    struct saved_runs all = store_list(arena, results);
 
-    if (!catalogue.count)
+    if (!all.count)
         return FAIL(STATUS_BAD_INPUT, "there are no saved runs in %s; make one, or name their folder with --results",
                     results);
-    return add_file(arena, timings_path(arena, catalogue.entries[catalogue.count - 1].folder), runs);
+    add_once(arena, runs, all.items[all.count - 1]);
+    return STATUS_OK;
+}
+
+static const char *gpu_of(const struct saved_run *run)
+{
+    return first_stated(run, *first_stated(run, COL(gpu_uuid)) ? COL(gpu_uuid) : COL(gpu));
 }
 
 /*
  * A GPU's UUID outlasts a container's host name. A run without a GPU stands for the device that it asked for, or older
  * figures would hide that the GPU has stopped working.
  */
-static bool is_same_place(const struct entry *one, const struct entry *other)
+static bool is_same_place(const struct saved_run *one, const struct saved_run *other)
 {
-    bool is_same_host = text_equal(one->host, other->host);
+    const char *devices[] = {first_stated(one, COL(device)), first_stated(other, COL(device))};
+    bool is_same_host = text_equal(first_stated(one, COL(host)), first_stated(other, COL(host)));
 
-    if (*one->gpu && *other->gpu)
-        return text_equal(one->gpu, other->gpu) && (is_same_host || text_starts_with(one->gpu, "GPU-"));
-    return is_same_host && (!*one->device || !*other->device || text_equal(one->device, other->device));
-}
-
-static bool is_replaced(const struct entry *entry, const struct entry *newer, int count)
-{
-    for (int i = 0; i < count; i++) {
-        if (is_same_place(entry, &newer[i]))
-            return true;
-    }
-    return false;
+    if (*gpu_of(one) && *gpu_of(other))
+        return text_equal(gpu_of(one), gpu_of(other)) && (is_same_host || text_starts_with(gpu_of(one), "GPU-"));
+    return is_same_host && (!*devices[0] || !*devices[1] || text_equal(devices[0], devices[1]));
 }
 
 /* Newest first. */
-static struct catalogue choose_by_label(struct arena *arena, struct catalogue all, const char *label)
+static struct saved_runs choose_by_label(struct arena *arena, struct saved_runs all, const char *label)
 {
-    struct catalogue chosen = {0};
+    struct saved_runs chosen = {0};
 
     for (int i = all.count - 1; i >= 0 && *label; i--) {
-        if (text_equal(all.entries[i].label, label) && !is_replaced(&all.entries[i], chosen.entries, chosen.count))
-            *ARENA_PUSH(arena, chosen.entries, chosen.count) = all.entries[i];
+        bool is_wanted = text_equal(first_stated(&all.items[i], COL(label)), label);
+
+        for (int newer = 0; newer < chosen.count && is_wanted; newer++)
+            is_wanted = !is_same_place(&all.items[i], &chosen.items[newer]);
+        if (is_wanted)
+            LIST_ADD(arena, chosen) = all.items[i];
     }
     return chosen;
 }
@@ -207,13 +167,13 @@ static enum status add_path(struct arena *arena, const char *path, struct saved_
     return STATUS_OK;
 }
 
-static enum status fail_to_find(struct arena *arena, const char *results, const char *wanted, struct catalogue all)
+static enum status fail_to_find(struct arena *arena, const char *results, const char *wanted, struct saved_runs all)
 {
     struct string_set labels = {0};
 
     for (int i = all.count - 1; i >= 0 && labels.keys.count < MOST_LABELS_LISTED; i--) {
-        if (*all.entries[i].label)
-            string_set_add(arena, &labels, all.entries[i].label);
+        if (*first_stated(&all.items[i], COL(label)))
+            string_set_add(arena, &labels, first_stated(&all.items[i], COL(label)));
     }
     strings_add(arena, &labels.keys, NULL);
     return FAIL(STATUS_BAD_INPUT, "'%s' is neither a file nor the label or name of a run in %s; %s", wanted, results,
@@ -231,13 +191,13 @@ enum status store_find(struct arena *arena, const char *results, const char *wan
     if (file_exists(named))
         return add_file(arena, named, runs);
 
-    struct catalogue all = make_catalogue(arena, results, false);
-    struct catalogue chosen = choose_by_label(arena, all, wanted);
+    struct saved_runs all = store_list(arena, results);
+    struct saved_runs chosen = choose_by_label(arena, all, wanted);
     if (!chosen.count)
         return file_exists(wanted) ? add_path(arena, wanted, runs) : fail_to_find(arena, results, wanted, all);
 
     for (int i = chosen.count - 1; i >= 0; i--)
-        TRY(add_file(arena, timings_path(arena, chosen.entries[i].folder), runs));
+        add_once(arena, runs, chosen.items[i]);
     return STATUS_OK;
 }
 

@@ -2,7 +2,7 @@
 
 #include "os/files.h"
 #include "os/host.h"
-#include "run/run.h"
+#include "run/experiment.h"
 
 static bool states(const struct saved_run *run, const struct column *column, const char *value)
 {

@@ -1,7 +1,6 @@
 /* check: find the baseline for this machine, do its work again, and compare. */
 #pragma once
 
-#include "analysis/comparison.h"
 #include "run/rerun.h"
 #include "run/settings.h"
 
@@ -15,8 +14,8 @@ struct baseline_check {
 enum status check_prepare(struct arena *arena, const struct settings *settings, struct baseline_check *check);
 
 /* `settings` has had the flags applied. Otherwise as run_measure(). */
-enum status check_measure(struct arena *arena, const struct baseline_check *check, struct settings *settings, struct run *run,
-                          enum status *outcome);
+enum status check_measure(struct arena *arena, const struct baseline_check *check, struct settings *settings,
+                          struct run *run, enum status *outcome);
 
 enum status check_compare(struct arena *arena, const struct settings *settings, struct baseline_check *check,
                           const struct run *run, struct comparison *comparison);

@@ -1,11 +1,9 @@
 #include "run/experiment.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "engines/cudnn/pins.h"
 #include "model/random.h"
-#include "model/safetensors.h"
 #include "os/files.h"
 #include "os/host.h"
 
@@ -212,7 +210,7 @@ struct outcome experiment_run(struct arena *arena, const struct experiment *expe
 
 void experiment_note_left_out(const struct experiment *experiment, const char *const *reasons)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct strings said = {0};
 
     for (int i = 0; i < experiment->configuration_count; i++) {
@@ -227,5 +225,4 @@ void experiment_note_left_out(const struct experiment *experiment, const char *c
         note("Left out %s: %s.", titles.bytes, reasons[i]);
         strings_add(&arena, &said, reasons[i]);
     }
-    arena_free(&arena);
 }

@@ -1,4 +1,4 @@
-/* From flags to a plan: the data, and a job for each net, batch size, mode and stack. All bad input shows here. */
+/* From flags to a job for each net, batch size, mode and stack, where all bad input shows; and carrying those out. */
 #pragma once
 
 #include "run/preflight.h"
@@ -31,3 +31,25 @@ struct outcome experiment_run(struct arena *arena, const struct experiment *expe
 
 /* Says, in one line for each reason, which configurations were left out. `reasons` has NULL for those that were not. */
 void experiment_note_left_out(const struct experiment *experiment, const char *const *reasons);
+
+/*
+ * run.c. Round by round, a fresh worker for each configuration, saved as soon as it has ended.
+ * Fails only if nothing could be started. `outcome` is the worst that happened after that, of which the user has been
+ * told. `run` holds whatever was measured, also after a failure, an interrupt, or a disk that ran full.
+ */
+enum status run_experiment(struct arena *arena, const struct experiment *experiment, struct run *run,
+                           enum status *outcome);
+
+/* The same for the experiment that the flags describe. */
+enum status run_measure(struct arena *arena, const struct settings *settings, struct run *run, enum status *outcome);
+
+/* An experiment that times nothing: each mode's outputs and gradients are compared with the float64 reference. */
+struct verification {
+    struct experiment experiment; /* closed */
+    struct outcome *outcomes;     /* [workload][configuration] */
+    int outcome_count;
+    struct table *comparisons; /* a row for each tensor and quantity in those */
+    enum status worst;         /* of which the user has been told */
+};
+
+enum status verification_run(struct arena *arena, const struct settings *settings, struct verification *verification);

@@ -1,7 +1,5 @@
 #include "run/rerun.h"
 
-#include <string.h>
-
 #include "base/embedded.h"
 #include "base/string_set.h"
 #include "dataset/known.h"

@@ -1,10 +1,6 @@
-#include "run/run.h"
-
-#include <math.h>
-#include <string.h>
+#include "run/experiment.h"
 
 #include "engines/cpu/blas.h"
-#include "model/safetensors.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
@@ -195,7 +191,7 @@ static void run_worker(struct runner *runner, const struct shared_memory *job, i
     const struct experiment *experiment = runner->experiment;
     const struct configuration *configuration = &experiment->configurations[index];
     int repeats = experiment->settings->repeat;
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     const char *title =
         repeats > 1 ? text_format(&arena, "%s, %d of %d", configuration->title, repeat, repeats) : configuration->title;
     struct outcome outcome = experiment_run(&arena, experiment, job, configuration, title);
@@ -222,7 +218,6 @@ static void run_worker(struct runner *runner, const struct shared_memory *job, i
         add_rows(runner->run, experiment, job->bytes, configuration, repeat, &outcome);
         save(runner);
     }
-    arena_free(&arena);
 }
 
 static enum status run_workload(struct runner *runner, const struct workload *workload)

@@ -1,4 +1,4 @@
-#include "run/verification.h"
+#include "run/experiment.h"
 
 static void add_comparisons(struct table *comparisons, const struct workload *workload,
                             const struct configuration *configuration, const struct table *tensors)

@@ -1,7 +1,5 @@
 #include "stack/diagnosis.h"
 
-#include <string.h>
-
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"

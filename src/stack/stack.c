@@ -1,8 +1,5 @@
 #include "stack/stack.h"
 
-#include <string.h>
-
-#include "base/numbers.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "stack/libraries.h"

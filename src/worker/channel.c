@@ -1,8 +1,6 @@
 /* A row is its message type as one letter, pairs of column and value, and an empty word. Words end in NUL. */
 #include "worker/job.h"
 
-#include <string.h>
-
 #include "os/process.h"
 
 static void add_word(struct text *text, const char *word)
@@ -12,7 +10,7 @@ static void add_word(struct text *text, const char *word)
 
 enum status channel_send(enum message_type type, const struct table *rows)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct text text = text_new(&arena);
 
     for (int row = 0; row < rows->row_count; row++) {
@@ -24,9 +22,7 @@ enum status channel_send(enum message_type type, const struct table *rows)
         add_word(&text, "");
     }
 
-    enum status status = process_report(text.bytes, text.length);
-    arena_free(&arena);
-    return status;
+    return process_report(text.bytes, text.length);
 }
 
 /* Just past the word at `at`, or past `length` if that is cut off. */

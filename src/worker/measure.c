@@ -1,5 +1,4 @@
 /* The measurement, which is the same for every engine: warm-up, batch order, the clock, and the sanity checks. */
-#include <math.h>
 #include <threads.h>
 
 #include "base/numbers.h"
@@ -79,7 +78,7 @@ static enum status warm_up(const struct training *training)
 {
     const struct session *session = training->session;
     struct table *metadata = session->setup.metadata;
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct sampling sampling = {cell_get(metadata, 0, COL(gpu_uuid)), session->engine->warm_up_s * 0.7,
                                 table_new(&arena, "")};
     thrd_t sampler;
@@ -93,7 +92,6 @@ static enum status warm_up(const struct training *training)
     if (samples)
         thrd_join(sampler, NULL);
     table_merge_row(metadata, sampling.sample, 0);
-    arena_free(&arena);
     return status;
 }
 

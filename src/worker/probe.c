@@ -1,5 +1,4 @@
 /* The probes of the driver, a stack's libraries, and a verified step in each mode. */
-#include <string.h>
 
 #include "engines/cpu/blas.h"
 #include "engines/gpu/compiler.h"

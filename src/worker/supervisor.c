@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "os/host.h"
-#include "os/library.h"
 #include "os/process.h"
 #include "stack/diagnosis.h"
 

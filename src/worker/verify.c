@@ -1,12 +1,10 @@
 #include "worker/verify.h"
 
 #include <float.h>
-#include <math.h>
-#include <string.h>
 
 #include "engines/reference/reference.h"
 #include "model/random.h"
-#include "os/cache.h"
+#include "os/files.h"
 
 enum {
     /* A batch of any size is filled with these, in a random pattern, so the reference's cost is bounded. */
@@ -66,7 +64,7 @@ static double fp32_tolerance(const struct net *net)
 {
     double decisions = 0;
 
-    for (const struct layer *layer = net->layers; layer < net->layers + net->layer_count; layer++)
+    FOR_EACH_OF (layer, net->layers, net->layer_count)
         decisions += decides(layer) ? shape_values(layer->out) : 0;
     return decisions > MANY_DECISIONS ? TOLERANCE_MANY_DECISIONS : TOLERANCE;
 }
@@ -77,7 +75,7 @@ static double tf32_tolerance(const struct net *net, const struct parameter *tens
     int deciding_layers = 0;
     bool passes_through = false;
 
-    for (const struct layer *layer = net->layers; layer < net->layers + net->layer_count; layer++) {
+    FOR_EACH_OF (layer, net->layers, net->layer_count) {
         if (!layer_is_pool(layer)) {
             products++;
             passes_through |= tensor && tensor->at <= layer->biases_at;
@@ -252,7 +250,7 @@ static enum status run_trial(const struct engine *engine, void *state, struct tr
 
     struct parameter tensors[2 * NET_MAX_LAYERS];
     int count = net_parameters(net, tensors);
-    for (const struct parameter *tensor = tensors; tensor < tensors + count; tensor++) {
+    FOR_EACH_OF (tensor, tensors, count) {
         size_t at = tensor->at;
         double error = verify_relative_error(actual.gradient + at, wanted.gradient + at, tensor->count);
 
@@ -272,12 +270,10 @@ static enum status verify_batch(const struct engine *engine, void *state, const 
     struct trial best = {.excess = INFINITY, .is_finite = true};
 
     for (int number = 0; number < TRIALS && best.excess > 1 && best.is_finite; number++) {
-        struct arena arena = {0};
+        SCOPED_ARENA(arena);
         struct trial trial = {&arena, setup, number, images, .rows = table_new(tensors->arena, "")};
-        enum status status = run_trial(engine, state, &trial);
 
-        arena_free(&arena);
-        TRY(status);
+        TRY(run_trial(engine, state, &trial));
         if (trial.excess <= best.excess || !trial.is_finite)
             best = trial;
     }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/safetensors.h"
+#include "model/net.h"
 #include "os/files.h"
 #include "support.h"
 

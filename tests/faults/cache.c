@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "engines/gpu/compiler.h"
-#include "os/cache.h"
 #include "os/files.h"
 #include "support.h"
 

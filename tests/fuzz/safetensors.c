@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "model/safetensors.h"
+#include "model/net.h"
 
 /* seeds.py has the same tensors. */
 static const char NET[] = "c conv filters=1 size=2\nd dense units=classes";

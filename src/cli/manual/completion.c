@@ -52,7 +52,7 @@ static const char *flags_of(struct arena *arena, const struct command *command)
 
 int main(void)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct text names = text_new(&arena);
 
     printf("%s    case $flag,$word,${COMP_WORDS[1]} in\n", HEAD);
@@ -67,6 +67,5 @@ int main(void)
     printf("    *,-*,*) words='%s' ;;\n", flags_of(&arena, &commands[0]));
     printf("    *) ((COMP_CWORD > 1)) || words='%s' ;;\n    esac\n%s", names.bytes, TAIL);
 
-    arena_free(&arena);
     return fflush(stdout) != 0 || ferror(stdout);
 }

@@ -51,7 +51,7 @@ static void print_flag(struct arena *arena, const struct option *option)
 
 int main(void)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
 
     puts(".TH LENET\\-BENCH 1 \"\" \"lenet\\-bench " BENCH_VERSION "\"\n.nh\n.ad l");
     puts(".SH NAME\nlenet\\-bench \\- time LeNet\\-5 training on the CPU, with CUDA and with cuDNN");
@@ -73,6 +73,5 @@ int main(void)
         print_entry(&arena, text_format(&arena, "%d", code), NULL, options_exit_meanings[code]);
     fputs(EXAMPLES, stdout);
 
-    arena_free(&arena);
     return fflush(stdout) != 0 || ferror(stdout);
 }

@@ -1,9 +1,7 @@
 #include "engines/cpu/blas.h"
 
 #include <cblas.h>
-#include <string.h>
 
-#include "base/numbers.h"
 #include "openblas_folder.h"
 #include "os/host.h"
 #include "os/library.h"
@@ -39,7 +37,7 @@ static enum status load(void)
 {
     static const struct library_symbol symbols[] = {OPENBLAS_FUNCTIONS(OPENBLAS_SYMBOL)};
     const char *name = libraries_files(LIBRARY_OPENBLAS)->names[0];
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
 
     /* After the library path comes the one that we were built with. The system's may be another, as under conda. */
     const char *const names[] = {path_join(&arena, OPENBLAS_FOLDER, name), name, NULL};
@@ -51,7 +49,6 @@ static enum status load(void)
     host_set_variable("OPENBLAS_NUM_THREADS", "1");
 
     enum status status = library_load(&(struct library){names, symbols, COUNT_OF(symbols)}, NULL, &openblas);
-    arena_free(&arena);
     if (status == STATUS_UNAVAILABLE)
         return status_fix(
             FAIL(status, "OpenBLAS was not found: %s is neither in %s nor on the library path", name, OPENBLAS_FOLDER),

@@ -1,8 +1,6 @@
 /* The conv stack's backward pass: the data gradients, and the weight gradients as tasks that any thread can run. */
 #include "engines/cpu/conv_stack.h"
 
-#include <string.h>
-
 /*
  * Each pixel scatters into its patch, so neither padding nor stride costs anything. Pixels go in column order, since
  * the runs of neighbours in a row overlap, and a load that partly overlaps a store defeats store forwarding.

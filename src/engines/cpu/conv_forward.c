@@ -1,8 +1,6 @@
 /* The conv stack's forward pass. */
 #include "engines/cpu/conv_stack.h"
 
-#include <string.h>
-
 static void convert_image(const uint8_t *restrict pixels, struct shape shape, int row_pitch, float *restrict row)
 {
     for (int y = 0; y < shape.height; y++, pixels += shape.width, row += row_pitch) {

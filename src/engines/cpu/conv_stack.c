@@ -1,8 +1,6 @@
 /* The conv stack's storage: padded sizes, tables of offsets, buffers, and the parameters in each of their layouts. */
 #include "engines/cpu/conv_stack.h"
 
-#include <string.h>
-
 #include "engines/cpu/blas.h"
 
 enum { L1_SHARE_FLOATS = 3 << 10 };

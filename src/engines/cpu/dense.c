@@ -1,8 +1,5 @@
 #include "engines/cpu/dense.h"
 
-#include <math.h>
-#include <string.h>
-
 enum {
     NARROW_WEIGHTS = 16 << 10,
     BLOCK_MIN_INPUTS = 32,

@@ -1,14 +1,10 @@
 /* The cpu mode: one parallel region runs many steps, each through the conv stack and then the dense layers. */
 #include "engines/engine.h"
 
-#include <math.h>
 #include <omp.h>
-#include <string.h>
 
-#include "engines/cpu/blas.h"
 #include "engines/cpu/conv_stack.h"
 #include "engines/cpu/dense.h"
-#include "engines/cpu/team.h"
 #include "os/host.h"
 
 enum { CHUNK_IMAGES = 128, CHUNK_IMAGES_PER_THREAD = 8, PROFILE_STEPS = 100 };

@@ -94,7 +94,7 @@ void team_copy_parameter(const struct team *team, const struct parameter_copy *c
 
 void team_release_first_thread(void)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     int count = 0;
 
     if (omp_get_proc_bind() == omp_proc_bind_false)
@@ -106,7 +106,6 @@ void team_release_first_thread(void)
     for (int place = 0, at = 0; place < omp_get_num_places(); at += omp_get_place_num_procs(place++))
         omp_get_place_proc_ids(place, cores + at);
     cores_set_affinity(cores, count);
-    arena_free(&arena);
 }
 
 enum status team_check_threads(int wanted)

@@ -1,7 +1,6 @@
 /* The threads that train together. Sums are always split the same way, so results are the same bits every time. */
 #pragma once
 
-#include "base/numbers.h"
 #include "engines/cpu/kernels/kernels.h"
 #include "engines/engine.h"
 

@@ -4,9 +4,6 @@
  */
 #pragma once
 
-#include <math.h>
-
-#include "base/numbers.h"
 #include "engines/cuda/plan.h"
 
 /* A multiprocessor, in cycles, as measured on Hopper. Only the ratios matter, and they change little between GPUs. */

@@ -1,7 +1,6 @@
 /* The cuda mode: kernels of our own, generated for the net from a plan. It uses neither cuBLAS nor cuDNN. */
 #include "engines/engine.h"
 
-#include "base/numbers.h"
 #include "engines/cuda/plan.h"
 #include "engines/gpu/trainer.h"
 
@@ -179,7 +178,7 @@ static enum status profile(void *state)
         struct text directions = text_new(calls->arena);
         double flops = 0;
 
-        for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++)
+        FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count)
             flops += sub->kernel == kernel ? describe_subkernel(plan, sub, &layers, &directions) : 0;
         TRY(trainer_time_call(&engine->trainer, work, layers.bytes, directions.bytes,
                               text_format(calls->arena, PLAN_KERNEL_NAME, kernel), flops));

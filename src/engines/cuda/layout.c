@@ -1,7 +1,6 @@
 /* The plan's stages: their padded shapes, and their places in the one allocation. */
 #include "engines/cuda/plan.h"
 
-#include "base/numbers.h"
 #include "engines/gpu/trainer.h"
 
 enum {

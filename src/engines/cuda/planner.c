@@ -141,7 +141,7 @@ static void add_update(struct plan *plan, int stage, int kernel, int splits)
 
 const struct subkernel *plan_find_producer(const struct plan *plan, int stage)
 {
-    for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
+    FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
         bool by_image = sub->kind == SUBKERNEL_SCATTER_DATA_GRADIENT || sub->kind == SUBKERNEL_DIRECT_DATA_GRADIENT;
 
         if (by_image && sub->stage == stage + 1)
@@ -175,7 +175,7 @@ static void add_weight_gradient(struct plan *plan, int stage, int ready, int rel
 /* The head's small weight gradients would crowd the first data gradient. The last kernel has room for them. */
 static void postpone_head_gradients(struct plan *plan, int body)
 {
-    for (struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
+    FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
         if (sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->stage > body && sub->tiling.splits == 1 &&
             sub->kernel < plan->kernel_count - 1) {
             sub->kernel = plan->kernel_count - 1;
@@ -214,7 +214,7 @@ static void sort_subkernels(struct plan *plan)
 
 static void size_kernels(struct plan *plan)
 {
-    for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
+    FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
         struct kernel *kernel = &plan->kernels[sub->kernel];
 
         kernel->blocks += sub->chained ? 0 : sub->tiling.blocks;
@@ -247,7 +247,7 @@ enum status plan_make(struct plan *plan)
             add_weight_gradient(plan, stage, ready, ready + has_data_gradient);
     }
 
-    for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
+    FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
         if (isinf(sub->tiling.cycles))
             return FAIL(STATUS_FAILED, "no tile of %s fits %d bytes of shared memory",
                         plan->stages[sub->stage].stage.layer->name, plan->limits.shared_bytes);

@@ -1,6 +1,5 @@
 #include "engines/cudnn/autotune.h"
 
-#include "base/numbers.h"
 #include "engines/gpu/capture.h"
 
 enum { SHARE_OF_FREE_MEMORY = 4 };

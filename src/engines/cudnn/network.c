@@ -1,6 +1,5 @@
 #include "engines/cudnn/network.h"
 
-#include "base/numbers.h"
 #include "engines/cudnn/pins.h"
 #include "engines/gpu/compiler.h"
 #include "stack/diagnosis.h"

@@ -1,7 +1,5 @@
 #include "engines/cudnn/pins.h"
 
-#include <string.h>
-
 static enum status find_convolution(struct arena *arena, const struct net *net, const char *name, int *index)
 {
     struct strings names = {0};
@@ -51,7 +49,7 @@ static enum status parse_item(struct arena *arena, const char *item, const struc
 
 enum status pins_parse(const char *text, const struct net *net, struct pins *pins)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     struct strings items = text_split(&arena, text, ", ");
     enum status status = STATUS_OK;
 
@@ -64,7 +62,6 @@ enum status pins_parse(const char *text, const struct net *net, struct pins *pin
         if (parse_item(&arena, items.items[i], net, pins) != STATUS_OK)
             status = FAIL(STATUS_BAD_INPUT, "--algo %s: %s", items.items[i], status_message());
     }
-    arena_free(&arena);
     return status;
 }
 

@@ -1,8 +1,6 @@
 /* Launches the kernels of pointwise.cu. */
 #include "engines/cudnn/network.h"
 
-#include "base/numbers.h"
-
 enum { WARP_THREADS = 32 };
 
 enum status pointwise_launch(const struct site *site, enum pointwise_kernel kernel)

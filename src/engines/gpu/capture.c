@@ -1,7 +1,5 @@
 #include "engines/gpu/capture.h"
 
-#include <math.h>
-
 #include "os/host.h"
 
 enum { TIMING_ROUNDS = 3, MOST_REPETITIONS = 100 };

@@ -1,8 +1,7 @@
 #include "engines/gpu/compiler.h"
 
 #include "base/embedded.h"
-#include "base/numbers.h"
-#include "os/cache.h"
+#include "os/files.h"
 #include "os/host.h"
 #include "stack/api/nvrtc.h"
 #include "stack/diagnosis.h"

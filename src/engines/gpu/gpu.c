@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/numbers.h"
 #include "os/host.h"
 #include "stack/api/nvml.h"
 #include "stack/diagnosis.h"

@@ -1,7 +1,6 @@
 /* One GPU as the engines use it: its limits, a stream, and memory and kernels that go when it is closed. */
 #pragma once
 
-#include "results/columns.h"
 #include "stack/api/driver.h"
 
 enum { GPU_BLOCK_THREADS = 256 };

@@ -1,8 +1,5 @@
 #include "engines/gpu/trainer.h"
 
-#include <string.h>
-
-#include "base/numbers.h"
 #include "engines/gpu/compiler.h"
 #include "os/host.h"
 
@@ -198,16 +195,14 @@ enum status trainer_load(void *state, const float *parameters)
     struct trainer *trainer = state;
     const struct trainer_parameters *device = &trainer->parameters;
     size_t floats = device->floats * optimizer_arrays(trainer->setup->options.optimizer.kind);
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     float *staged = ARENA_NEW(&arena, float, floats);
 
     for (size_t i = 0; i < trainer->setup->net->parameter_count; i++)
         staged[device->places[i]] = parameters[i];
     trainer->steps_taken = 0;
 
-    enum status status = gpu_upload(&trainer->gpu, device->values, staged, floats * sizeof(float));
-    arena_free(&arena);
-    TRY(status);
+    TRY(gpu_upload(&trainer->gpu, device->values, staged, floats * sizeof(float)));
     return gpu_wait(&trainer->gpu);
 }
 
@@ -215,7 +210,7 @@ enum status trainer_store(void *state, float *parameters, float *moment)
 {
     const struct trainer *trainer = state;
     const struct trainer_parameters *device = &trainer->parameters;
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     float *staged = ARENA_NEW(&arena, float, 2 * device->floats);
     enum status status = gpu_download(&trainer->gpu, staged, device->values, 2 * device->floats * sizeof(float));
 
@@ -224,7 +219,6 @@ enum status trainer_store(void *state, float *parameters, float *moment)
         if (moment)
             moment[i] = staged[device->floats + device->places[i]];
     }
-    arena_free(&arena);
     return status;
 }
 
@@ -251,11 +245,14 @@ enum status trainer_train(void *state, const uint32_t *order, int count, float *
     return gpu_download(gpu, losses, trainer->step_losses, steps * sizeof *losses);
 }
 
-static enum status infer_batches(struct trainer *trainer, int count, float *staged, float *logits)
+enum status trainer_infer(void *state, int count, float *logits)
 {
+    struct trainer *trainer = state;
     int batch = trainer->setup->options.batch;
     size_t classes = trainer->setup->net->classes;
     size_t pitch = trainer->logits_pitch;
+    SCOPED_ARENA(arena);
+    float *staged = ARENA_NEW(&arena, float, batch *pitch);
 
     for (int first = 0; first < count; first += batch) {
         int images = MIN(batch, count - first);
@@ -268,17 +265,6 @@ static enum status infer_batches(struct trainer *trainer, int count, float *stag
         engine_count_images(trainer->setup, images);
     }
     return STATUS_OK;
-}
-
-enum status trainer_infer(void *state, int count, float *logits)
-{
-    struct trainer *trainer = state;
-    struct arena arena = {0};
-    float *staged = ARENA_NEW(&arena, float, (size_t)trainer->setup->options.batch * trainer->logits_pitch);
-    enum status status = infer_batches(trainer, count, staged, logits);
-
-    arena_free(&arena);
-    return status;
 }
 
 void trainer_close(void *state)

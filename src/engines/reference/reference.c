@@ -1,8 +1,5 @@
 #include "engines/reference/reference.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "model/op.h"
 
 /* Below this many multiplications, starting threads costs more than it saves. */
@@ -186,12 +183,11 @@ static void forward(struct arena *arena, const struct net *net, const double *pa
 
 void reference_infer(const struct net *net, const double *parameters, const uint8_t *image, double *logits)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     double *values[NET_MAX_LAYERS + 1];
 
     forward(&arena, net, parameters, image, values);
     memcpy(logits, values[net->layer_count], (size_t)net->classes * sizeof *logits);
-    arena_free(&arena);
 }
 
 static double cross_entropy(const double *logits, int classes, int label, double share, double *gradient)
@@ -212,7 +208,7 @@ static double cross_entropy(const double *logits, int classes, int label, double
 static double add_image(const struct net *net, const double *parameters, const uint8_t *image, int label, double share,
                         double *gradient)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     double *values[NET_MAX_LAYERS + 1] = {0};
     double *out_gradient = ARENA_NEW(&arena, double, net->classes);
 
@@ -225,14 +221,13 @@ static double add_image(const struct net *net, const double *parameters, const u
         layer_backward(&net->layers[i], parameters, values[i], values[i + 1], out_gradient, in_gradient, gradient);
         out_gradient = in_gradient;
     }
-    arena_free(&arena);
     return loss;
 }
 
 double reference_gradient(const struct net *net, const double *parameters, const struct split *split,
                           const uint32_t *batch, int count, double *gradient)
 {
-    struct arena arena = {0};
+    SCOPED_ARENA(arena);
     int *occurrences = ARENA_NEW(&arena, int, split->count);
     double loss = 0;
 
@@ -245,7 +240,6 @@ double reference_gradient(const struct net *net, const double *parameters, const
             loss += add_image(net, parameters, split->images + (size_t)image * shape_values(net->input),
                               split->labels[image], (double)occurrences[image] / count, gradient);
     }
-    arena_free(&arena);
     return loss;
 }
 

@@ -1,9 +1,6 @@
 /* Rewrites each cell in our own notation. One that can be read in two ways follows its neighbours, or is refused. */
 #include "results/csv/normalise.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "results/columns.h"
 #include "results/dates.h"
 

@@ -1,7 +1,5 @@
 #include "results/csv/csv.h"
 
-#include <string.h>
-
 #include "base/unicode.h"
 
 bool csv_is_guarded(char first)

@@ -1,7 +1,5 @@
 #include "stack/api/api.h"
 
-#include <string.h>
-
 #include "os/files.h"
 #include "os/host.h"
 #include "stack/api/cublas.h"

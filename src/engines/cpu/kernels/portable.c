@@ -1,5 +1,4 @@
 /* The kernels in four lanes, for any CPU: NEON on Arm, SSE2 on x86-64. */
-#include <math.h>
 
 enum { LANES = 4, REGISTERS = 16 };
 

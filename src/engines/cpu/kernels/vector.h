@@ -4,9 +4,6 @@
  */
 #pragma once
 
-#include <string.h>
-
-#include "base/numbers.h"
 #include "engines/cpu/kernels/kernels.h"
 
 typedef float vector __attribute__((vector_size(LANES * sizeof(float))));

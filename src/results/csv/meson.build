@@ -1,5 +1,0 @@
-sources += files(
-  'normalise.c',
-  'read.c',
-  'write.c',
-)
