@@ -165,8 +165,7 @@ static void save_weights(struct runner *runner, const struct job *job)
 
 static void warn_of_openblas(struct arena *arena, const struct table *metadata)
 {
-    const char *warning =
-        blas_warning(arena, cell_get(metadata, 0, COL(openblas_core)), cell_get(metadata, 0, COL(kernel_target)));
+    const char *warning = blas_warning(arena, metadata);
 
     if (warning)
         note("%s.", warning);

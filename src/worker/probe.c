@@ -197,10 +197,9 @@ static enum status probe_openblas(struct session *session, struct table *metadat
 {
     TRY(take_step(session, MODE_CPU));
 
-    const char *core = cell_get(metadata, 0, COL(openblas_core));
-    const char *warning = blas_warning(session->arena, core, cell_get(metadata, 0, COL(kernel_target)));
+    const char *warning = blas_warning(session->arena, metadata);
     CELL_SET(metadata, detail, "%s, with %s kernels; a training step is right",
-             cell_get(metadata, 0, COL(openblas_version)), core);
+             cell_get(metadata, 0, COL(openblas_version)), cell_get(metadata, 0, COL(openblas_core)));
     cell_set(metadata, COL(warning), warning ? warning : "");
     return STATUS_OK;
 }

@@ -6,6 +6,14 @@
 #include "os/library.h"
 #include "support.h"
 
+static const char *warning_for(const char *core, const char *cpu_kernels)
+{
+    struct table *metadata = table_new(&scratch, "openblas_core,kernel_target");
+
+    TABLE_ADD(metadata, core, cpu_kernels);
+    return blas_warning(&scratch, metadata);
+}
+
 static void *openblas_function(const char *name)
 {
     return dlsym(dlopen(library_find_mapped(&scratch, "libopenblas"), RTLD_LAZY), name);
@@ -32,21 +40,21 @@ static void a_fallback_gets_a_warning_with_the_fix(void **state)
 {
     (void)state;
     unsetenv("OPENBLAS_CORETYPE");
-    assert_contains(blas_warning(&scratch, "Prescott", "avx2"), "Upgrade it, or set OPENBLAS_CORETYPE=Haswell");
-    assert_contains(blas_warning(&scratch, "Barcelona", "avx512"), "OPENBLAS_CORETYPE=SkylakeX");
+    assert_contains(warning_for("Prescott", "avx2"), "Upgrade it, or set OPENBLAS_CORETYPE=Haswell");
+    assert_contains(warning_for("Barcelona", "avx512"), "OPENBLAS_CORETYPE=SkylakeX");
 
-    assert_null(blas_warning(&scratch, "Nehalem", "portable"));
-    assert_null(blas_warning(&scratch, "Zen", "avx2"));
-    assert_null(blas_warning(&scratch, "Zen", "avx512"));
-    assert_null(blas_warning(&scratch, "Cooperlake", "avx512"));
+    assert_null(warning_for("Nehalem", "portable"));
+    assert_null(warning_for("Zen", "avx2"));
+    assert_null(warning_for("Zen", "avx512"));
+    assert_null(warning_for("Cooperlake", "avx512"));
 }
 
 static void a_setting_that_holds_it_back_is_named(void **state)
 {
     (void)state;
     setenv("OPENBLAS_CORETYPE", "Haswell", 1);
-    assert_contains(blas_warning(&scratch, "Haswell", "avx512"), "Unset it, or set OPENBLAS_CORETYPE=SkylakeX");
-    assert_null(blas_warning(&scratch, "Haswell", "avx2"));
+    assert_contains(warning_for("Haswell", "avx512"), "Unset it, or set OPENBLAS_CORETYPE=SkylakeX");
+    assert_null(warning_for("Haswell", "avx2"));
 }
 
 int main(void)

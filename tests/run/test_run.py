@@ -209,6 +209,13 @@ class WrongLibrary(SmallNetCase):
             self.assert_has(row, status="wrong", train_s="", images_per_s="")
             self.assertIn(words, row["reason"])
 
+    def test_the_serial_build_is_called_by_one_thread_at_a_time(self):
+        words = ("--net", "mlp", "--threads", 2, "--batch", 16, "--format", "csv")
+        done = self.run_cpu(*words, env={"WRONG_BLAS_SERIAL": 1})
+        (row,) = parse_csv(done.stdout)
+        self.assert_has(row, status="ok", openblas_threading="none", train_loss=self.rows(*words)[0]["train_loss"])
+        self.assertRegex(done.stderr, "serial build.*libopenblas0-pthread")
+
     def test_verify_points_to_them_and_they_go_before_a_mode_that_cannot_run(self):
         words = ("verify", "--net", "mlp", "--threads", 2, "--mode", "cpu,cuda")
         done = self.bench(*words, env={"WRONG_BLAS_FACTOR": 1.01}, code=3)

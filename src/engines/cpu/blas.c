@@ -75,11 +75,13 @@ enum status blas_prepare(struct table *metadata)
     return STATUS_OK;
 }
 
-const char *blas_warning(struct arena *arena, const char *core, const char *cpu_kernels)
+const char *blas_warning(struct arena *arena, const struct table *metadata)
 {
     static const char *const before_avx2[] = {"Katmai",  "Prescott",  "Core2",       "Penryn",  "Dunnington", "Atom",
                                               "Nehalem", "Barcelona", "Sandybridge", "Opteron", "Unknown",    NULL};
     static const char *const before_avx512[] = {"Haswell", "Zen", NULL};
+    const char *core = cell_get(metadata, 0, COL(openblas_core));
+    const char *cpu_kernels = cell_get(metadata, 0, COL(kernel_target));
     bool has_avx512 = text_equal(cpu_kernels, "avx512");
     bool is_far_behind = text_starts_with(cpu_kernels, "avx") && text_choice(core, before_avx2) >= 0;
     bool is_behind = is_far_behind || (has_avx512 && text_choice(core, before_avx512) >= 0);
@@ -95,6 +97,10 @@ const char *blas_warning(struct arena *arena, const char *core, const char *cpu_
                            "OpenBLAS does not know this CPU, and uses its slow %s kernels, which flatters the GPU. "
                            "Upgrade it, or set OPENBLAS_CORETYPE=%s",
                            core, fitting);
+    if (text_equal(cell_get(metadata, 0, COL(openblas_threading)), "none") &&
+        cell_number(metadata, 0, COL(threads)) > 1)
+        return "This is the serial build of OpenBLAS, so the threads must take turns to call it, which flatters the "
+               "GPU. Install a threaded one, on Debian or Ubuntu with: sudo apt-get install libopenblas0-pthread";
     return NULL;
 }
 
@@ -153,6 +159,7 @@ struct blas_plan blas_plan_for(int threads)
     return (struct blas_plan){
         .has_small_kernels = text_choice(openblas.openblas_get_corename(), with_small_kernels) >= 0,
         .has_many_threads = threads >= MANY_THREADS,
+        .needs_lock = openblas.openblas_get_parallel() == OPENBLAS_SEQUENTIAL,
     };
 }
 
@@ -223,7 +230,7 @@ static void sgemv_by_row(struct gemm gemm)
     }
 }
 
-void blas_gemm(struct blas_plan plan, struct gemm gemm)
+static void dispatch(struct blas_plan plan, struct gemm gemm)
 {
     double size = (double)gemm.rows * gemm.columns * gemm.k;
 
@@ -235,4 +242,14 @@ void blas_gemm(struct blas_plan plan, struct gemm gemm)
         sgemv_by_row(gemm);
     else
         sgemm(&gemm);
+}
+
+void blas_gemm(struct blas_plan plan, struct gemm gemm)
+{
+    if (plan.needs_lock) {
+#pragma omp critical(openblas)
+        dispatch(plan, gemm);
+    } else {
+        dispatch(plan, gemm);
+    }
 }

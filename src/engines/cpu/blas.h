@@ -8,13 +8,14 @@
 
 #include <stddef.h>
 
-enum { TRANSPOSE_BLOCK = 4 };
-
 #include "base/table.h"
+
+enum { TRANSPOSE_BLOCK = 4 };
 
 struct blas_plan {
     bool has_small_kernels; /* this OpenBLAS multiplies small matrices without packing them */
     bool has_many_threads;  /* enough to contend for the mutex */
+    bool needs_lock;        /* the serial build has no mutex, and gives two threads the same buffer */
 };
 
 struct operand {
@@ -39,8 +40,8 @@ struct gemm {
 /* Call it first. It opens OpenBLAS with one thread, since the engine owns the threads, and adds to `metadata`. */
 enum status blas_prepare(struct table *metadata);
 
-/* If OpenBLAS has picked kernels far older than the CPU, or is held to older ones: a warning with the fix, or NULL. */
-const char *blas_warning(struct arena *arena, const char *core, const char *cpu_kernels);
+/* From the engine's metadata: a warning with the fix, if this OpenBLAS is slower than it need be; or NULL. */
+const char *blas_warning(struct arena *arena, const struct table *metadata);
 
 struct blas_plan blas_plan_for(int threads);
 void blas_gemm(struct blas_plan plan, struct gemm gemm);
