@@ -1,5 +1,6 @@
 """scripts/slurm-job, on a real Slurm of three nodes. `scripts/test slurm` installs it and runs this, as root."""
 
+import re
 import shutil
 
 from harness import PROGRAM, ROOT, BenchCase, main, read_csv, write_csv
@@ -34,6 +35,36 @@ class Job(BenchCase):
 
         self.set_baseline_times({"n1": 1e4, "n2": 1e4, "n3": 1e4})
         self.assertIn("(cpu, n3: not run).", self.submit("check", "old one", "newer", nodes=2, code=4))
+
+    def test_a_node_that_goes_down_does_not_end_the_others(self):
+        program = self.write_script(
+            "program",
+            'if [ "$1 $3" = "run 0" ]; then [ "$(hostname)" != n2 ] || '
+            "scontrol update nodename=n2 state=down reason=test; sleep 5; fi\n"
+            f'[ "$1 $3" != "run 1" ] || touch "{self.folder}/finished-$(hostname)"',
+        )
+        with self.start(
+            self.folder / "slurm", "sbatch", "--wait", "--nodes=3", "--gpus-per-node=2", JOB, "baseline", "old",
+            program=ROOT / "tests/analysis/with-slurm", env={"LENET_BENCH": program},
+        ) as job:  # fmt: skip
+            job.communicate(timeout=200)
+        self.assertLessEqual({"finished-n1", "finished-n3"}, {path.name for path in self.folder.glob("finished-*")})
+
+    def test_each_gpu_and_each_slice_is_measured(self):
+        self.write_script("bin/srun", 'while [ "$1" != bash ]; do shift; done\nexec "$@"')
+        spy = self.write_script("spy", '[ "$1" != run ] || echo "measured $CUDA_VISIBLE_DEVICES/$3"')
+        gpu, piece = "GPU {0}: H100 (UUID: GPU-{0})\n".format, "  MIG 1g.10gb Device {0}: (UUID: MIG-{0})\n".format
+        for granted, listed, wanted in (
+            ("", "", ["/0"]),
+            ("", gpu(0) + gpu(1), ["/0", "/1"]),
+            ("", gpu(0) + piece(0) + piece(1) + gpu(1), ["MIG-0/0", "MIG-1/0", "GPU-1/0"]),
+            ("MIG-7,MIG-8", "", ["MIG-7/0", "MIG-8/0"]),
+        ):
+            self.write_script("bin/nvidia-smi", f"printf '{listed}'")
+            env = {"SLURM_JOB_ID": 1, "SLURM_JOB_NODELIST": "n1", "LENET_BENCH": spy, "CUDA_VISIBLE_DEVICES": granted}
+            env["PATH"] = f"{self.folder}/bin:{self.environment['PATH']}"
+            output = self.bench("baseline", "old", program=JOB, env=env).stdout
+            self.assertEqual(re.findall(r"measured (\S+)", output), wanted)
 
     def test_what_would_go_wrong_is_refused(self):
         for words, complaint in {

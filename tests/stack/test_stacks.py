@@ -103,6 +103,11 @@ class Runs(fakes.MachineCase):
         others = [row for row in self.rows() if (row["mode"], row["stack"]) == ("cudnn", "system")]
         self.assertEqual([row["graphs"] for row in others], ["on", "on"])
 
+    def test_each_mig_slice_has_its_own_uuid(self):
+        for number in 1, 2:
+            self.train("--mode", "cuda", code=3, FAKE_SLICE=number)
+            self.assertRegex(self.rows()[0]["gpu_uuid"], f"^GPU-a{number}a0a0a0-")
+
     def test_a_refused_stack_gives_exit_code_1(self):
         install(self.folder / "new", fakes.CUDA_13)
         self.assertIn("needs driver 580", self.train("--mode", "cpu,cuda", "--stack", "new", code=1).stderr)

@@ -62,7 +62,10 @@ static enum status read_identity(struct gpu *gpu)
     int length = snprintf(gpu->uuid, sizeof gpu->uuid, "GPU");
 
     TRY(DRIVER(cuDeviceGetName, gpu->name, sizeof gpu->name, gpu->device));
-    TRY(DRIVER(cuDeviceGetUuid, &uuid, gpu->device));
+
+    /* The older call gives every MIG slice the UUID of its GPU. */
+    TRY(driver.cuDeviceGetUuid_v2 ? DRIVER(cuDeviceGetUuid_v2, &uuid, gpu->device)
+                                  : DRIVER(cuDeviceGetUuid, &uuid, gpu->device));
     for (int i = 0; i < COUNT_OF(uuid.bytes); i++) {
         bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
         length +=

@@ -73,6 +73,7 @@ enum {
     X(REQUIRED, unsigned, cuDeviceGet, int *, int) \
     X(REQUIRED, unsigned, cuDeviceGetName, char *, int, int) \
     X(REQUIRED, unsigned, cuDeviceGetUuid, struct driver_uuid *, int) \
+    X(OPTIONAL, unsigned, cuDeviceGetUuid_v2, struct driver_uuid *, int) \
     X(REQUIRED, unsigned, cuDeviceGetPCIBusId, char *, int, int) \
     X(REQUIRED, unsigned, cuDeviceTotalMem_v2, size_t *, int) \
     X(REQUIRED, unsigned, cuDeviceGetAttribute, int *, unsigned, int) \

@@ -77,6 +77,13 @@ unsigned cuDeviceGetUuid(struct driver_uuid *uuid, int device)
     return 0;
 }
 
+unsigned cuDeviceGetUuid_v2(struct driver_uuid *uuid, int device)
+{
+    cuDeviceGetUuid(uuid, device);
+    uuid->bytes[0] += setting("FAKE_SLICE", 0);
+    return 0;
+}
+
 unsigned cuDeviceTotalMem_v2(size_t *bytes)
 {
     return ANSWER(bytes, (size_t)TOTAL_MIB << 20);
