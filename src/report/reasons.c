@@ -116,6 +116,10 @@ static void note_conditions(struct arena *arena, struct strings *notes, const st
         strings_add(arena, notes, text_format(arena, "A CPU quota held the %s run back.", side));
     if (series_ever_has(series, COL(graphics_processes), NULL))
         strings_add(arena, notes, text_format(arena, "The GPU also drove a desktop in the %s run.", side));
+    if (*series_get(series, COL(gpu_uuid)) && series->counts[HEALTH_OK] &&
+        !*series_get(series, COL(other_compute_processes)))
+        strings_add(arena, notes,
+                    text_format(arena, "It is not known whether other processes used the GPU in the %s run.", side));
 }
 
 struct strings reasons_notes(struct arena *arena, const struct finding *finding)

@@ -1,23 +1,130 @@
 #include "stack/monitor.h"
 
+#include <math.h>
+#include <stdio.h>
+
+#include "os/host.h"
 #include "os/process.h"
 #include "stack/api/nvml.h"
 
-enum { MOST_PROCESSES = 128 };
+enum {
+    MOST_PROCESSES = 128,
+    BUSY_PERCENT = 20, /* more than an idle desktop causes */
+    LOAD_POLLS = 10,
+};
+
+/* No context is this small. */
+static const double IDLE_MB = 32;
+
+/* NVML averages the load over up to a second, so ours shows for up to two. */
+static const double LOAD_POLL_S = 0.2;
+
+/* What was in use before this process had a context. */
+static double other_memory_mb = NAN;
 
 typedef unsigned list_function(struct nvmlDevice_st *, unsigned *, struct nvml_process *);
 
+/* Drivers from 535.43 until 535.98 write these in place of struct nvml_process. */
+struct long_process {
+    struct nvml_process process;
+    unsigned long long protected_bytes;
+};
+
+union processes {
+    struct nvml_process usual[MOST_PROCESSES];
+    struct long_process longer[MOST_PROCESSES];
+};
+
+/* A GPU, or a MIG slice of one. CUDA's UUID does not say which, and NVML wants that in the prefix. */
 static struct nvmlDevice_st *find_device(const char *gpu_uuid)
 {
     struct nvmlDevice_st *device;
-    return nvml_load() == STATUS_OK && nvml.nvmlDeviceGetHandleByUUID(gpu_uuid, &device) == 0 ? device : NULL;
+    char as_slice[64];
+
+    if (!*gpu_uuid || nvml_load() != STATUS_OK)
+        return NULL;
+    snprintf(as_slice, sizeof as_slice, "MIG%s", gpu_uuid + sizeof "GPU" - 1);
+    if (nvml.nvmlDeviceGetHandleByUUID(gpu_uuid, &device) == 0)
+        return device;
+    return nvml.nvmlDeviceGetHandleByUUID(as_slice, &device) == 0 ? device : NULL;
+}
+
+/* A slice has its own memory and processes, and the clocks of its GPU. */
+static struct nvmlDevice_st *whole_gpu(struct nvmlDevice_st *device)
+{
+    struct nvmlDevice_st *gpu;
+    bool is_slice = nvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle &&
+                    nvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(device, &gpu) == 0;
+
+    return is_slice ? gpu : device;
 }
 
 /* Returns how many, or -1 if NVML does not tell. */
-static int list_processes(list_function *list, struct nvmlDevice_st *device, struct nvml_process *processes)
+static int list_processes(list_function *list, struct nvmlDevice_st *device, union processes *processes)
 {
     unsigned count = MOST_PROCESSES;
-    return device && list && list(device, &count, processes) == 0 ? (int)count : -1;
+    return device && list && list(device, &count, processes->usual) == 0 ? (int)count : -1;
+}
+
+static double used_mb(struct nvmlDevice_st *device)
+{
+    struct nvml_memory_v2 memory = {.version = MONITOR_MEMORY_V2};
+    struct nvml_memory older = {0};
+
+    if (nvml.nvmlDeviceGetMemoryInfo_v2)
+        return nvml.nvmlDeviceGetMemoryInfo_v2(device, &memory) == 0 ? (double)memory.used_bytes / 1e6 : NAN;
+    return nvml.nvmlDeviceGetMemoryInfo && nvml.nvmlDeviceGetMemoryInfo(device, &older) == 0
+               ? (double)older.used_bytes / 1e6
+               : NAN;
+}
+
+void monitor_begin(const char *gpu_uuid, struct table *table)
+{
+    struct nvmlDevice_st *device = find_device(gpu_uuid);
+
+    other_memory_mb = device ? used_mb(device) : NAN;
+    if (!isnan(other_memory_mb))
+        CELL_SET(table, other_memory_mb, "%.0f", other_memory_mb);
+}
+
+void monitor_end(const char *gpu_uuid, struct table *table)
+{
+    struct nvmlDevice_st *device = find_device(gpu_uuid);
+    struct nvml_utilization load = {.gpu_percent = BUSY_PERCENT};
+    int row = table->row_count - 1;
+
+    if (!device || !nvml.nvmlDeviceGetUtilizationRates || other_memory_mb < IDLE_MB)
+        return;
+    for (int poll = 0; poll <= LOAD_POLLS && load.gpu_percent >= BUSY_PERCENT; poll++) {
+        host_sleep(poll ? LOAD_POLL_S : 0);
+        if (nvml.nvmlDeviceGetUtilizationRates(device, &load) != 0)
+            return;
+    }
+    CELL_SET(table, other_load_percent, "%u", load.gpu_percent);
+
+    /* Work that NVML has not listed is that of at least one process. */
+    if (load.gpu_percent >= BUSY_PERCENT && isnan(cell_number(table, row, COL(other_compute_processes))))
+        cell_set(table, COL(other_compute_processes), "1");
+}
+
+/*
+ * By count, since in a container NVML knows this process under another number. There it may also list nobody else, and
+ * under MPS one server stands for all its clients. So a short list proves nothing, unless the memory bears it out.
+ */
+static void sample_processes(struct nvmlDevice_st *device, struct table *table)
+{
+    union processes processes;
+    int computing = list_processes(nvml.nvmlDeviceGetComputeRunningProcesses_v3, device, &processes);
+    int clients = list_processes(nvml.nvmlDeviceGetMPSComputeRunningProcesses_v3, device, &processes);
+    int drawing = list_processes(nvml.nvmlDeviceGetGraphicsRunningProcesses_v3, device, &processes);
+    int others = (clients > 0 ? clients : computing) - 1;
+
+    /* A list that shows a desktop is not hiding other people's processes. */
+    bool is_complete = other_memory_mb < IDLE_MB || (others == 0 && drawing > 0);
+    if (others > 0 || is_complete)
+        CELL_SET(table, other_compute_processes, "%d", MAX(others, 0));
+    if (drawing > 0 || (drawing == 0 && is_complete))
+        CELL_SET(table, graphics_processes, "%d", drawing);
 }
 
 static void sample_throttling(struct nvmlDevice_st *device, struct table *table)
@@ -46,11 +153,13 @@ static void sample_throttling(struct nvmlDevice_st *device, struct table *table)
 void monitor_sample(const char *gpu_uuid, struct table *table)
 {
     struct nvmlDevice_st *device = find_device(gpu_uuid);
-    struct nvml_process processes[MOST_PROCESSES];
     unsigned value;
 
     if (!device)
         return;
+    sample_processes(device, table);
+
+    device = whole_gpu(device);
     if (nvml.nvmlDeviceGetClockInfo(device, MONITOR_CLOCK_SM, &value) == 0)
         CELL_SET(table, sm_clock_mhz, "%u", value);
     if (nvml.nvmlDeviceGetClockInfo(device, MONITOR_CLOCK_MEMORY, &value) == 0)
@@ -62,33 +171,28 @@ void monitor_sample(const char *gpu_uuid, struct table *table)
         CELL_SET(table, temperature_c, "%u", value);
     if (nvml.nvmlDeviceGetPersistenceMode(device, &value) == 0)
         cell_set(table, COL(persistence), value ? "on" : "off");
-
-    /* By count, since in a container NVML knows this process under another number. */
-    int computing = list_processes(nvml.nvmlDeviceGetComputeRunningProcesses_v3, device, processes);
-    int drawing = list_processes(nvml.nvmlDeviceGetGraphicsRunningProcesses_v3, device, processes);
-    if (computing >= 0)
-        CELL_SET(table, other_compute_processes, "%d", MAX(computing - 1, 0));
-    if (drawing >= 0)
-        CELL_SET(table, graphics_processes, "%d", drawing);
 }
 
 const char *monitor_describe_holders(struct arena *arena, const char *gpu_uuid)
 {
     struct nvmlDevice_st *device = find_device(gpu_uuid);
-    struct nvml_process processes[MOST_PROCESSES];
+    union processes processes;
     struct text text = text_new(arena);
-    int count = list_processes(nvml.nvmlDeviceGetComputeRunningProcesses_v3, device, processes);
+    int count = list_processes(nvml.nvmlDeviceGetComputeRunningProcesses_v3, device, &processes);
+    const char *version = nvml_driver_version(arena);
+    bool are_long = text_compare_naturally(version, "535.43") >= 0 && text_compare_naturally(version, "535.98") < 0;
 
     for (int i = 0; i < count; i++) {
-        const char *name = process_name(arena, (int)processes[i].id);
+        struct nvml_process process = are_long ? processes.longer[i].process : processes.usual[i];
+        const char *name = process_name(arena, (int)process.id);
 
-        text_add(&text, "; process %u", processes[i].id);
+        text_add(&text, "; process %u", process.id);
         if (*name)
             text_add(&text, " (%s)", name);
-        if (processes[i].used_bytes == ~0ULL)
+        if (process.used_bytes == ~0ULL)
             text_add(&text, " holds some");
         else
-            text_add(&text, " holds %llu MiB", processes[i].used_bytes >> 20);
+            text_add(&text, " holds %llu MiB", process.used_bytes >> 20);
     }
     return text.bytes;
 }

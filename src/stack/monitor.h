@@ -3,6 +3,12 @@
 
 #include "results/columns.h"
 
+/* Before this process has a context: adds the memory that others hold to the last row, and remembers it. */
+void monitor_begin(const char *gpu_uuid, struct table *table);
+
+/* When this process has left the GPU idle: adds the load that others put on it. It can wait for two seconds. */
+void monitor_end(const char *gpu_uuid, struct table *table);
+
 /* Adds clocks, power limit, temperature, throttling and other processes to the last row, as far as NVML tells. */
 void monitor_sample(const char *gpu_uuid, struct table *table);
 

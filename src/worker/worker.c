@@ -1,6 +1,7 @@
 /* The measured process. It writes no file: it reports to its parent. */
 #include "os/host.h"
 #include "os/library.h"
+#include "stack/monitor.h"
 #include "worker/session.h"
 #include "worker/verify.h"
 
@@ -54,6 +55,9 @@ enum status worker_main(int handle)
 
     table_add_row(session.setup.metadata);
     enum status status = job->kind == JOB_PROBE ? probe_run(&session) : train(&session);
+
+    if (status == STATUS_OK && job->kind != JOB_PROBE && job->kind != JOB_VERIFY)
+        monitor_end(cell_get(session.setup.metadata, 0, COL(gpu_uuid)), session.setup.metadata);
 
     table_add_row(end);
     CELL_SET(end, status, "%d", status);

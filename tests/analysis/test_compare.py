@@ -56,6 +56,13 @@ class Speed(SavedCase):
                 self.save("new", {"cuda": factor}, modes=["cuda"], **cells)
                 self.assertIn(f"The new run met {words}", self.findings(code=4)["cuda"]["reason"].replace(" a ", " "))
 
+    def test_a_gpu_is_not_assumed_idle(self):
+        self.save("old", modes=["cuda"])
+        self.save("new", modes=["cuda"], other_compute_processes="")
+        output = " ".join(self.bench("compare", "old", "new").stdout.split())
+        self.assertIn("not known whether other processes used the GPU in the new run", output)
+        self.assertNotIn("in the old run", output)
+
     def test_a_power_cap_or_lost_precision_is_a_note(self):
         self.save("old", modes=["cuda"])
         self.save("new", modes=["cuda"], throttle="power-cap", check_error=2e-3)

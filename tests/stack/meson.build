@@ -12,6 +12,18 @@ foreach name : ['doctor', 'stacks', 'gpu_memory']
   test(name, python, args: files(f'test_@name@.py'), env: {'FAKE_LIBRARY': fake.full_path()}, depends: fake)
 endforeach
 
+blank_nvml = shared_module(
+  'nvidia-ml', 'fake/defaults.c',
+  name_suffix: 'so.1',
+  c_args: ['-fvisibility=default', '-Wno-missing-prototypes'],
+  include_directories: includes,
+)
+test(
+  'monitor', executable('monitor', 'monitor.c', dependencies: support),
+  env: {'LD_LIBRARY_PATH': meson.current_build_dir()},
+  depends: blank_nvml,
+)
+
 test(
   'real-stacks', python,
   args: files('test_real_stacks.py'),

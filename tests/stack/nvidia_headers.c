@@ -149,6 +149,16 @@ SAME_SIZE(struct nvml_process, nvmlProcessInfo_t);
 SAME_FIELD(struct nvml_process, id, nvmlProcessInfo_t, pid);
 SAME_FIELD(struct nvml_process, used_bytes, nvmlProcessInfo_t, usedGpuMemory);
 
+SAME_VALUE(MONITOR_MEMORY_V2, nvmlMemory_v2);
+SAME_SIZE(struct nvml_memory, nvmlMemory_t);
+SAME_FIELD(struct nvml_memory, used_bytes, nvmlMemory_t, used);
+SAME_FIELD(struct nvml_memory_v2, used_bytes, nvmlMemory_v2_t, used);
+SAME_SIZE(struct nvml_utilization, nvmlUtilization_t);
+SAME_FIELD(struct nvml_utilization, gpu_percent, nvmlUtilization_t, gpu);
+
 #define nvml_process nvmlProcessInfo_v2_st
+#define nvml_memory nvmlMemory_st
+#define nvml_memory_v2 nvmlMemory_v2_st
+#define nvml_utilization nvmlUtilization_st
 NVML_FUNCTIONS(SAME_FUNCTION)
 #endif

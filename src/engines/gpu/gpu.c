@@ -86,6 +86,7 @@ enum status gpu_open(struct gpu *gpu, int ordinal, bool graphs, struct table *me
     cell_set(metadata, COL(gpu), gpu->name);
     cell_set(metadata, COL(gpu_uuid), gpu->uuid);
     cell_set(metadata, COL(driver_version), nvml_driver_version(&gpu->arena));
+    monitor_begin(gpu->uuid, metadata);
     if (wish) {
         TRY(lower_limits(gpu, wish));
         cell_set(metadata, COL(gpu_limits), wish);

@@ -12,7 +12,28 @@ struct nvml_process {
     unsigned compute_instance;
 };
 
+struct nvml_memory {
+    unsigned long long total_bytes;
+    unsigned long long free_bytes;
+    unsigned long long used_bytes; /* from driver 510 on, with what the driver reserves for itself */
+};
+
+struct nvml_memory_v2 {
+    unsigned version;
+    unsigned long long total_bytes;
+    unsigned long long reserved_bytes;
+    unsigned long long free_bytes;
+    unsigned long long used_bytes;
+};
+
+struct nvml_utilization {
+    unsigned gpu_percent;
+    unsigned memory_percent;
+};
+
 enum {
+    MONITOR_MEMORY_V2 = sizeof(struct nvml_memory_v2) | 2 << 24,
+
     MONITOR_ERROR_DRIVER_NOT_LOADED = 9,
     MONITOR_ERROR_VERSION_MISMATCH = 18,
     MONITOR_ERROR_UNKNOWN = 999,
@@ -40,6 +61,13 @@ enum {
     X(REQUIRED, unsigned, nvmlDeviceGetPersistenceMode, struct nvmlDevice_st *, unsigned *) \
     X(OPTIONAL, unsigned, nvmlDeviceGetTemperature, struct nvmlDevice_st *, unsigned, unsigned *) \
     X(OPTIONAL, unsigned, nvmlDeviceGetCurrentClocksThrottleReasons, struct nvmlDevice_st *, unsigned long long *) \
+    X(OPTIONAL, unsigned, nvmlDeviceGetDeviceHandleFromMigDeviceHandle, struct nvmlDevice_st *, \
+      struct nvmlDevice_st **) \
+    X(OPTIONAL, unsigned, nvmlDeviceGetMemoryInfo, struct nvmlDevice_st *, struct nvml_memory *) \
+    X(OPTIONAL, unsigned, nvmlDeviceGetMemoryInfo_v2, struct nvmlDevice_st *, struct nvml_memory_v2 *) \
+    X(OPTIONAL, unsigned, nvmlDeviceGetUtilizationRates, struct nvmlDevice_st *, struct nvml_utilization *) \
+    X(OPTIONAL, unsigned, nvmlDeviceGetMPSComputeRunningProcesses_v3, struct nvmlDevice_st *, unsigned *, \
+      struct nvml_process *) \
     X(OPTIONAL, unsigned, nvmlDeviceGetComputeRunningProcesses_v3, struct nvmlDevice_st *, unsigned *, \
       struct nvml_process *) \
     X(OPTIONAL, unsigned, nvmlDeviceGetGraphicsRunningProcesses_v3, struct nvmlDevice_st *, unsigned *, \
