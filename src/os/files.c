@@ -110,9 +110,9 @@ int file_write_to_handle(int handle, const void *bytes, size_t length)
 }
 
 /* Returns 0 or a libuv error. */
-static int write_new(const char *path, const void *bytes, size_t length)
+static int write_file(const char *path, int flags, const void *bytes, size_t length)
 {
-    int file = FS(open, path, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL, 0666);
+    int file = FS(open, path, UV_FS_O_WRONLY | UV_FS_O_CREAT | flags, 0666);
     if (file < 0)
         return file;
 
@@ -138,7 +138,7 @@ static enum status write_beside(const char *path, const void *bytes, size_t leng
     SCOPED_ARENA(arena);
     const char *target = path_resolve(&arena, path);
     const char *temporary = file_temporary_name(&arena, target);
-    int error = write_new(temporary, bytes, length);
+    int error = write_file(temporary, UV_FS_O_EXCL, bytes, length);
 
     if (keep && !error)
         error = FS(rename, temporary, target);
@@ -155,6 +155,29 @@ enum status file_check_writable(const char *path)
 {
     static const char some_room[CHUNK_BYTES];
     return write_beside(path, some_room, sizeof some_room, false);
+}
+
+size_t file_size(const char *path)
+{
+    return FS(stat, path) == 0 ? request.statbuf.st_size : 0;
+}
+
+enum status file_append(const char *path, const void *bytes, size_t length)
+{
+    return write_status(path, write_file(path, UV_FS_O_APPEND, bytes, length));
+}
+
+enum status file_swap(const char *spare, const char *path)
+{
+    SCOPED_ARENA(arena);
+    const char *old = file_temporary_name(&arena, path);
+
+    FS(link, path, old);
+    int error = FS(rename, spare, path);
+    if (!error)
+        FS(rename, old, spare);
+    file_remove(old);
+    return write_status(path, error);
 }
 
 enum status file_rename(const char *from, const char *to)

@@ -30,6 +30,15 @@ enum status file_check_writable(const char *path);
 /* A name beside `path` that no other process or machine uses. */
 char *file_temporary_name(struct arena *arena, const char *path);
 
+/* 0 if it is not there. */
+size_t file_size(const char *path);
+
+/* Makes the file if need be. A failure can leave a part of the bytes behind, so this is for files that nobody reads. */
+enum status file_append(const char *path, const void *bytes, size_t length);
+
+/* Renames `spare` to `path`. The file that was there becomes `spare`, if the file system has hard links. */
+enum status file_swap(const char *spare, const char *path);
+
 enum status file_rename(const char *from, const char *to);
 void file_remove(const char *path);
 

@@ -19,15 +19,39 @@ struct run_workload {
     float *initial; /* NULL unless the weights came from a file */
 };
 
+/* A process's rows of loss.csv, as numbers: they can be many. */
+struct run_curve {
+    const struct table *process; /* one row, with RUN_PROCESS_COLUMNS */
+    const float *losses;         /* of step 1, step 1 + stride, and so on */
+    int count;
+    int stride;
+    int epoch_steps;
+    int first_row;
+};
+
+/* How much of a table a file holds. */
+struct run_extent {
+    int rows;
+    int columns;
+    size_t bytes;
+};
+
 struct run {
     struct arena *arena;
     const char *folder;
-    struct table *identity; /* one row: what every row of timings.csv says of the run and the machine */
-    struct table *files[RUN_FILE_COUNT];
+    struct table *identity;              /* one row: what every row of timings.csv says of the run and the machine */
+    struct table *files[RUN_FILE_COUNT]; /* a row must not change once it is saved; loss.csv's are in `curves` */
+    struct run_curve *curves;
+    int curve_count;
+    int loss_rows;
     struct run_workload *workloads;
     int workload_count;
     int workloads_saved;
-    bool saved; /* the folder exists */
+    struct run_extent visible[RUN_FILE_COUNT];
+    struct run_extent spare[RUN_FILE_COUNT];
+    bool exists;  /* the folder */
+    bool saved;   /* all of the run is in it */
+    bool is_full; /* a file has reached the size that can be read back, so no later save can work */
 };
 
 /* Names the run, and makes sure that `results` can be written to. The folder appears with the first save. */
@@ -38,7 +62,14 @@ void run_folder_attach_workload(struct run *run, const struct net *net, const fl
 /* Adds a row to timings.csv, with the run's identity in it. */
 void run_add_timing(struct run *run);
 
+/* Copies it in. */
+void run_add_curve(struct run *run, struct run_curve curve);
+
+/* Writes what is new. Each call makes up for those that failed before it. */
 enum status run_folder_save(struct run *run);
+
+/* After the last save: removes the spare copies. */
+void run_folder_end(struct run *run);
 
 /* Where a run folder keeps a net, and the initial weights if they came from a file. */
 char *run_folder_net_path(struct arena *arena, const char *folder, const char *net_name, const char *net_hash);

@@ -169,7 +169,7 @@ enum status experiment_make_job(const struct experiment *experiment, const struc
     const struct settings *settings = experiment->settings;
     struct random random = random_new(settings->seed, RANDOM_WEIGHTS);
 
-    TRY(shared_memory_create(memory, sizeof(struct job) + 2 * workload->net.parameter_count * sizeof(float)));
+    TRY(shared_memory_create(memory, job_bytes(&workload->net)));
 
     struct job *job = memory->bytes;
     job->kind = kind;

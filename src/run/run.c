@@ -1,5 +1,7 @@
 #include "run/experiment.h"
 
+#include <limits.h>
+
 #include "engines/cpu/blas.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -132,7 +134,9 @@ static void add_rows(struct run *run, const struct experiment *experiment, const
         table_put(libraries, row, "version", libraries_version(cell_get(libraries, row, COL(path)), metadata));
 
     add_timings(run, process, outcome);
-    add_all(run->files[RUN_LOSS], identity, outcome->reports[MESSAGE_LOSSES]);
+    if (job->loss_count)
+        run_add_curve(run, (struct run_curve){identity, job->parameters + job_losses_at(job), job->loss_count,
+                                              .stride = job->loss_stride, .epoch_steps = job_epoch_steps(job)});
     add_all(run->files[RUN_CALLS], identity, outcome->reports[MESSAGE_CALLS]);
     add_all(run->files[RUN_LIBRARIES], identity, libraries);
 }
@@ -148,7 +152,9 @@ static void save(struct runner *runner)
 {
     enum status status = run_folder_save(runner->run);
 
-    if (status != STATUS_OK && runner->saving == STATUS_OK)
+    if (runner->run->is_full)
+        note("The run ends here: %s", status_message());
+    else if (status != STATUS_OK && runner->saving == STATUS_OK)
         note("The results are not saved: %s", status_message());
     if (status == STATUS_OK && runner->saving != STATUS_OK)
         note("The results are saved after all.");
@@ -193,6 +199,8 @@ static void run_worker(struct runner *runner, const struct shared_memory *job, i
     SCOPED_ARENA(arena);
     const char *title =
         repeats > 1 ? text_format(&arena, "%s, %d of %d", configuration->title, repeat, repeats) : configuration->title;
+
+    ((struct job *)job->bytes)->loss_count = 0;
     struct outcome outcome = experiment_run(&arena, experiment, job, configuration, title);
     bool interrupted = process_interrupted() && outcome.status == STATUS_FAILED;
 
@@ -219,6 +227,24 @@ static void run_worker(struct runner *runner, const struct shared_memory *job, i
     }
 }
 
+/* Each process has an equal share of the rows that loss.csv may have. */
+static void choose_loss_stride(const struct experiment *experiment, struct job *job)
+{
+    long long processes =
+        (long long)experiment->workload_count * experiment->configuration_count * experiment->settings->repeat;
+    long long steps = MIN((long long)job->epochs * job_epoch_steps(job), job->steps ? job->steps : LLONG_MAX);
+
+    job->loss_stride = (int)MIN(CEIL_DIV(steps, MAX(CSV_MOST_ROWS / processes, 1)), INT_MAX);
+    if (job->loss_stride > 1)
+        note("%s at batch %d takes so many steps that loss.csv keeps one in %d.", job->net.name, job->options.batch,
+             job->loss_stride);
+}
+
+static bool goes_on(const struct runner *runner)
+{
+    return !process_interrupted() && !runner->run->is_full;
+}
+
 static enum status run_workload(struct runner *runner, const struct workload *workload)
 {
     const struct experiment *experiment = runner->experiment;
@@ -228,9 +254,11 @@ static enum status run_workload(struct runner *runner, const struct workload *wo
     if (status == STATUS_OK)
         run_folder_attach_workload(runner->run, &workload->net,
                                    experiment->settings->init ? ((struct job *)job.bytes)->parameters : NULL);
+    if (status == STATUS_OK && ((struct job *)job.bytes)->kind == JOB_MEASURE)
+        choose_loss_stride(experiment, job.bytes);
 
     for (int repeat = 1; repeat <= experiment->settings->repeat && status == STATUS_OK; repeat++) {
-        for (int i = 0; i < experiment->configuration_count && !process_interrupted(); i++) {
+        for (int i = 0; i < experiment->configuration_count && goes_on(runner); i++) {
             if (!runner->retired[i])
                 run_worker(runner, &job, i, repeat);
         }
@@ -252,15 +280,18 @@ enum status run_experiment(struct arena *arena, const struct experiment *experim
 
     TRY(run_folder_begin(arena, experiment->settings->results, experiment->settings->label, run));
     process_defer_interrupts();
-    for (int i = 0; i < experiment->workload_count && !process_interrupted(); i++) {
+    for (int i = 0; i < experiment->workload_count && goes_on(&runner); i++) {
         enum status status = run_workload(&runner, &experiment->workloads[i]);
 
         if (status != STATUS_OK)
             complain(&runner, status, experiment->workloads[i].net.name, status_message());
     }
     experiment_note_left_out(experiment, runner.left_out);
+    run_folder_end(run);
+    if (run->exists && !run->saved)
+        note("Only a part of the run is in %s.", run->folder);
     if (process_interrupted())
-        note("Interrupted. Every finished epoch is kept.");
+        note("Interrupted.%s", runner.saving == STATUS_OK ? " Every finished epoch is kept." : "");
     *outcome = status_worst(runner.worst, runner.saving);
     return STATUS_OK;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engines/engine.h"
+#include "results/csv/csv.h"
 
 #define WORKER_COMMAND "__worker"
 
@@ -40,19 +41,37 @@ struct job {
     uint64_t seed;
     bool shuffle;
     double min_accuracy;
+    int loss_stride; /* the loss of every so many steps is kept */
 
     /* Written by the worker, for the progress bar and as a sign of life. */
     atomic_int epoch; /* 0 outside the epochs */
     atomic_uint images_done;
+    atomic_int loss_count; /* of the finished epochs */
 
-    float parameters[]; /* the initial ones, then room for the final ones */
+    float parameters[]; /* the initial ones, then room for the final ones, and for the losses */
 };
+
+/* Memory that is not touched costs nothing. */
+static inline size_t job_bytes(const struct net *net)
+{
+    return sizeof(struct job) + (2 * net->parameter_count + CSV_MOST_ROWS) * sizeof(float);
+}
+
+static inline size_t job_losses_at(const struct job *job)
+{
+    return 2 * job->net.parameter_count;
+}
+
+static inline int job_epoch_steps(const struct job *job)
+{
+    return CEIL_DIV(job->dataset.train.count, job->options.batch);
+}
 
 /* How many images an epoch, counted from 1, trains on: fewer, or none, once the steps run out. */
 static inline int job_epoch_images(const struct job *job, int epoch)
 {
     long long images = job->dataset.train.count;
-    long long steps_before = (epoch - 1LL) * ((images + job->options.batch - 1) / job->options.batch);
+    long long steps_before = (epoch - 1LL) * job_epoch_steps(job);
     long long allowed = job->steps ? (job->steps - steps_before) * job->options.batch : images;
 
     return epoch > job->epochs || allowed < 0 ? 0 : (int)(allowed < images ? allowed : images);
@@ -68,7 +87,6 @@ enum status worker_main(int handle);
 enum message_type {
     MESSAGE_METADATA,  /* about the process; a later row adds to an earlier one */
     MESSAGE_EPOCHS,    /* a row per epoch */
-    MESSAGE_LOSSES,    /* a row per step */
     MESSAGE_CALLS,     /* a row per kernel, library call or algorithm */
     MESSAGE_LIBRARIES, /* a row per file that was loaded */
     MESSAGE_TENSORS,   /* a row per comparison with the reference */

@@ -10,7 +10,13 @@
 /* A run has diverged when its mean loss is this many times that of its first step, or of a blind guess. */
 static const double DIVERGENCE = 10;
 
-enum { DEFAULT_BATCH = 64 };
+/* Three standard errors of a guess on MNIST. More for a smaller test set would call slow learners wrong. */
+static const double LUCK = 0.01;
+
+enum {
+    DEFAULT_BATCH = 64,
+    STEPS_TO_LEARN = 50, /* after fewer, a sound net may still be guessing */
+};
 
 /*
  * Minimum accuracies. Each lies well under the worst seed measured, with either optimizer, after one epoch:
@@ -35,6 +41,7 @@ struct training {
     float *losses;
     float *logits;
     double starting_loss;
+    double chance_accuracy;
     long long steps_taken;
 };
 
@@ -119,25 +126,40 @@ static enum status evaluate(const struct training *training, double *accuracy)
     return STATUS_OK;
 }
 
-/* Sends each step's loss, and gives the mean over the images. */
-static enum status report_losses(struct training *training, struct arena *arena, int epoch, int images, double *mean)
+/* Keeps the steps' losses for the parent, and gives their mean over the images. */
+static double record_losses(struct training *training, int epoch, int images)
 {
-    int batch = training->session->job->options.batch;
-    struct table *rows = table_new(arena, "");
+    struct job *job = training->session->job;
+    float *kept = job->parameters + job_losses_at(job);
+    int batch = job->options.batch;
     double sum = 0;
 
-    for (int step = 0; step * batch < images; step++) {
+    for (int step = 0; step * batch < images; step++, training->steps_taken++) {
         sum += (double)training->losses[step] * MIN(batch, images - step * batch);
-        table_add_row(rows);
-        CELL_SET(rows, epoch, "%d", epoch);
-        CELL_SET(rows, step, "%lld", ++training->steps_taken);
-        if (isfinite(training->losses[step]))
-            CELL_SET(rows, loss, "%.6g", training->losses[step]);
+        if (training->steps_taken % job->loss_stride == 0)
+            kept[training->steps_taken / job->loss_stride] = training->losses[step];
     }
+    job->loss_count = (int)CEIL_DIV(training->steps_taken, job->loss_stride);
     if (epoch == 1)
-        training->starting_loss = fmax(training->losses[0], log(training->session->job->net.classes));
-    *mean = sum / images;
-    return channel_send(MESSAGE_LOSSES, rows);
+        training->starting_loss = fmax(training->losses[0], log(job->net.classes));
+    return sum / images;
+}
+
+/* The best that a guess which ignores the image can do: the commonest class's share, and what luck adds to it. */
+static double chance_accuracy(struct arena *arena, const struct dataset *dataset)
+{
+    const struct split *test = &dataset->test;
+    int *counts = ARENA_NEW(arena, int, dataset->classes);
+    int most = 0;
+
+    for (int image = 0; image < test->count; image++) {
+        counts[test->labels[image]]++;
+        most = MAX(most, counts[test->labels[image]]);
+    }
+
+    /* A test set of nearly one class cannot tell learning from guessing. */
+    double chance = (double)most / test->count + LUCK;
+    return chance < 1 ? chance : 0;
 }
 
 double job_min_accuracy(const struct job *job)
@@ -175,6 +197,12 @@ static enum status judge(const struct training *training, double loss, double ac
         return FAIL(STATUS_REGRESSION,
                     "the numbers are wrong: the accuracy is %.2f%%, and %s on %s always reaches %.0f%%", 100 * accuracy,
                     job->net.name, job->dataset.name, 100 * job->min_accuracy);
+    if (images == job->dataset.train.count && training->steps_taken >= STEPS_TO_LEARN &&
+        accuracy < training->chance_accuracy)
+        return FAIL(STATUS_REGRESSION,
+                    "the net has learnt nothing: its accuracy of %.2f%% after %lld steps is no better than guessing; "
+                    "try another --lr, and see whether the labels belong to the images",
+                    100 * accuracy, training->steps_taken);
     return STATUS_OK;
 }
 
@@ -193,7 +221,6 @@ static enum status run_epoch(struct training *training, struct arena *arena, int
     struct job *job = session->job;
     struct table *row = table_new(arena, "");
     int images = job_epoch_images(job, epoch);
-    double loss;
     double accuracy;
 
     if (job->shuffle)
@@ -216,8 +243,8 @@ static enum status run_epoch(struct training *training, struct arena *arena, int
     start_s = host_clock_s();
     TRY(evaluate(training, &accuracy));
     CELL_SET(row, eval_s, "%.6f", host_clock_s() - start_s);
-    TRY(report_losses(training, arena, epoch, images, &loss));
 
+    double loss = record_losses(training, epoch, images);
     CELL_SET(row, epoch, "%d", epoch);
     CELL_SET(row, steps, "%d", CEIL_DIV(images, job->options.batch));
     CELL_SET(row, train_s, "%.7f", train_s);
@@ -243,7 +270,8 @@ enum status measure(struct session *session)
         .session = session,
         .random = random_new(job->seed, RANDOM_ORDER),
         .order = ARENA_NEW(session->arena, uint32_t, dataset->train.count),
-        .losses = ARENA_NEW(session->arena, float, CEIL_DIV(dataset->train.count, job->options.batch)),
+        .losses = ARENA_NEW(session->arena, float, job_epoch_steps(job)),
+        .chance_accuracy = chance_accuracy(session->arena, dataset),
         .logits = ARENA_NEW(session->arena, float, (size_t)dataset->test.count * dataset->classes),
     };
     double start_s = host_clock_s();

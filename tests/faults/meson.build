@@ -4,3 +4,4 @@ foreach name : ['workers', 'saving', 'flags', 'limits']
   test(name, python, args: files(f'test_@name@.py'), env: {'SABOTEUR': saboteur.full_path()}, depends: saboteur)
 endforeach
 test('cache', executable('cache', 'cache.c', dependencies: support))
+test('long-runs', executable('long_runs', 'long_runs.c', dependencies: support))

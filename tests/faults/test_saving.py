@@ -44,6 +44,27 @@ class Saving(QuickCase):
         self.assertNotIn("Saved in", result.stderr)
         self.assertEqual(self.runs(), [])
 
+    def test_a_run_that_is_saved_in_part_is_not_called_saved(self):
+        for moment, rows in (FIRST_SAVE + 1, 1), (FIRST_SAVE + 4, 1), (FIRST_SAVE + 5, 2):
+            shutil.rmtree(self.results, ignore_errors=True)
+            result = self.train("--repeat", 2, env=sabotage("disk-full", moment), code=1)
+            self.assertNotIn("Saved in", result.stderr)
+            self.assertIn(f"Only a part of the run is in results/{self.runs()[0].name}", result.stderr)
+            self.assertEqual(self.saved_rows(), result.rows[:rows])
+            self.assertEqual(list(self.results.glob("*/.*")), [])
+
+    def test_a_run_of_too_many_steps_keeps_an_even_sample_of_the_losses(self):
+        words = ("--batch", 1, "--epochs", 3)
+        self.train(*words)
+        every = read_csv(self.runs()[0] / "loss.csv")
+
+        process = self.start(*self.quick, *words, "--repeat", 4000, env=sabotage("wait", 4))
+        self.wait_until((self.folder / "waiting").is_symlink)
+        process.terminate()
+        self.assertIn("loss.csv keeps one in 3", process.communicate()[1])
+        sampled = [row for row in read_csv(self.runs()[1] / "loss.csv") if row["repeat"] == "1"]
+        self.assertEqual((len(every), sampled), (600, every[::3]))
+
     def test_a_later_save_makes_up_for_a_failed_one(self):
         result = self.train("--repeat", 2, env=sabotage("disk-full-once", FIRST_SAVE))
         self.assertRegex(result.stderr, "(?s)not saved.*saved after all")

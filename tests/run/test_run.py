@@ -198,6 +198,17 @@ class Verify(SmallNetCase):
         self.assertNotIn("Right", self.bench("verify", "--net", self.net, "--mode", "cuda", code=1).stdout)
 
 
+class Chance(SmallNetCase):
+    def test_a_whole_epoch_that_ends_at_chance_is_wrong(self):
+        (row,) = self.rows("--batch", 4, "--lr", 1e-9, code=3)
+        self.assertEqual(row["status"], "wrong")
+        self.assertIn("no better than guessing", row["reason"])
+
+    def test_a_net_that_learns_or_has_had_no_time_to_is_ok(self):
+        for words in ("--batch", 4), ("--lr", 1e-9), ("--batch", 1, "--steps", 100, "--lr", 1e-9):
+            self.assertEqual(self.rows(*words)[0]["status"], "ok", words)
+
+
 class WrongLibrary(SmallNetCase):
     def setUp(self):
         super().setUp()

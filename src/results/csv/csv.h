@@ -14,6 +14,9 @@ enum {
 /* Text that a spreadsheet would take for a formula gets an apostrophe in front, which reading takes off again. */
 struct text csv_write(struct arena *arena, const struct table *table);
 
+/* The same without the header, to go after what csv_write() gave for earlier rows. */
+struct text csv_write_more(struct arena *arena, const struct table *table);
+
 /* Whether a cell that starts with this character gets that apostrophe. */
 bool csv_is_guarded(char first);
 

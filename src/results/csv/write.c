@@ -37,11 +37,12 @@ static void add_cell(struct text *text, const char *cell)
         text_add_bytes(text, "\"", 1);
 }
 
-struct text csv_write(struct arena *arena, const struct table *table)
+/* Row -1 is the header. */
+static struct text write_from(struct arena *arena, const struct table *table, int first_row)
 {
     struct text text = text_new(arena);
 
-    for (int row = -1; row < table->row_count; row++) {
+    for (int row = first_row; row < table->row_count; row++) {
         for (int column = 0; column < table->columns.count; column++) {
             if (column)
                 text_add_bytes(&text, ",", 1);
@@ -50,4 +51,14 @@ struct text csv_write(struct arena *arena, const struct table *table)
         text_add_bytes(&text, "\r\n", 2);
     }
     return text;
+}
+
+struct text csv_write(struct arena *arena, const struct table *table)
+{
+    return write_from(arena, table, -1);
+}
+
+struct text csv_write_more(struct arena *arena, const struct table *table)
+{
+    return write_from(arena, table, 0);
 }
