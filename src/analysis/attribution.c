@@ -5,10 +5,6 @@
 /* A control explains a change if it moved at least this share of the way itself. */
 static const double CONTROL_SHARE = 0.5;
 
-/* Set-up is measured once a process, and the file cache has a say in it. */
-static const double SETUP_LEAST_CHANGE = 0.25;
-static const double SETUP_LEAST_S = 0.25;
-
 static bool agree(const struct finding *one, const struct finding *other, struct columns columns)
 {
     return series_agree(one->before, other->before, columns) && series_agree(one->after, other->after, columns);
@@ -124,25 +120,19 @@ static double growth_s(const struct finding *finding, const struct column *colum
     return series_median(finding->after, column) - series_median(finding->before, column);
 }
 
-bool attribute_setup(struct arena *arena, const struct finding *finding, const struct column **part)
+const struct column *attribute_setup(struct arena *arena, const struct finding *finding)
 {
-    /* The median of fewer may be the one process that filled the caches. */
-    if (!finding->is_measured || finding->estimate.count < 3)
-        return false;
-
     struct columns parts = columns_with(arena, NO_COLUMNS, ROLE_SETUP);
-    double total_s = growth_s(finding, COL(setup_s));
-    double shorter_s = series_median(total_s > 0 ? finding->before : finding->after, COL(setup_s));
+    const struct column *largest = NULL;
     double largest_share = 0;
 
-    *part = NULL;
-    for (int i = 0; i < parts.count; i++) {
-        double share = growth_s(finding, parts.items[i]) / total_s;
+    FOR_EACH (part, parts) {
+        double share = growth_s(finding, *part) / growth_s(finding, COL(setup_s));
 
         if (share > largest_share) {
             largest_share = share;
-            *part = parts.items[i];
+            largest = *part;
         }
     }
-    return fabs(total_s) >= fmax(SETUP_LEAST_S, SETUP_LEAST_CHANGE * shorter_s);
+    return largest;
 }

@@ -34,5 +34,5 @@ struct attribution attribute_speed(struct arena *arena, struct findings all, con
 /* Whether a call's time has moved the same way as the whole. */
 bool attribution_includes(const struct finding *finding, const struct call_change *call);
 
-/* Whether the time before the first step has moved. `part` gets the column that bears most of that, or NULL. */
-bool attribute_setup(struct arena *arena, const struct finding *finding, const struct column **part);
+/* The part of setup_s that bears most of its change, or NULL. */
+const struct column *attribute_setup(struct arena *arena, const struct finding *finding);

@@ -59,11 +59,12 @@ struct call_sites calls_collect(struct arena *arena, const struct table *calls, 
     return without_unused(sites);
 }
 
-struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const struct series *series)
+struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const struct series *series,
+                             struct strings *damage)
 {
     FOR_EACH (run, runs) {
         if (store_run_is(run, series_get(series, COL(run))))
-            return calls_collect(arena, store_join_file(arena, (struct saved_runs){run, 1}, RUN_CALLS), series);
+            return calls_collect(arena, store_join_file(arena, (struct saved_runs){run, 1}, RUN_CALLS, damage), series);
     }
     return (struct call_sites){0};
 }
@@ -76,6 +77,17 @@ const struct call_site *calls_find(struct call_sites sites, const struct call_si
             return site;
     }
     return NULL;
+}
+
+struct call_sites calls_of_libraries(struct arena *arena, struct call_sites sites, struct call_sites others)
+{
+    struct call_sites shared = {0};
+
+    FOR_EACH (site, sites) {
+        if ((text_equal(site->call, "cudnn") || text_equal(site->call, "cublas")) && calls_find(others, site))
+            LIST_ADD(arena, shared) = *site;
+    }
+    return shared;
 }
 
 const struct algorithm *calls_find_algorithm(const struct call_site *site, const char *name)

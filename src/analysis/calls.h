@@ -30,8 +30,12 @@ struct call_sites LIST_OF(struct call_site);
 /* `calls` has the rows of the series' run. */
 struct call_sites calls_collect(struct arena *arena, const struct table *calls, const struct series *series);
 
-/* The same from whichever of `runs` the series is from. There are none if it has no calls.csv. */
-struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const struct series *series);
+/* The same from whichever of `runs` the series is from. `damage` is as for store_join_file(). */
+struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const struct series *series,
+                             struct strings *damage);
+
+/* The calls of `sites` that go to cuDNN or cuBLAS, and that `others` has too. */
+struct call_sites calls_of_libraries(struct arena *arena, struct call_sites sites, struct call_sites others);
 
 /* These give NULL if there is none. */
 const struct call_site *calls_find(struct call_sites sites, const struct call_site *like);

@@ -3,6 +3,12 @@
 /* A spread from the median absolute deviation is as sure as a standard deviation from this share of the numbers. */
 static const double MEDIAN_EFFICIENCY = 0.37;
 
+/* Between the processes of a machine that has too few to tell. */
+static const double ASSUMED_PROCESS_NOISE = 0.015;
+
+/* A machine that is judged by its own noise alone gets this much less of the chance of a false alarm. */
+enum { LONE_CAUTION = 5, MANY_DEGREES = 1000 };
+
 void findings_add(struct arena *arena, struct findings *findings, struct finding finding)
 {
     LIST_ADD(arena, *findings) = finding;
@@ -22,6 +28,17 @@ static struct estimate widen(struct estimate own, double scatter, double usual_v
         own.count = machines;
     }
     return own;
+}
+
+/* However widely the others scatter. */
+static bool is_slower_alone(struct estimate own, struct rule rule)
+{
+    if (own.count < RULE_LEAST_PROCESSES) {
+        own.variance = fmax(own.variance, 2 * ASSUMED_PROCESS_NOISE * ASSUMED_PROCESS_NOISE / own.count);
+        own.degrees = MANY_DEGREES;
+    }
+    rule.comparisons *= LONE_CAUTION;
+    return own.change > 0 && rule_sees_change(rule, own);
 }
 
 static void mark_outliers(struct arena *arena, struct findings group, struct rule rule)
@@ -44,7 +61,8 @@ static void mark_outliers(struct arena *arena, struct findings group, struct rul
         deviation.change -= centre;
         member->is_outlier = rule_sees_change(rule, deviation);
         if (member->is_outlier) {
-            member->estimate = own;
+            member->estimate =
+                is_slower_alone(member->estimate, rule) && !rule_sees_change(rule, own) ? member->estimate : own;
             finding_judge(member, rule);
         }
     }
@@ -61,7 +79,7 @@ static struct finding pool(struct arena *arena, struct findings group)
     for (int i = 0; i < group.count; i++) {
         numbers_add(arena, &changes, group.items[i].estimate.change);
         numbers_add(arena, &log_times, log(group.items[i].before_s));
-        numbers_add(arena, &noises, group.items[i].noise.deviation);
+        numbers_add(arena, &noises, group.items[i].estimate.day_noise);
     }
 
     struct estimate estimate = estimate_of_changes(changes, statistics_mean(noises));
@@ -76,7 +94,58 @@ static struct finding pool(struct arena *arena, struct findings group)
     pooled.before_s = exp(statistics_mean(log_times));
     pooled.after_s = pooled.before_s * exp(estimate.change);
     pooled.machines = group.count;
+    pooled.members = group;
     return pooled;
+}
+
+/* Whether the group passes only because gains on some machines make up for losses on others. */
+static bool passes_by_gains(struct arena *arena, const struct finding *pooled, struct rule rule)
+{
+    struct numbers losses = {0};
+
+    FOR_EACH (member, pooled->members)
+        numbers_add(arena, &losses, fmax(member->estimate.change, 0));
+    return rule_excludes_slowdown(rule, pooled->estimate) &&
+           !rule_excludes_slowdown(rule, estimate_of_changes(losses, pooled->estimate.day_noise));
+}
+
+/* Adds one finding for all, if there are enough; or one for those that lost and one for those that gained. */
+static void add_pooled(struct arena *arena, struct findings alike, struct rule rule, struct findings *result)
+{
+    if (alike.count < RULE_LEAST_PROCESSES) {
+        FOR_EACH (member, alike)
+            findings_add(arena, result, *member);
+        return;
+    }
+
+    struct finding pooled = pool(arena, alike);
+    struct findings losers = {0};
+    struct findings gainers = {0};
+
+    FOR_EACH (member, alike)
+        findings_add(arena, member->estimate.change > 0 ? &losers : &gainers, *member);
+    if (losers.count && gainers.count && passes_by_gains(arena, &pooled, rule)) {
+        add_pooled(arena, losers, rule, result);
+        add_pooled(arena, gainers, rule, result);
+    } else {
+        findings_add(arena, result, pooled);
+    }
+}
+
+/* Unless all are slower, which is one finding, each machine that is slower has its own. */
+static void add_alike(struct arena *arena, struct findings alike, struct rule rule, struct findings *result)
+{
+    bool may_hide =
+        alike.count >= RULE_LEAST_PROCESSES && rule_judge(rule, pool(arena, alike).estimate) != VERDICT_SLOWER;
+    struct findings rest = {0};
+
+    FOR_EACH (member, alike) {
+        member->is_outlier = may_hide && is_slower_alone(member->estimate, rule);
+        if (member->is_outlier)
+            finding_judge(member, rule);
+        findings_add(arena, member->is_outlier ? result : &rest, *member);
+    }
+    add_pooled(arena, rest, rule, result);
 }
 
 /* A few disturbed machines that behave like the rest do no harm. If half are disturbed, they are the rest. */
@@ -103,12 +172,7 @@ static void settle_group(struct arena *arena, struct findings group, struct rule
     FOR_EACH (member, usable)
         findings_add(arena, member->is_outlier || finding_has_new_crashes(member) ? result : &alike, *member);
 
-    if (alike.count >= RULE_LEAST_PROCESSES) {
-        findings_add(arena, result, pool(arena, alike));
-        return;
-    }
-    for (int i = 0; i < alike.count; i++)
-        findings_add(arena, result, alike.items[i]);
+    add_alike(arena, alike, rule, result);
 }
 
 struct findings cluster_pool(struct arena *arena, struct findings findings, double threshold_percent)

@@ -1,12 +1,11 @@
 /*
  * One finding for many machines. Judged one by one, an unchanged cluster would never pass, so here the unit is a
- * machine: its own ratio is one number in a sample. Those that stray from their like keep a finding of their own.
+ * machine: its own ratio is one number in a sample. Those that stray from their peers keep a finding of their own,
+ * and no gain on one machine makes up for a loss on another.
  */
 #pragma once
 
 #include "analysis/finding.h"
-
-struct findings LIST_OF(struct finding);
 
 void findings_add(struct arena *arena, struct findings *findings, struct finding finding);
 

@@ -1,5 +1,7 @@
 #include "analysis/comparison.h"
 
+#include "analysis/links.h"
+
 enum { NONE = -1 };
 
 #define PLACE COL(mode), COL(host), COL(gpu_uuid)
@@ -133,9 +135,13 @@ static struct pairs pair_stacks(struct arena *arena, struct series_list list)
     return pairs;
 }
 
-struct comparison_side comparison_side_of(struct arena *arena, const char *name, struct saved_runs runs)
+static bool may_hide_regression(const struct selection *side)
 {
-    return (struct comparison_side){name, runs, series_collect(arena, store_join_timings(arena, runs), NO_COLUMNS)};
+    FOR_EACH (omission, side->omissions) {
+        if (omission->may_hide_regression)
+            return true;
+    }
+    return false;
 }
 
 static void conclude(struct arena *arena, struct comparison *comparison)
@@ -156,9 +162,10 @@ static void conclude(struct arena *arena, struct comparison *comparison)
         comparison->status = status_worst(comparison->status, finding_status(finding));
     }
 
-    /* Having compared nothing is no pass. */
-    if (comparison->verdict == VERDICT_NO_BASELINE)
-        comparison->status = STATUS_INCONCLUSIVE;
+    /* Having compared nothing is no pass, and nor is having left out what could be a regression. */
+    comparison->lacks_run = may_hide_regression(&comparison->before) || may_hide_regression(&comparison->after);
+    if (comparison->verdict == VERDICT_NO_BASELINE || comparison->lacks_run)
+        comparison->status = status_worst(comparison->status, STATUS_INCONCLUSIVE);
 }
 
 static const char *earliest_start(struct series_list list)
@@ -174,44 +181,146 @@ static const char *earliest_start(struct series_list list)
     return earliest;
 }
 
-struct comparison comparison_of_sides(struct arena *arena, struct comparison_side before, struct comparison_side after,
+static bool starts_before(const struct series *one, const struct series *other)
+{
+    return series_differ(one, other, COL(started_utc)) &&
+           strcmp(series_get(one, COL(started_utc)), series_get(other, COL(started_utc))) < 0;
+}
+
+/* A series of `side` with the same place and work; or failing that, the omission of one. Either may be NULL. */
+static const struct series *find_like(struct selection *side, const struct series *like, struct columns same,
+                                      struct omission **omitted)
+{
+    FOR_EACH (series, side->list) {
+        if (series_agree(series, like, same))
+            return series;
+    }
+    FOR_EACH (omission, side->omissions) {
+        if (omission->kind == OMITTED_OLDER_WORK && series_agree(omission->series, like, same))
+            *omitted = omission;
+    }
+    return NULL;
+}
+
+/* Whether the baseline of its machine was made again after it. */
+static bool precedes_baseline(const struct selection *before, const struct series *series, bool has_several)
+{
+    FOR_EACH (other, before->list) {
+        if ((!has_several || series_agree(series, other, COLUMNS(COL(host)))) && starts_before(series, other))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * A label's older runs may have work that its newest lack. That still serves as a baseline for whatever the new side
+ * has, and work that both labels have only in older runs is compared too.
+ */
+static void restore_older_work(struct arena *arena, struct selection *before, struct selection *after, bool has_several)
+{
+    struct columns same = has_several ? COLUMNS(PLACE, WORK) : COLUMNS(COL(mode), WORK);
+
+    for (int i = before->omissions.count - 1; i >= 0; i--) {
+        struct omission *old = &before->omissions.items[i];
+        struct omission *fresh = NULL;
+
+        if (old->kind != OMITTED_OLDER_WORK)
+            continue;
+
+        bool is_wanted = find_like(after, old->series, same, &fresh);
+        if (fresh && !precedes_baseline(before, fresh->series, has_several)) {
+            selection_restore(arena, after, fresh);
+            is_wanted = true;
+        }
+        if (is_wanted)
+            selection_restore(arena, before, old);
+    }
+}
+
+static bool is_reversed(struct pairs pairs)
+{
+    int reversed = 0;
+
+    FOR_EACH (pair, pairs) {
+        if (pair->before && pair->after && !starts_before(pair->after, pair->before))
+            return false;
+        reversed += pair->before && pair->after;
+    }
+    return reversed;
+}
+
+/* A run from before its baseline, or from an earlier round than the others, says nothing of its machine today. */
+static bool is_outdated(const struct comparison *comparison, struct pair pair)
+{
+    return pair.before && pair.after &&
+           (strings_contain(comparison->after.outdated, series_get(pair.after, COL(run))) ||
+            (!comparison->is_reversed && starts_before(pair.after, pair.before)));
+}
+
+static void apply_links(struct arena *arena, struct comparison *comparison)
+{
+    struct rule rule = rule_new(comparison->options.threshold_percent, 1);
+    struct links *links = NULL;
+
+    FOR_EACH (finding, comparison->findings) {
+        if (!finding_awaits_link(finding))
+            continue;
+        if (!links) {
+            struct saved_runs runs = store_runs(arena, comparison->options.store);
+
+            links = links_new(arena);
+            links_add(links, comparison->before.list);
+            FOR_EACH (run, runs)
+                links_add(links, selection_of_runs(arena, "", (struct saved_runs){run, 1}).list);
+            links_add(links, comparison->after.list);
+        }
+        links_apply(links, finding, rule);
+    }
+}
+
+struct comparison comparison_of_sides(struct arena *arena, struct selection before, struct selection after,
                                       struct comparison_options options)
 {
+    bool has_several = has_several_machines(before.list) || has_several_machines(after.list);
+
+    restore_older_work(arena, &before, &after, has_several);
+
     struct noise_history *history =
-        noise_history_of_runs(arena, store_list(arena, options.results), earliest_start(after.list));
+        noise_history_of_runs(arena, store_runs(arena, options.store), earliest_start(after.list));
+    struct strings hosts_that_ran = series_values(arena, after.list, COL(host));
     struct comparison comparison = {
         .before = before,
         .after = after,
         .options = options,
-        .spans_machines = has_several_machines(before.list) || has_several_machines(after.list),
+        .spans_machines = has_several,
         .pairs = pair_sides(arena, before.list, after.list),
     };
-    struct string_set hosts = {0};
 
-    for (int i = 0; i < after.list.count; i++)
-        string_set_add(arena, &hosts, series_get(&after.list.items[i], COL(host)));
-
-    int hosts_that_ran = hosts.keys.count;
-    for (int i = 0; i < comparison.pairs.count; i++) {
-        struct pair pair = comparison.pairs.items[i];
-        struct day_noise noise = noise_history_estimate(history, pair.before ? pair.before : pair.after);
-        struct finding finding = finding_prepare(arena, pair.before, pair.after, noise, options.force);
+    comparison.is_reversed = is_reversed(comparison.pairs);
+    FOR_EACH (pair, comparison.pairs) {
+        struct day_noise noise = noise_history_estimate(history, pair->before ? pair->before : pair->after);
+        struct finding finding = finding_prepare(arena, pair->before, pair->after, noise, options.force);
 
         /* A node that was down or busy has lost no mode. Nobody knows how it does. */
-        if (finding.verdict == VERDICT_MISSING && comparison.spans_machines &&
-            string_set_add(arena, &hosts, finding_get(&finding, COL(host))) >= hosts_that_ran)
+        if (finding.verdict == VERDICT_MISSING && has_several && *finding_get(&finding, COL(host)) &&
+            !strings_contain(hosts_that_ran, finding_get(&finding, COL(host))))
             finding.verdict = VERDICT_NOT_RUN;
+        if (finding.verdict < VERDICT_SLOWER && is_outdated(&comparison, *pair)) {
+            finding = finding_prepare(arena, pair->before, NULL, noise, false);
+            finding.verdict = VERDICT_NOT_RUN;
+            finding.outdated = pair->after;
+        }
         findings_add(arena, &comparison.findings, finding);
     }
+    apply_links(arena, &comparison);
     conclude(arena, &comparison);
     return comparison;
 }
 
-struct comparison comparison_of_stacks(struct arena *arena, const char *name, struct saved_runs runs,
-                                       struct comparison_options options)
+struct comparison comparison_of_stacks(struct arena *arena, struct selection side, struct comparison_options options)
 {
-    struct comparison_side side = {name, runs,
-                                   series_collect(arena, store_join_timings(arena, runs), COLUMNS(COL(run)))};
+    side.list = series_collect(arena, store_join_timings(arena, side.runs), COLUMNS(COL(run)));
+
     struct noise_history *empty = noise_history_new(arena);
     struct comparison comparison = {
         .before = side,
@@ -237,19 +346,18 @@ struct comparison comparison_of_stacks(struct arena *arena, const char *name, st
 enum status comparison_of_names(struct arena *arena, const char *before, const char *after,
                                 struct comparison_options options, struct comparison *comparison)
 {
-    struct saved_runs older = {0};
-    struct saved_runs newer = {0};
+    struct selection older;
+    struct selection newer;
 
-    TRY(store_find(arena, options.results, before, &older));
+    TRY(selection_find(arena, options.store, before, after ? SELECT_BASELINE : SELECT_NEWEST, &older));
     if (!after) {
-        *comparison = comparison_of_stacks(arena, before, older, options);
+        *comparison = comparison_of_stacks(arena, older, options);
         return STATUS_OK;
     }
 
-    TRY(store_find(arena, options.results, after, &newer));
-    if (text_equal(older.items[0].path, newer.items[0].path))
-        note("Both sides hold the very same run, %s.", older.items[0].name);
-    *comparison = comparison_of_sides(arena, comparison_side_of(arena, before, older),
-                                      comparison_side_of(arena, after, newer), options);
+    TRY(selection_find(arena, options.store, after, SELECT_NEWEST, &newer));
+    if (text_equal(older.runs.items[0].path, newer.runs.items[0].path))
+        note("Both sides hold the very same run, %s.", older.runs.items[0].name);
+    *comparison = comparison_of_sides(arena, older, newer, options);
     return STATUS_OK;
 }

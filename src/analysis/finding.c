@@ -1,5 +1,8 @@
 #include "analysis/finding.h"
 
+/* By this much the mean epoch must have slowed more than the median one, or noise would get a second chance. */
+static const double STALLS = 0.02;
+
 /* What must agree wherever both sides state it. A host may change its name, and so may what has a hash. */
 static struct columns find_differences(struct arena *arena, const struct series *before, const struct series *after)
 {
@@ -18,6 +21,12 @@ static struct columns find_differences(struct arena *arena, const struct series 
     return differences;
 }
 
+/* A new revision of ours changes the speed, and excuses nothing else. */
+static bool is_same_work(const struct finding *finding)
+{
+    return finding->differences.count == columns_contain(finding->differences, COL(engine_revision));
+}
+
 /* Inconclusive stands for "the times must tell". */
 static enum verdict screen(const struct finding *finding, bool force)
 {
@@ -34,12 +43,27 @@ static enum verdict screen(const struct finding *finding, bool force)
         return VERDICT_MISSING;
     if (series_health(after) == HEALTH_FAILED)
         return VERDICT_FAILED;
+    if (is_same_work(finding) && health_accuracy_fall(before, after).is_real)
+        return VERDICT_WRONG;
+    if ((is_same_work(finding) || force) && health_crashes_surely_more(before, after))
+        return VERDICT_FAILED;
     return finding->differences.count && !force ? VERDICT_NOT_COMPARABLE : VERDICT_INCONCLUSIVE;
 }
 
 static double good_time_s(const struct series *series)
 {
     return series_is_good(series) ? series->time_s : NAN;
+}
+
+struct estimate finding_estimate(const struct series *before, const struct series *after, double day_noise,
+                                 bool *is_by_mean)
+{
+    struct estimate by_median = estimate_of_sides(before->log_times, after->log_times, day_noise);
+    struct estimate by_mean = estimate_of_sides(before->log_means, after->log_means, day_noise);
+    bool has_stalls = by_mean.change > by_median.change + STALLS;
+
+    *is_by_mean |= has_stalls;
+    return has_stalls ? by_mean : by_median;
 }
 
 struct finding finding_prepare(struct arena *arena, const struct series *before, const struct series *after,
@@ -60,8 +84,17 @@ struct finding finding_prepare(struct arena *arena, const struct series *before,
     finding.verdict = screen(&finding, force);
     finding.is_measured = before && after && finding.verdict == VERDICT_INCONCLUSIVE;
     if (finding.is_measured)
-        finding.estimate = estimate_of_sides(before->log_times, after->log_times, noise.deviation);
+        finding.estimate = finding_estimate(before, after, noise.deviation, &finding.is_by_mean);
+    if (finding.is_by_mean) {
+        finding.before_s = exp(statistics_mean(before->log_means));
+        finding.after_s = exp(statistics_mean(after->log_means));
+    }
     return finding;
+}
+
+bool finding_awaits_link(const struct finding *finding)
+{
+    return finding->verdict == VERDICT_NOT_COMPARABLE && is_same_work(finding);
 }
 
 void finding_judge(struct finding *finding, struct rule rule)
@@ -88,7 +121,7 @@ const struct series *finding_disturbed_side(const struct finding *finding)
 
 bool finding_has_new_crashes(const struct finding *finding)
 {
-    return finding->is_measured && finding->after->counts[HEALTH_FAILED] && !finding->before->counts[HEALTH_FAILED];
+    return (finding->is_measured || finding->link) && health_crashes_more(finding->before, finding->after);
 }
 
 enum status finding_status(const struct finding *finding)

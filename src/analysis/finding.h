@@ -1,24 +1,31 @@
 /* One mode on one machine, before and after: whether the two may be compared at all, and the verdict. */
 #pragma once
 
+#include "analysis/health.h"
 #include "analysis/noise.h"
-#include "analysis/rule.h"
+
+struct findings LIST_OF(struct finding);
 
 struct finding {
     const struct series *before; /* either may be NULL */
     const struct series *after;
+    const struct series *outdated; /* what would be the new side, if it were recent enough; or NULL */
     enum verdict verdict;
     struct columns differences; /* that should agree, and do not */
+
+    const struct series *link; /* the first of the new engine revision, if the two sides are linked; or NULL */
 
     bool is_measured; /* the rest holds only if it is */
     struct day_noise noise;
     struct estimate estimate;
+    bool is_by_mean; /* of each process's epochs, which is worse than their median */
     struct rule rule;
     double margin;
     double before_s;
     double after_s;
 
-    int machines;    /* above 0 if it speaks for so many; the two series are then those of a typical one */
+    int machines; /* above 0 if it speaks for so many; the two series are then those of a typical one */
+    struct findings members;
     bool is_outlier; /* among such machines */
 };
 
@@ -26,13 +33,20 @@ struct finding {
 struct finding finding_prepare(struct arena *arena, const struct series *before, const struct series *after,
                                struct day_noise noise, bool force);
 
+/* By each process's median epoch, unless its whole training has slowed by clearly more. */
+struct estimate finding_estimate(const struct series *before, const struct series *after, double day_noise,
+                                 bool *is_by_mean);
+
+/* Whether nothing but our own engine revision keeps it from a verdict. */
+bool finding_awaits_link(const struct finding *finding);
+
 /* Gives a measured finding its verdict. */
 void finding_judge(struct finding *finding, struct rule rule);
 
 /* The side whose times were spoilt, or NULL. */
 const struct series *finding_disturbed_side(const struct finding *finding);
 
-/* Whether some of the new processes died, and none of the old. */
+/* Whether more of the new processes died, though too few to be sure of it. */
 bool finding_has_new_crashes(const struct finding *finding);
 
 /* OK, a regression, or inconclusive. */

@@ -45,14 +45,10 @@ struct noise_history *noise_history_new(struct arena *arena)
     return history;
 }
 
-/* A GPU's UUID names a machine better than a host name does, which a container draws anew each time. */
 static struct noise_log *find_log(struct noise_history *history, const struct series *series)
 {
-    const char *host = *series_get(series, COL(gpu_uuid)) ? "" : series_get(series, COL(host));
-    const char *key =
-        text_format(history->arena, "%s%s", series_key(history->arena, series, history->setting_columns), host);
-
-    return MAP_ITEM(history->arena, history->logs, key);
+    return MAP_ITEM(history->arena, history->logs,
+                    series_machine_key(history->arena, series, history->setting_columns));
 }
 
 static double variance_of_mean(const struct series *series)

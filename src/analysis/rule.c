@@ -10,6 +10,7 @@ static const double ASSURANCE = 0.95;     /* with which a change is ruled out */
 const char *const verdict_names[] = {
     [VERDICT_NO_BASELINE] = "no baseline",
     [VERDICT_NO_CHANGE] = "no change",
+    [VERDICT_LINKED] = "linked",
     [VERDICT_FASTER] = "faster",
     [VERDICT_INCONCLUSIVE] = "inconclusive",
     [VERDICT_TOO_FEW] = "too few repeats",
@@ -54,6 +55,20 @@ struct estimate estimate_of_changes(struct numbers changes, double day_noise)
     };
 }
 
+struct estimate estimate_of_sum(struct estimate one, struct estimate other)
+{
+    double variance = one.variance + other.variance;
+    double parts = one.variance * one.variance / one.degrees + other.variance * other.variance / other.degrees;
+
+    return (struct estimate){
+        .change = one.change + other.change,
+        .variance = variance,
+        .degrees = variance > 0 ? variance * variance / parts : one.degrees + other.degrees,
+        .day_noise = hypot(one.day_noise, other.day_noise),
+        .count = MIN(one.count, other.count),
+    };
+}
+
 static double margin_at(struct estimate estimate, double probability)
 {
     if (isnan(estimate.variance))
@@ -85,9 +100,14 @@ enum verdict rule_judge(struct rule rule, struct estimate estimate)
     return VERDICT_INCONCLUSIVE;
 }
 
+double rule_upper_bound(struct estimate estimate)
+{
+    return estimate.change + margin_at(estimate, ASSURANCE);
+}
+
 bool rule_excludes_slowdown(struct rule rule, struct estimate estimate)
 {
-    return estimate.count >= RULE_LEAST_PROCESSES && estimate.change + margin_at(estimate, ASSURANCE) < rule.threshold;
+    return estimate.count >= RULE_LEAST_PROCESSES && rule_upper_bound(estimate) < rule.threshold;
 }
 
 int rule_repeats_to_settle(struct rule rule, struct estimate estimate)

@@ -16,6 +16,7 @@ enum { RULE_LEAST_PROCESSES = 5 };
 enum verdict {
     VERDICT_NO_BASELINE,
     VERDICT_NO_CHANGE,
+    VERDICT_LINKED,
     VERDICT_FASTER,
     VERDICT_INCONCLUSIVE,
     VERDICT_TOO_FEW,
@@ -50,6 +51,9 @@ struct estimate estimate_of_sides(struct numbers before, struct numbers after, d
 /* For many machines, each with a change of its own. */
 struct estimate estimate_of_changes(struct numbers changes, double day_noise);
 
+/* Of one change and then another, measured apart. */
+struct estimate estimate_of_sum(struct estimate one, struct estimate other);
+
 /* Half the width of the interval that is printed with a verdict. */
 double rule_margin(struct rule rule, struct estimate estimate);
 
@@ -58,6 +62,8 @@ enum verdict rule_judge(struct rule rule, struct estimate estimate);
 /* Whether the change is real and counts, from two processes a side up. For evidence, which gates nothing. */
 bool rule_sees_change(struct rule rule, struct estimate estimate);
 
+/* The change is below this with 95% confidence. A slowdown is excluded if that is below the threshold. */
+double rule_upper_bound(struct estimate estimate);
 bool rule_excludes_slowdown(struct rule rule, struct estimate estimate);
 
 /* About how many processes a side would give a verdict, were the change as estimated; 0 if no sane number would. */

@@ -80,6 +80,8 @@ static struct processes find_processes(struct arena *arena, const struct table *
 struct tally {
     struct numbers accuracies;
     struct numbers log_rates;
+    double hiccup; /* the most that one epoch adds to the logarithm of its process's mean */
+    int hiccup_process;
 };
 
 static void add_process(struct arena *arena, struct arena *scratch, struct series *series, struct tally *tally,
@@ -106,6 +108,15 @@ static void add_process(struct arena *arena, struct arena *scratch, struct serie
     double time_s = statistics_median(times);
     double accuracy = cell_number(table, process->rows.items[process->rows.count - 1], COL(test_accuracy));
 
+    /* The times are sorted now. */
+    double mean_s = statistics_mean(times);
+    double hiccup = -log1p(-(times.items[times.count - 1] - time_s) / times.count / mean_s);
+    if (hiccup > tally->hiccup) {
+        tally->hiccup = hiccup;
+        tally->hiccup_process = series->log_means.count;
+    }
+
+    numbers_add(arena, &series->log_means, log(mean_s));
     numbers_add(arena, &series->log_times, log(time_s));
     if (images > 0)
         numbers_add(scratch, &tally->log_rates, log(images / time_s));
@@ -168,6 +179,8 @@ struct series_list series_collect(struct arena *arena, const struct table *timin
     for (int i = 0; i < list.count; i++) {
         struct series *series = &list.items[i];
 
+        if (series->log_means.count)
+            series->log_means.items[tallies[i].hiccup_process] -= tallies[i].hiccup;
         series->time_s = exp(statistics_mean(series->log_times));
         series->spread = sqrt(statistics_variance(series->log_times));
         series->images_per_s = exp(statistics_mean(tallies[i].log_rates));
@@ -210,6 +223,12 @@ const char *series_key(struct arena *arena, const struct series *series, struct 
     return key.bytes;
 }
 
+const char *series_machine_key(struct arena *arena, const struct series *series, struct columns columns)
+{
+    const char *host = *series_get(series, COL(gpu_uuid)) ? "" : series_get(series, COL(host));
+    return text_format(arena, "%s%s", series_key(arena, series, columns), host);
+}
+
 bool series_owns_row(const struct series *series, const struct table *table, int row, struct columns columns)
 {
     for (int i = 0; i < columns.count; i++) {
@@ -242,6 +261,11 @@ enum disturbance series_disturbance(const struct series *series)
     if (series_ever_has(series, COL(throttle), "hardware"))
         return DISTURBED_BY_HARDWARE;
     return series_ever_has(series, COL(other_compute_processes), NULL) ? DISTURBED_BY_PROCESS : UNDISTURBED;
+}
+
+bool series_bears_verdict(const struct series *series)
+{
+    return series_is_good(series) && series->log_times.count >= RULE_LEAST_PROCESSES && !series_disturbance(series);
 }
 
 bool series_differ(const struct series *one, const struct series *other, const struct column *column)

@@ -1,7 +1,7 @@
 /* From rows of timings to series: the processes that measured the very same thing, and so may be pooled. */
 #pragma once
 
-#include "analysis/statistics.h"
+#include "analysis/rule.h"
 #include "results/columns.h"
 
 /* From best to worst. */
@@ -18,6 +18,7 @@ struct series {
     struct indices rows; /* all of them */
 
     struct numbers log_times; /* of each good process, the logarithm of its median epoch */
+    struct numbers log_means; /* and of its mean epoch, without the one worst hiccup in the series */
     int counts[HEALTH_WRONG + 1];
     const char *reason; /* of the worst bad process */
 
@@ -63,6 +64,9 @@ double series_median(const struct series *series, const struct column *column);
 /* Its cells in `columns`, as one string that is equal only if they all are. */
 const char *series_key(struct arena *arena, const struct series *series, struct columns columns);
 
+/* The same with its host, unless it has a GPU's UUID: a container draws a new host name each time. */
+const char *series_machine_key(struct arena *arena, const struct series *series, struct columns columns);
+
 /* Whether a row of loss.csv or calls.csv agrees with it, in those of `columns` that the row states. */
 bool series_owns_row(const struct series *series, const struct table *table, int row, struct columns columns);
 
@@ -70,6 +74,9 @@ bool series_owns_row(const struct series *series, const struct table *table, int
 bool series_ever_has(const struct series *series, const struct column *column, const char *word);
 
 enum disturbance series_disturbance(const struct series *series);
+
+/* Whether it has enough good and undisturbed processes. */
+bool series_bears_verdict(const struct series *series);
 
 /* Whether both state a column, and differ in it. */
 bool series_differ(const struct series *one, const struct series *other, const struct column *column);

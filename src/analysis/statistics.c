@@ -114,3 +114,19 @@ double statistics_t_quantile(double probability, double degrees_of_freedom)
 {
     return climb(statistics_normal_quantile(probability), probability, degrees_of_freedom);
 }
+
+static double log_choose(int all, int some)
+{
+    return lgamma(all + 1) - lgamma(some + 1) - lgamma(all - some + 1);
+}
+
+double statistics_fisher(int hits, int tries, int other_hits, int other_tries)
+{
+    int all_hits = hits + other_hits;
+    double chance = 0;
+
+    for (int k = hits; k <= all_hits && k <= tries; k++)
+        chance += exp(log_choose(tries, k) + log_choose(other_tries, all_hits - k) -
+                      log_choose(tries + other_tries, all_hits));
+    return chance;
+}

@@ -21,3 +21,6 @@ double statistics_robust_spread(struct arena *arena, struct numbers numbers, dou
 /* The value below which `probability` of the distribution lies, for probabilities from a half up. */
 double statistics_normal_quantile(double probability);
 double statistics_t_quantile(double probability, double degrees_of_freedom);
+
+/* Fisher's exact test, one-sided: the chance of `hits` or more in `tries`, were the other sample's rate the same. */
+double statistics_fisher(int hits, int tries, int other_hits, int other_tries);

@@ -3,6 +3,8 @@
 struct builder {
     struct arena *arena;
     struct timeline timeline;
+    struct links *links;
+    struct rule rule; /* for the links */
     struct columns page_columns;
     struct columns track_columns;
     MAP_OF(const char *) machines; /* by GPU: the host on which it was first seen */
@@ -54,6 +56,29 @@ static const char *stack_among_several(struct series_list list, const struct ser
     return "";
 }
 
+static struct finding compare(const struct builder *builder, const struct series *before, const struct series *after,
+                              struct day_noise noise)
+{
+    struct finding finding = finding_prepare(builder->arena, before, after, noise, false);
+
+    links_apply(builder->links, &finding, builder->rule);
+    return finding;
+}
+
+/* The track of another engine revision to which the series is linked, or else a new one. */
+static int start_track(struct builder *builder, struct page *page, const char *stack, const struct series *series)
+{
+    for (int i = page->tracks.count - 1; i >= 0; i--) {
+        const struct series *first = page->tracks.items[i].first;
+
+        if (text_equal(page->tracks.items[i].stack, stack) && series_agree(first, series, COLUMNS(COL(mode))) &&
+            compare(builder, first, series, (struct day_noise){0}).link)
+            return i;
+    }
+    LIST_ADD(builder->arena, page->tracks) = (struct track){.first = series, .newest = series, .stack = stack};
+    return page->tracks.count - 1;
+}
+
 static int find_track(struct builder *builder, struct page *page, struct series_list list, const struct series *series)
 {
     const char *stack = stack_among_several(list, series);
@@ -61,21 +86,21 @@ static int find_track(struct builder *builder, struct page *page, struct series_
     /* A worker that died early has stated too little to be told apart. */
     for (int i = page->tracks.count - 1; i >= 0 && !series_is_good(series); i--) {
         if (text_equal(page->tracks.items[i].stack, stack) &&
-            series_agree(page->tracks.items[i].first, series, builder->track_columns))
+            series_agree(page->tracks.items[i].newest, series, builder->track_columns))
             return i;
     }
 
     const char *key =
         text_format(builder->arena, "%s%s", series_key(builder->arena, series, builder->track_columns), stack);
-    struct track *track = MAP_ITEM(builder->arena, page->tracks, key);
-    if (!track->first)
-        *track = (struct track){.first = series, .stack = stack};
-    return (int)(track - page->tracks.items);
+    int *number = MAP_ITEM(builder->arena, page->track_numbers, key);
+    if (!*number)
+        *number = 1 + start_track(builder, page, stack, series);
+    return *number - 1;
 }
 
-static void add_run(struct builder *builder, struct noise_history *history, const struct saved_run *run)
+static void add_run(struct builder *builder, struct noise_history *history, const struct saved_run *run,
+                    struct series_list list)
 {
-    struct series_list list = series_collect(builder->arena, run->timings, NO_COLUMNS);
     const char *machine = machine_of(builder, list);
 
     FOR_EACH (series, list) {
@@ -83,6 +108,8 @@ static void add_run(struct builder *builder, struct noise_history *history, cons
         int track = find_track(builder, page, list, series);
 
         page->tracks.items[track].point_count++;
+        if (series_is_good(series))
+            page->tracks.items[track].newest = series;
         LIST_ADD(builder->arena, page->points) = (struct point){
             .run = run,
             .series = series,
@@ -110,18 +137,13 @@ static void add_baseline(struct builder *builder, const struct saved_run *run)
     }
 }
 
-static bool can_bear_verdicts(const struct series *series)
-{
-    return series->log_times.count >= RULE_LEAST_PROCESSES && !series_disturbance(series);
-}
-
 static void choose_baselines(struct page *page)
 {
     FOR_EACH (point, page->points) {
         const struct series **baseline = &page->tracks.items[point->track].baseline;
 
         if (series_is_good(point->series) &&
-            (!*baseline || (!can_bear_verdicts(*baseline) && can_bear_verdicts(point->series))))
+            (!*baseline || (!series_bears_verdict(*baseline) && series_bears_verdict(point->series))))
             *baseline = point->series;
     }
 }
@@ -132,16 +154,16 @@ static bool is_same_run(const struct series *one, const struct series *other)
            (*series_get(one, COL(run)) && text_equal(series_get(one, COL(run)), series_get(other, COL(run))));
 }
 
-static void judge(struct arena *arena, struct page *page, struct noise_history *history, double threshold_percent)
+static void judge(const struct builder *builder, struct page *page, struct noise_history *history,
+                  double threshold_percent)
 {
     FOR_EACH (point, page->points) {
         struct track *track = &page->tracks.items[point->track];
         struct rule rule = rule_new(threshold_percent, point->modes);
 
         point->is_baseline = track->baseline && is_same_run(track->baseline, point->series);
-        point->to_previous = finding_prepare(arena, track->latest, point->series, point->noise, false);
-        point->to_baseline =
-            finding_prepare(arena, point->is_baseline ? NULL : track->baseline, point->series, point->noise, false);
+        point->to_previous = compare(builder, track->latest, point->series, point->noise);
+        point->to_baseline = compare(builder, point->is_baseline ? NULL : track->baseline, point->series, point->noise);
         finding_judge(&point->to_previous, rule);
         finding_judge(&point->to_baseline, rule);
         if (series_is_good(point->series))
@@ -157,13 +179,20 @@ struct timeline timeline_make(struct arena *arena, struct saved_runs runs, struc
     struct noise_history *history = noise_history_new(arena);
     struct builder builder = {
         .arena = arena,
+        .links = links_new(arena),
+        .rule = rule_new(threshold_percent, 1),
         .track_columns = timeline_track_columns(arena),
         .page_columns = COLUMNS(COL(net), COL(net_hash), COL(dataset), COL(dataset_hash), COL(batch), COL(step_limit),
                                 COL(optimizer), COL(lr)),
     };
 
+    struct series_list *lists = ARENA_NEW(arena, struct series_list, runs.count);
+    for (int i = 0; i < runs.count; i++) {
+        lists[i] = series_collect(arena, runs.items[i].timings, NO_COLUMNS);
+        links_add(builder.links, lists[i]);
+    }
     for (int i = 0; i < runs.count; i++)
-        add_run(&builder, history, &runs.items[i]);
+        add_run(&builder, history, &runs.items[i], lists[i]);
 
     int page_count = builder.timeline.pages.count;
     for (int i = 0; i < baselines.count; i++)
@@ -173,7 +202,7 @@ struct timeline timeline_make(struct arena *arena, struct saved_runs runs, struc
     for (int i = 0; i < page_count; i++) {
         if (!baselines.count)
             choose_baselines(&builder.timeline.pages.items[i]);
-        judge(arena, &builder.timeline.pages.items[i], history, threshold_percent);
+        judge(&builder, &builder.timeline.pages.items[i], history, threshold_percent);
     }
     return builder.timeline;
 }

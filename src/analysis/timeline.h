@@ -1,7 +1,7 @@
 /* All saved runs in order of time: a page for each workload and machine, with a track for each mode. */
 #pragma once
 
-#include "analysis/finding.h"
+#include "analysis/links.h"
 
 struct point {
     const struct saved_run *run;
@@ -17,7 +17,8 @@ struct point {
 /* The points that may be compared with each other. */
 struct track {
     const struct series *first;
-    const char *stack; /* "" unless its runs had several */
+    const struct series *newest; /* good one, of all that are in it */
+    const char *stack;           /* "" unless its runs had several */
     const struct series *baseline;
     const struct series *latest; /* good one */
     struct day_noise noise;      /* as it is known by now */
@@ -27,7 +28,8 @@ struct track {
 struct page {
     const char *machine;
     struct LIST_OF(struct point) points; /* oldest first */
-    MAP_OF(struct track) tracks;
+    struct LIST_OF(struct track) tracks;
+    MAP_OF(int) track_numbers; /* plus one. Engine revisions that are linked share a track. */
 };
 
 struct timeline {

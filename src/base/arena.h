@@ -19,7 +19,7 @@ void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_byt
 
 /* Adds a zeroed item to a growing array, and yields its address. */
 #define ARENA_PUSH(arena, items, count) \
-    ((items) = arena_grow(arena, items, (size_t)(count), sizeof *(items)), &(items)[(count)++])
+    ((items) = arena_grow(arena, items, (size_t)(count), sizeof(__typeof__(*(items)))), &(items)[(count)++])
 
 /* A growing array with its count, as in `struct pairs LIST_OF(struct pair)`. Zero-initialise to use. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a type takes none */

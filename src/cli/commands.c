@@ -20,6 +20,7 @@ enum status command_run(struct arena *arena, const struct settings *settings)
     if (run.files[RUN_TIMINGS]->row_count)
         summary_print(arena, settings, &run);
     summary_finish_folder(arena, &run, false);
+    summary_note_label(arena, settings, &run);
     return command_told(outcome);
 }
 
@@ -32,6 +33,7 @@ enum status command_profile(struct arena *arena, const struct settings *settings
     if (run.files[RUN_TIMINGS]->row_count)
         profile_print(arena, &run, settings->format);
     summary_finish_folder(arena, &run, true);
+    summary_note_label(arena, settings, &run);
     return command_told(outcome);
 }
 
@@ -41,7 +43,7 @@ enum status command_compare(struct arena *arena, const struct settings *settings
     struct comparison comparison;
 
     TRY(comparison_of_names(arena, names.items[0], names.count > 1 ? names.items[1] : NULL,
-                            settings_for_comparison(settings), &comparison));
+                            settings_for_comparison(arena, settings), &comparison));
     if (names.count == 1 && !comparison.findings.count)
         return FAIL(STATUS_BAD_INPUT, "no mode of %s ran on two stacks; name a second run, as in: %s compare OLD NEW",
                     names.items[0], settings->program);
@@ -68,21 +70,23 @@ enum status command_check(struct arena *arena, const struct settings *settings)
     if (process_interrupted() || !run.files[RUN_TIMINGS]->row_count)
         return command_told(status_worst(outcome, STATUS_FAILED));
 
-    TRY(check_compare(arena, settings, &check, &run, &comparison));
+    TRY(check_compare(arena, settings, &check, &run, outcome, &comparison));
     comparison_print(arena, &comparison, settings->format);
+    summary_note_label(arena, settings, &run);
     return command_told(status_worst(outcome, comparison.status));
 }
 
 /* It shows verdicts, and exits on none. */
 enum status command_history(struct arena *arena, const struct settings *settings)
 {
-    struct saved_runs baselines = {0};
+    struct store store = {.folder = settings->results};
+    struct selection baselines = {0};
 
     if (settings->baseline)
-        TRY(store_find(arena, settings->results, settings->baseline, &baselines));
+        TRY(selection_find(arena, &store, settings->baseline, SELECT_BASELINE, &baselines));
 
-    struct saved_runs runs = store_list(arena, settings->results);
-    struct timeline timeline = timeline_make(arena, runs, baselines, settings->threshold_percent);
+    struct saved_runs runs = store_runs(arena, &store);
+    struct timeline timeline = timeline_make(arena, runs, baselines.runs, settings->threshold_percent);
     if (!runs.count)
         note("There are no saved runs in %s yet. --results names another folder.", settings->results);
     else if (settings->baseline && !timeline.has_chosen_baseline)
@@ -93,12 +97,16 @@ enum status command_history(struct arena *arena, const struct settings *settings
 
 enum status command_report(struct arena *arena, const struct settings *settings)
 {
+    struct store store = {.folder = settings->results};
     struct saved_runs runs = {0};
+    struct selection selection;
 
-    if (!settings->arguments.count)
-        TRY(store_find_newest(arena, settings->results, &runs));
-    for (int i = 0; i < settings->arguments.count; i++)
-        TRY(store_find(arena, settings->results, settings->arguments.items[i], &runs));
+    for (int i = 0; i < MAX(settings->arguments.count, 1); i++) {
+        TRY(selection_find(arena, &store, settings->arguments.count ? settings->arguments.items[i] : NULL,
+                           SELECT_NEWEST, &selection));
+        FOR_EACH (run, selection.runs)
+            store_add_once(arena, &runs, *run);
+    }
     return page_print(arena, settings, runs);
 }
 

@@ -23,6 +23,11 @@ bool file_is_folder(const char *path)
     return FS(stat, path) == 0 && S_ISDIR(request.statbuf.st_mode);
 }
 
+bool file_is_out_of_reach(const char *path)
+{
+    return FS(access, path, F_OK) == UV_EACCES;
+}
+
 bool file_exists(const char *path)
 {
     return FS(access, path, F_OK) == 0;

@@ -6,6 +6,7 @@
 bool file_is_regular(const char *path);
 bool file_is_folder(const char *path);
 bool file_exists(const char *path);
+bool file_is_out_of_reach(const char *path); /* by a folder that may not be entered, so that it may well exist */
 bool file_is_program(const char *path);
 bool file_opens_for_writing(const char *path);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "report/captions.h"
+#include "report/causes.h"
 #include "report/reasons.h"
 
 /* Explaining one takes reading its two calls.csv files. */
@@ -90,17 +91,47 @@ static int by_urgency(const void *one_pointer, const void *other_pointer)
     return (one > other) - (one < other);
 }
 
-static void explain(struct arena *arena, const struct comparison *comparison, struct entry *entry)
+static struct call_sites read_calls(struct comparison_report *report, bool is_new, const struct series *series,
+                                    bool is_link)
 {
-    const struct finding *finding = entry->finding;
-    const char *setup = causes_of_setup(arena, finding);
+    const struct comparison *comparison = report->comparison;
+    struct saved_runs runs = is_link  ? comparison->options.store->runs
+                             : is_new ? comparison->after.runs
+                                      : comparison->before.runs;
+    struct strings damage = {0};
+    struct call_sites sites = calls_read(report->arena, runs, series, &damage);
 
-    entry->calls = call_changes_find(arena, finding, calls_read(arena, comparison->before.runs, finding->before),
-                                     calls_read(arena, comparison->after.runs, finding->after));
-    entry->cause = causes_of_speed(arena, finding, attribute_speed(arena, comparison->findings, finding, entry->calls),
-                                   entry->calls);
-    if (*setup)
-        strings_add(arena, &entry->notes, setup);
+    FOR_EACH (message, damage) {
+        bool is_known = false;
+
+        FOR_EACH (omission, report->omissions[is_new])
+            is_known |= omission->damage && text_equal(omission->damage, *message);
+        if (!is_known)
+            LIST_ADD(report->arena, report->omissions[is_new]) =
+                (struct omission){OMITTED_DAMAGED_FILE, .damage = *message};
+    }
+    return sites;
+}
+
+/* Our kernels differ between revisions, so the link's calls stand for the old side's; with no link, only the libraries'
+ * can be compared. */
+static void explain(struct comparison_report *report, struct entry *entry)
+{
+    struct arena *arena = report->arena;
+    const struct finding *finding = entry->finding;
+    struct call_sites before =
+        read_calls(report, false, finding->link ? finding->link : finding->before, finding->link);
+    struct call_sites after = read_calls(report, true, finding->after, false);
+
+    if (!finding->is_measured) {
+        before = calls_of_libraries(arena, before, after);
+        after = calls_of_libraries(arena, after, before);
+        if (after.count)
+            strings_add(arena, &entry->notes, causes_of_libraries(arena, before, after));
+    }
+    entry->calls = call_changes_find(arena, finding, before, after);
+    entry->cause = causes_of_speed(
+        arena, finding, attribute_speed(arena, report->comparison->findings, finding, entry->calls), entry->calls);
 }
 
 /* Conditions differ a little from mode to mode, so the first mode speaks for all; and from machine to machine. */
@@ -137,6 +168,12 @@ struct comparison_report comparison_report_make(struct arena *arena, const struc
     struct comparison_report report = {.arena = arena, .comparison = comparison};
     int explained = 0;
 
+    FOR_EACH (omission, comparison->before.omissions)
+        LIST_ADD(arena, report.omissions[0]) = *omission;
+    for (int i = 0;
+         i < comparison->after.omissions.count && comparison->before.list.items != comparison->after.list.items; i++)
+        LIST_ADD(arena, report.omissions[1]) = comparison->after.omissions.items[i];
+
     FOR_EACH (finding, comparison->findings) {
         *ARENA_PUSH(arena, report.entries, report.count) = (struct entry){
             .finding = finding,
@@ -146,12 +183,18 @@ struct comparison_report comparison_report_make(struct arena *arena, const struc
             .notes = reasons_notes(arena, finding),
         };
     }
+    if (comparison->is_reversed)
+        strings_add(arena, &report.warnings,
+                    "The new side is older than the old one. If the two names are swapped, so is the verdict.");
+    if (comparison->before.has_failed_check)
+        strings_add(arena, &report.warnings,
+                    "The baseline is a check that did not pass, since no other run has its label.");
     if (comparison->spans_machines && report.count)
         qsort(report.entries, (size_t)report.count, sizeof *report.entries, by_urgency);
 
     for (int i = 0; i < report.count && explained < MOST_EXPLAINED; i++) {
-        if (report.entries[i].finding->is_measured) {
-            explain(arena, comparison, &report.entries[i]);
+        if (report.entries[i].finding->is_measured || finding_awaits_link(report.entries[i].finding)) {
+            explain(&report, &report.entries[i]);
             explained++;
         }
     }

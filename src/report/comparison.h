@@ -28,6 +28,8 @@ struct comparison_report {
     int count;
     struct tallied_change *changes;
     int change_count;
+    struct strings warnings;
+    struct omissions omissions[2]; /* of the old side and of the new */
 };
 
 struct comparison_report comparison_report_make(struct arena *arena, const struct comparison *comparison);

@@ -1,6 +1,7 @@
 /* A comparison for a program. Its names are a contract: docs/verdicts.md lists them. */
 #include "report/comparison.h"
 
+#include "report/causes.h"
 #include "report/reasons.h"
 
 static void set_sides(struct table *table, const struct finding *finding)
@@ -44,8 +45,11 @@ static void add_row(struct table *table, const struct entry *entry)
     cell_set_real(table, COL(ratio_high), exp(change + finding->margin));
     if (finding->is_measured) {
         cell_set_real(table, COL(day_noise), finding->estimate.day_noise);
+        cell_set(table, COL(judged_by), finding->is_by_mean ? "mean epoch" : "median epoch");
         cell_set(table, COL(day_noise_source), noise_source_names[finding->noise.source]);
     }
+    if (finding->link && !finding->machines)
+        cell_set(table, COL(link_run), series_get(finding->link, COL(run)));
     cell_set(table, COL(reason), entry->reason);
     cell_set(table, COL(cause), entry->cause);
     cell_set(table, COL(notes), strings_join(table->arena, entry->notes, " "));
@@ -57,7 +61,8 @@ static struct table *findings_table(const struct comparison_report *report)
                                                    "old_processes,new_processes,day_noise,day_noise_source,"
                                                    "old_accuracy,new_accuracy,old_check_error,new_check_error,"
                                                    "old_run,new_run,old_stack,new_stack,net,batch,"
-                                                   "host,gpu,gpu_uuid,nodes,outlier,reason,cause,notes");
+                                                   "host,gpu,gpu_uuid,nodes,outlier,reason,cause,notes,"
+                                                   "judged_by,link_run");
 
     for (int i = 0; i < report->count; i++)
         add_row(table, &report->entries[i]);
@@ -105,20 +110,43 @@ static struct table *changes_table(const struct comparison_report *report)
     return table;
 }
 
+static struct table *omissions_table(const struct comparison_report *report)
+{
+    struct table *table = table_new(report->arena, "");
+
+    for (int is_new = 0; is_new < COUNT_OF(report->omissions); is_new++) {
+        FOR_EACH (omission, report->omissions[is_new]) {
+            table_add_row(table);
+            cell_set(table, COL(side), is_new ? "new" : "old");
+            cell_set(table, COL(kind), omission_names[omission->kind]);
+            cell_set(table, COL(run), omission->run ? omission->run->name : "");
+            cell_set(table, COL(mode), omission->series ? series_get(omission->series, COL(mode)) : "");
+            cell_set(table, COL(may_hide_regression), omission->may_hide_regression ? "yes" : "no");
+            cell_set(table, COL(reason), reasons_of_omission(report->arena, omission));
+        }
+    }
+    return table;
+}
+
 static json_t *make_json(const struct comparison_report *report)
 {
     const struct comparison *comparison = report->comparison;
     json_t *findings = json_of_table(findings_table(report));
+    json_t *warnings = json_array();
     const char *outcome = comparison->status == STATUS_OK           ? "pass"
                           : comparison->status == STATUS_REGRESSION ? "regression"
                                                                     : "inconclusive";
 
+    FOR_EACH (warning, report->warnings)
+        json_array_append_new(warnings, json_of_text(*warning));
     for (int i = 0; i < report->count; i++)
         json_object_set_new(json_array_get(findings, i), "calls",
                             json_of_table(calls_table(report->arena, report->entries[i].calls)));
-    return json_pack("{s:i, s:s, s:s, s:f, s:o, s:o}", "format", RESULTS_FORMAT, "outcome", outcome, "verdict",
-                     verdict_names[comparison->verdict], "threshold_percent", comparison->options.threshold_percent,
-                     "findings", findings, "changes", json_of_table(changes_table(report)));
+    return json_pack("{s:i, s:s, s:s, s:f, s:o, s:o, s:o, s:o}", "format", RESULTS_FORMAT, "outcome", outcome,
+                     "verdict", verdict_names[comparison->verdict], "threshold_percent",
+                     comparison->options.threshold_percent, "findings", findings, "changes",
+                     json_of_table(changes_table(report)), "left_out", json_of_table(omissions_table(report)),
+                     "warnings", warnings);
 }
 
 void comparison_print(struct arena *arena, const struct comparison *comparison, enum format format)

@@ -3,6 +3,7 @@
 
 #include "render/units.h"
 #include "report/captions.h"
+#include "report/causes.h"
 #include "report/reasons.h"
 
 enum { MOST_ROWS = 30, MOST_NAMES = 6, MOST_REMARKS = 20, MOST_CALLS = 12, MOST_CALL_TABLES = 6 };
@@ -22,7 +23,7 @@ static void add_rest(struct document *document, int count, int shown, const char
                      what);
 }
 
-static const char *describe_side(struct arena *arena, const struct comparison_side *side)
+static const char *describe_side(struct arena *arena, const struct selection *side)
 {
     if (side->runs.count > 1)
         return text_format(arena, "%s: %d runs on %d hosts", side->name, side->runs.count,
@@ -63,6 +64,26 @@ static void add_facts(const struct comparison_report *report, struct document *d
                       strings_join(arena, distinct.keys.count > 1 ? noises : distinct.keys, "\n"));
 }
 
+/* What may hide a regression comes first, so that a long list cannot push it out. */
+static void add_omissions(const struct comparison_report *report, struct document *document)
+{
+    struct arena *arena = report->arena;
+    const char *sides[] = {report->comparison->before.name, report->comparison->after.name};
+    struct strings lines = {0};
+
+    for (int is_urgent = 1; is_urgent >= 0; is_urgent--) {
+        for (int side = 0; side < COUNT_OF(sides); side++) {
+            FOR_EACH (omission, report->omissions[side]) {
+                if (omission->may_hide_regression == is_urgent)
+                    strings_add(arena, &lines,
+                                text_format(arena, "%s: %s", sides[side], reasons_of_omission(arena, omission)));
+            }
+        }
+    }
+    document_add_fact(document, "Left out", caption_list(arena, lines, "\n"));
+    document_add_fact(document, "Warning", strings_join(arena, report->warnings, "\n"));
+}
+
 /* One figure if both sides have the same. */
 static const char *from_to(struct arena *arena, const char *before, const char *after)
 {
@@ -87,7 +108,7 @@ static void add_verdicts(const struct comparison_report *report, struct document
         if (isfinite(finding->margin))
             TABLE_SET(table, "interval", finding->margin < 5 ? "%.3f to %.3f" : "%.2g to %.2g",
                       exp(change - finding->margin), exp(change + finding->margin));
-        if (finding->before && finding->after && finding->verdict != VERDICT_FAILED) {
+        if (finding->before && finding->after && series_health(finding->after) != HEALTH_FAILED) {
             TABLE_SET(table, "accuracy", "%s",
                       from_to(arena, units_accuracy(arena, finding->before->accuracy),
                               units_accuracy(arena, finding->after->accuracy)));
@@ -183,6 +204,9 @@ static void add_conclusion(const struct comparison_report *report, struct docume
                                     has_crashes ? "some processes failed" : verdict_names[finding->verdict]));
     }
 
+    if (status == STATUS_INCONCLUSIVE && report->comparison->lacks_run)
+        strings_add(arena, &culprits, "a run cannot be read");
+
     const char *words = status == STATUS_OK           ? "no regression"
                         : status == STATUS_REGRESSION ? "a regression"
                                                       : "a regression cannot be ruled out";
@@ -195,6 +219,7 @@ void comparison_add_to_document(struct document *document, const struct comparis
     int call_tables = 0;
 
     add_facts(report, document);
+    add_omissions(report, document);
     add_verdicts(report, document);
     add_changes(report, document);
     add_remarks(report, document);

@@ -36,7 +36,7 @@ static const char *step_in_words(struct arena *arena, const struct finding *find
     if (finding->is_measured)
         return text_format(arena, "%s %s", units_change(arena, exp(finding->estimate.change)),
                            verdict_names[finding->verdict]);
-    return finding->verdict == VERDICT_NOT_COMPARABLE ? verdict_names[finding->verdict] : "";
+    return finding->before && series_is_good(finding->after) ? verdict_names[finding->verdict] : "";
 }
 
 static void add_points(struct document *document, const struct page *page)

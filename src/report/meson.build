@@ -1,5 +1,6 @@
 sources += files(
   'captions.c',
+  'causes.c',
   'comparison.c',
   'comparison_data.c',
   'comparison_document.c',

@@ -106,9 +106,10 @@ static const char *quote(struct arena *arena, const char *value)
     return text_quote_for_shell(arena, unicode_clean(arena, value, " "));
 }
 
-static const char *write_command(struct arena *arena, const char *program, struct series_list list, const char *folder)
+static const char *write_command(struct arena *arena, const char *program, struct series_list list,
+                                 struct saved_run saved)
 {
-    struct flags flags = rerun_flags(arena, list, folder, RERUN_SHORT);
+    struct flags flags = rerun_flags(arena, list, (struct saved_runs){&saved, 1}, RERUN_SHORT);
     struct strings limits = series_values(arena, list, COL(gpu_limits));
     struct text command = text_new(arena);
     size_t line_start = 0;
@@ -157,8 +158,7 @@ static void record_file(struct arena *arena, struct record *record, const char *
             string_set_add(arena, &record->days, text_format(arena, "%.10s", utc));
         if (record->commands.keys.count <= CAPTION_MOST_LISTED)
             string_set_add(arena, &record->commands,
-                           has_peers[run] ? "scripts/compare-peers"
-                                          : write_command(arena, program, ours[run], saved->folder));
+                           has_peers[run] ? "scripts/compare-peers" : write_command(arena, program, ours[run], *saved));
     }
 }
 
@@ -327,8 +327,8 @@ static void draw_charts(struct arena *arena, struct report *report, const char *
     figure_modes(&writer, pivot);
     figure_versions(&writer, pivot);
     figure_throughput(&writer, pivot);
-    figure_losses(&writer, pivot, store_join_file(arena, sampled, RUN_LOSS));
-    figure_layers(&writer, pivot, store_join_file(arena, sampled, RUN_CALLS));
+    figure_losses(&writer, pivot, store_join_file(arena, sampled, RUN_LOSS, NULL));
+    figure_layers(&writer, pivot, store_join_file(arena, sampled, RUN_CALLS, NULL));
     draw_history(arena, &writer, report);
 }
 

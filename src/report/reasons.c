@@ -1,19 +1,13 @@
 #include "report/reasons.h"
 
+#include "analysis/attribution.h"
 #include "render/units.h"
 #include "report/captions.h"
-
-/* Sums in another order move the error by a few times. Lower precision moves it by hundreds. */
-static const double ERROR_GROWTH = 30;
-
-/* Between right runs with one seed, rounding moves the accuracy by a few tenths of a point. */
-static const double ACCURACY_DROP = 0.01;
 
 /* With a standard error above this share of the threshold, nobody can say how near to it a change is. */
 static const double VAGUE_SHARE = 0.25;
 
-/* "batch 64 → 128, threads 2 → 4". */
-static const char *reasons_differences(struct arena *arena, const struct finding *finding)
+const char *reasons_differences(struct arena *arena, const struct finding *finding)
 {
     struct text text = text_new(arena);
 
@@ -36,6 +30,22 @@ static const char *because(struct arena *arena, const struct series *series)
     return series->reason && *series->reason ? text_format(arena, " (%s)", series->reason) : "";
 }
 
+/* The interval is wider than the bound that decides: it has two sides, and shares its risk with the other findings. */
+static const char *why_no_slowdown(struct arena *arena, const struct finding *finding)
+{
+    double threshold_percent = 100 * expm1(finding->rule.threshold);
+    double highest = finding->estimate.change + finding->margin;
+
+    if (highest < 0)
+        return text_format(arena, "It is faster, though perhaps by less than %g%%.", threshold_percent);
+    if (highest < finding->rule.threshold)
+        return text_format(arena, "It may be faster, and a slowdown of %g%% is ruled out.", threshold_percent);
+    return text_format(arena,
+                       "A slowdown of %g%% is unlikely: the ratio is below %.3f with 95%% confidence. The interval "
+                       "asks for more confidence than that, and so is wider.",
+                       threshold_percent, exp(rule_upper_bound(finding->estimate)));
+}
+
 static const char *why_inconclusive(struct arena *arena, const struct finding *finding)
 {
     const struct series *disturbed = finding_disturbed_side(finding);
@@ -45,7 +55,7 @@ static const char *why_inconclusive(struct arena *arena, const struct finding *f
         return text_format(arena, "The %s run met %s, so its times prove nothing. Measure again without that.",
                            disturbed == finding->after ? "new" : "old", caption_disturbance(disturbed));
     if (rule_excludes_slowdown(finding->rule, finding->estimate))
-        return text_format(arena, "It may be faster, and a slowdown of %g%% is ruled out.", threshold_percent);
+        return why_no_slowdown(arena, finding);
 
     const char *doubt = text_format(arena, "A slowdown of %g%% is neither shown nor ruled out.", threshold_percent);
     int repeats = finding->machines ? 0 : rule_repeats_to_settle(finding->rule, finding->estimate);
@@ -62,14 +72,45 @@ static const char *why_inconclusive(struct arena *arena, const struct finding *f
 
 static const char *why_not_comparable(struct arena *arena, const struct finding *finding)
 {
-    const char *hint = "";
+    const char *hint = columns_contain(finding->differences, COL(gpu_uuid))
+                           ? " If this machine has several GPUs, --device chooses one."
+                           : "";
 
-    if (columns_contain(finding->differences, COL(gpu_uuid)))
-        hint = " If this machine has several GPUs, --device chooses one.";
-    else if (columns_contain(finding->differences, COL(engine_revision)))
-        hint = " This mode's own code has changed since; make a new baseline.";
+    if (finding_awaits_link(finding))
+        hint =
+            " This mode's own code has changed since, and no saved run links the two revisions. To make a link, check "
+            "once on the old stack: give its folder with --stack, or roll the upgrade back. Or make a new baseline.";
     return text_format(arena, "The runs differ in %s. --force compares them all the same.%s",
                        reasons_differences(arena, finding), hint);
+}
+
+static const char *why_wrong(struct arena *arena, const struct finding *finding)
+{
+    if (!series_is_good(finding->after))
+        return text_format(arena, "The numbers are wrong, so the times do not count%s.",
+                           because(arena, finding->after));
+
+    struct accuracy_fall fall = health_accuracy_fall(finding->before, finding->after);
+    return text_format(arena, "The accuracy fell from %s to %s on the same workload, which rounding does not explain.",
+                       units_accuracy(arena, fall.before), units_accuracy(arena, fall.after));
+}
+
+static const char *why_failed(struct arena *arena, const struct series *before, const struct series *after)
+{
+    if (!series_is_good(after))
+        return text_format(arena, "It ran before and fails now%s. `doctor` may find the fix.", because(arena, after));
+    return text_format(arena, "%d of %d processes failed, against %d of %d before%s.", after->counts[HEALTH_FAILED],
+                       series_processes(after), before->counts[HEALTH_FAILED], series_processes(before),
+                       because(arena, after));
+}
+
+static const char *why_linked(struct arena *arena, const struct series *before, const struct series *after)
+{
+    return text_format(arena,
+                       "Only lenet-bench has changed: its engine revision went from %s to %s, and the time by %s. This "
+                       "run links the two revisions, so keep it: later checks are judged through it.",
+                       series_get(before, COL(engine_revision)), series_get(after, COL(engine_revision)),
+                       units_change(arena, after->time_s / before->time_s));
 }
 
 const char *reasons_of_verdict(struct arena *arena, const struct finding *finding)
@@ -79,9 +120,11 @@ const char *reasons_of_verdict(struct arena *arena, const struct finding *findin
 
     switch (finding->verdict) {
     case VERDICT_WRONG:
-        return text_format(arena, "The numbers are wrong, so the times do not count%s.", because(arena, after));
+        return why_wrong(arena, finding);
     case VERDICT_FAILED:
-        return text_format(arena, "It ran before and fails now%s. `doctor` may find the fix.", because(arena, after));
+        return why_failed(arena, before, after);
+    case VERDICT_LINKED:
+        return why_linked(arena, before, after);
     case VERDICT_MISSING:
         return "The baseline has it, and the new run does not. `doctor` tells why a mode cannot run.";
     case VERDICT_NOT_COMPARABLE:
@@ -91,8 +134,18 @@ const char *reasons_of_verdict(struct arena *arena, const struct finding *findin
                            series_health(before) == HEALTH_WRONG ? "had wrong numbers" : "failed",
                            because(arena, before));
     case VERDICT_NOT_RUN:
+        if (finding->outdated)
+            return text_format(arena,
+                               "Its last run is from %.10s, before its baseline or the other machines' latest round, "
+                               "so it does not count.",
+                               series_get(finding->outdated, COL(started_utc)));
         return "This host has a baseline and no new run.";
     case VERDICT_TOO_FEW:
+        if (finding->link)
+            return text_format(
+                arena,
+                "A verdict takes %d processes in every run, also in those that link engine revisions. Use --repeat 10.",
+                RULE_LEAST_PROCESSES);
         return text_format(arena, "A verdict takes %d processes a side, and these have %d and %d. Use --repeat 10.",
                            RULE_LEAST_PROCESSES, before->log_times.count, after->log_times.count);
     case VERDICT_INCONCLUSIVE:
@@ -122,169 +175,127 @@ static void note_conditions(struct arena *arena, struct strings *notes, const st
                     text_format(arena, "It is not known whether other processes used the GPU in the %s run.", side));
 }
 
+static const char *describe_move(struct arena *arena, const struct finding *finding, const struct column *column,
+                                 const char *separator)
+{
+    return text_format(arena, "%s %s %s", units_time(arena, series_median(finding->before, column)), separator,
+                       units_time(arena, series_median(finding->after, column)));
+}
+
+static const char *describe_symptom(struct arena *arena, const struct finding *finding, enum symptom symptom)
+{
+    const struct series *before = finding->before;
+    const struct series *after = finding->after;
+    const struct column *part = symptom == SYMPTOM_SETUP ? attribute_setup(arena, finding) : NULL;
+
+    switch (symptom) {
+    case SYMPTOM_ERROR_GREW:
+        return text_format(arena, "The numerical error is %.0f times what it was; `verify` shows it by layer.",
+                           series_median(after, COL(check_error)) / series_median(before, COL(check_error)));
+    case SYMPTOM_ACCURACY_DIPPED:
+        return text_format(arena, "The accuracy fell by %.1f points.", 100 * (before->accuracy - after->accuracy));
+    case SYMPTOM_MEMORY:
+        return text_format(arena, "GPU memory, which no verdict counts, went from %s MB to %s MB.",
+                           units_digits(arena, series_median(before, COL(gpu_memory_mb))),
+                           units_digits(arena, series_median(after, COL(gpu_memory_mb))));
+    case SYMPTOM_EVALUATION:
+        return text_format(arena, "Evaluation, which no verdict counts, went from %s.",
+                           describe_move(arena, finding, COL(eval_s), "to"));
+    case SYMPTOM_SETUP:
+        return text_format(
+            arena, "Set-up, which no verdict counts, went from %s%s.",
+            describe_move(arena, finding, COL(setup_s), "to"),
+            part ? text_format(arena, ", above all in %s (%s)", part->title, describe_move(arena, finding, part, "→"))
+                 : "");
+    case SYMPTOM_DISTURBED:
+        break;
+    }
+    return text_format(arena, "It was timed with %s, and behaves like the rest.",
+                       caption_disturbance(series_disturbance(after) ? after : before));
+}
+
+/* For each symptom, the machines that have it, with the figures of the first. */
+static void note_members(struct arena *arena, struct strings *notes, struct findings members)
+{
+    unsigned *symptoms = ARENA_NEW(arena, unsigned, members.count);
+
+    for (int i = 0; i < members.count; i++)
+        symptoms[i] = health_symptoms(members.items[i].before, members.items[i].after);
+    for (unsigned symptom = 1; symptom <= SYMPTOM_LAST; symptom *= 2) {
+        const struct finding *first = NULL;
+        struct string_set hosts = {0};
+
+        for (int i = 0; i < members.count; i++) {
+            if (symptoms[i] & symptom) {
+                first = first ? first : &members.items[i];
+                string_set_add(arena, &hosts, finding_get(&members.items[i], COL(host)));
+            }
+        }
+        if (first)
+            strings_add(arena, notes,
+                        text_format(arena, "On %s%s: %s", caption_list(arena, hosts.keys, ", "),
+                                    hosts.keys.count > 1 ? ", with the figures of the first" : "",
+                                    describe_symptom(arena, first, symptom)));
+    }
+}
+
 struct strings reasons_notes(struct arena *arena, const struct finding *finding)
 {
     struct strings notes = {0};
 
-    if (!finding->is_measured || finding->machines)
+    if (!finding->is_measured && !finding->link)
         return notes;
+    if (finding->is_by_mean)
+        strings_add(arena, &notes,
+                    "Some epochs stall, so this is judged by the whole training and not by the median epoch.");
+    if (finding->is_measured && finding->link)
+        strings_add(
+            arena, &notes,
+            text_format(arena, "The engine revision went from %s to %s, and the old time is scaled to the new one%s%s.",
+                        series_get(finding->before, COL(engine_revision)),
+                        series_get(finding->after, COL(engine_revision)), finding->machines ? "" : " through the run ",
+                        finding->machines ? "" : series_get(finding->link, COL(run))));
+    if (finding->machines) {
+        note_members(arena, &notes, finding->members);
+        return notes;
+    }
 
-    double old_error = series_median(finding->before, COL(check_error));
-    double new_error = series_median(finding->after, COL(check_error));
-    if (old_error > 0 && new_error > ERROR_GROWTH * old_error)
-        strings_add(arena, &notes,
-                    text_format(arena, "The numerical error is %.0f times what it was; `verify` shows it by layer.",
-                                new_error / old_error));
-    if (finding->before->accuracy - finding->after->accuracy > ACCURACY_DROP)
-        strings_add(arena, &notes,
-                    text_format(arena, "The accuracy fell by %.1f points.",
-                                100 * (finding->before->accuracy - finding->after->accuracy)));
+    unsigned symptoms = health_symptoms(finding->before, finding->after) & ~SYMPTOM_DISTURBED;
+    for (unsigned symptom = 1; symptom <= symptoms; symptom *= 2) {
+        if (symptoms & symptom)
+            strings_add(arena, &notes, describe_symptom(arena, finding, symptom));
+    }
     note_conditions(arena, &notes, finding->before, "old");
     note_conditions(arena, &notes, finding->after, "new");
     return notes;
 }
 
-enum { MOST_CALLS_NAMED = 3 };
-
-/* Of the whole change, from which a further call is named. */
-static const double CALL_SHARE = 0.1;
-
-static const char *time_of(struct arena *arena, const struct algorithm *algorithm)
+const char *reasons_of_omission(struct arena *arena, const struct omission *omission)
 {
-    return units_time(arena, calls_time_us(algorithm->log_times) * 1e-6);
-}
+    const char *run = omission->run ? omission->run->name : "";
+    const char *work = omission->series
+                           ? caption_join(arena, series_get(omission->series, COL(mode)), ", ",
+                                          caption_cells(arena, omission->series, COLUMNS(COL(net), COL(batch))))
+                           : "";
 
-static const char *describe_move(struct arena *arena, struct call_event event)
-{
-    bool is_slower = calls_time_us(event.after->log_times) > calls_time_us(event.before->log_times);
-    const char *move = text_format(arena, "%s%s is %s", event.before->name,
-                                   event.kind == EVENT_PICK_MOVED ? ", the heuristic's pick," : " itself",
-                                   is_slower ? "slower" : "faster");
-
-    if (event.kind == EVENT_USED_MOVED)
-        return move;
-    return text_format(arena, "%s, %s → %s", move, time_of(arena, event.before), time_of(arena, event.after));
-}
-
-static const char *describe_event(struct arena *arena, const struct call_change *call, struct call_event event)
-{
-    const struct algorithm *was = event.before;
-    const struct algorithm *is = event.after;
-
-    switch (event.kind) {
-    case EVENT_SWITCHED:
-        return text_format(arena, "uses %s in place of %s", is->name, was->name);
-    case EVENT_SWITCHED_INTACT:
-        return text_format(arena, "uses %s in place of %s, which is as fast as before", is->name, was->name);
-    case EVENT_HEURISTIC:
-        return text_format(arena, "the heuristic now picks %s (%s), not %s (%s)", is->name, time_of(arena, is),
-                           was->name, time_of(arena, was));
-    case EVENT_GONE:
-        return text_format(arena, "%s no longer runs", was->name);
-    case EVENT_NEW:
-        return text_format(arena, "%s is new (%s)", is->name, time_of(arena, is));
-    case EVENT_WORKSPACE:
-        return text_format(arena, "%s's workspace: %.1f → %.1f MB", was->name, was->workspace_bytes / 1e6,
-                           is->workspace_bytes / 1e6);
-    case EVENT_REGISTERS:
-        return text_format(arena, "registers %.0f → %.0f", call->before->registers, call->after->registers);
-    case EVENT_SPILLS:
-        return text_format(arena, "spilled bytes %.0f → %.0f", call->before->spilled_bytes, call->after->spilled_bytes);
-    case EVENT_USED_MOVED:
-    case EVENT_PICK_MOVED:
-    case EVENT_OTHER_MOVED:
+    switch (omission->kind) {
+    case OMITTED_REPLACED:
+        return text_format(arena, "%d older %s with this label", omission->count,
+                           omission->count == 1 ? "run" : "runs");
+    case OMITTED_OLDER_WORK:
+        return text_format(arena, "%s, which only the older run %s has", work, run);
+    case OMITTED_FAILED_CHECK:
+        return text_format(arena, "%s, a check that did not pass", run);
+    case OMITTED_WEAK_RUN:
+        return text_format(arena, "%s, which has too few good processes for a verdict", run);
+    case OMITTED_BAD_MODE:
+        return text_format(arena, "%s, which %s", work,
+                           series_is_good(omission->series) ? "is not a mode of this program" : "has no good times");
+    case OMITTED_DAMAGED_RUN:
+        return text_format(arena, "a run that cannot be read%s: %s",
+                           omission->may_hide_regression ? ", and may be the one that counts" : "", omission->damage);
+    case OMITTED_DAMAGED_FILE:
         break;
     }
-    return describe_move(arena, event);
-}
-
-static const char *describe_events(struct arena *arena, const struct call_change *call, struct call_events events,
-                                   const char *separator)
-{
-    struct text text = text_new(arena);
-
-    for (int i = 0; i < events.count; i++)
-        text_add_item(&text, separator, "%s", describe_event(arena, call, events.items[i]));
-    return text.bytes;
-}
-
-const char *causes_of_call(struct arena *arena, const struct call_change *call, const char *separator)
-{
-    return caption_join(arena, describe_events(arena, call, call->used, separator), separator,
-                        describe_events(arena, call, call->unused, separator));
-}
-
-/* "SUSPECT (EVIDENCE)", and then the calls that bear most of the change. */
-static const char *describe_suspect(struct arena *arena, const struct finding *finding, const char *suspect,
-                                    const char *evidence, struct call_changes calls)
-{
-    struct text text = text_new(arena);
-    int named = 0;
-
-    if (text_starts_with(evidence, suspect))
-        text_add(&text, "%s", evidence);
-    else
-        text_add(&text, *evidence ? "%s (%s)" : "%s", suspect, evidence);
-
-    for (const struct call_change *call = calls.items; call < calls.items + calls.count && named < MOST_CALLS_NAMED;
-         call++) {
-        if (!attribution_includes(finding, call) || (named && call->share < CALL_SHARE))
-            continue;
-        text_add(&text, "%s %s takes %s, not %s", named++ ? ";" : ":", calls_title(arena, call->after),
-                 units_time(arena, call->after_us * 1e-6), units_time(arena, call->before_us * 1e-6));
-        if (call->used.count)
-            text_add(&text, " (%s)", describe_events(arena, call, call->used, "; "));
-    }
-    return text.bytes;
-}
-
-const char *causes_of_speed(struct arena *arena, const struct finding *finding, struct attribution attribution,
-                            struct call_changes calls)
-{
-    static const char *const words[] = {
-        [CAUSE_FORCED] = "the difference that --force let through",
-        [CAUSE_OPENBLAS] = "OpenBLAS",
-        [CAUSE_HOST] = "the host: look at its load and its frequency governor",
-        [CAUSE_HOST_SETUP] = "the host's set-up",
-        [CAUSE_HOST_BY_CONTROL] = "the host, since cpu moved too: look at its load and its frequency governor",
-        [CAUSE_MACHINE] = "the other GPU mode did not run, as a control",
-        [CAUSE_MACHINE_BY_CONTROL] = "cuda and cudnn both moved",
-        [CAUSE_COMPILER] = "the kernel compiler",
-        [CAUSE_NOT_COMPILER] = "not clear, since the kernel compiler is the same",
-        [CAUSE_CUDNN] = "cuDNN",
-        [CAUSE_CUBLAS] = "cuBLAS",
-        [CAUSE_EITHER_LIBRARY] = "cuDNN or cuBLAS",
-        [CAUSE_LAUNCHES] = "the cost of launching or overlapping calls, since no call's own time has moved that way",
-    };
-    enum cause cause = attribution.cause;
-    const char *evidence =
-        cause == CAUSE_FORCED ? reasons_differences(arena, finding) : caption_changes(arena, attribution.evidence);
-
-    if (cause == CAUSE_NONE || cause == CAUSE_OF_PEER)
-        return evidence;
-    if (cause == CAUSE_HOST || cause == CAUSE_HOST_BY_CONTROL)
-        return words[cause];
-    if (cause == CAUSE_MACHINE || cause == CAUSE_MACHINE_BY_CONTROL)
-        return text_format(arena, "the driver, the clocks or the power limit (%s); %s",
-                           *evidence ? evidence : "though nothing that was recorded of them has changed", words[cause]);
-    return describe_suspect(arena, finding, words[cause], evidence, calls);
-}
-
-const char *causes_of_setup(struct arena *arena, const struct finding *finding)
-{
-    struct text text = text_new(arena);
-    const struct column *part;
-
-    if (!attribute_setup(arena, finding, &part))
-        return "";
-
-    text_add(&text, "Set-up, which no verdict counts, went from %s to %s",
-             units_time(arena, series_median(finding->before, COL(setup_s))),
-             units_time(arena, series_median(finding->after, COL(setup_s))));
-    if (part)
-        text_add(&text, ", above all in %s (%s → %s)", part->title,
-                 units_time(arena, series_median(finding->before, part)),
-                 units_time(arena, series_median(finding->after, part)));
-    text_add(&text, ".");
-    return text.bytes;
+    return text_format(arena, "the times by layer: %s", omission->damage);
 }

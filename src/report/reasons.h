@@ -1,7 +1,11 @@
-/* A finding in words: why it has no plain verdict, its likely cause, and what else a reader should know. */
+/* A finding in words: why it has no plain verdict, what to do about that, and what else a reader should know. */
 #pragma once
 
-#include "analysis/attribution.h"
+#include "analysis/finding.h"
+#include "analysis/selection.h"
+
+/* "batch 64 → 128, threads 2 → 4". */
+const char *reasons_differences(struct arena *arena, const struct finding *finding);
 
 /* Whole sentences; "" where the verdict speaks for itself. */
 const char *reasons_of_verdict(struct arena *arena, const struct finding *finding);
@@ -9,12 +13,5 @@ const char *reasons_of_verdict(struct arena *arena, const struct finding *findin
 /* Sentences on what does not bear on the verdict. */
 struct strings reasons_notes(struct arena *arena, const struct finding *finding);
 
-/* A sentence without its subject and full stop; "" if there is no cause. */
-const char *causes_of_speed(struct arena *arena, const struct finding *finding, struct attribution attribution,
-                            struct call_changes calls);
-
-/* A sentence on the time before the first step, and the part of it that moved; "" if it did not. */
-const char *causes_of_setup(struct arena *arena, const struct finding *finding);
-
-/* What happened to the algorithm in use, and then to the others. */
-const char *causes_of_call(struct arena *arena, const struct call_change *call, const char *separator);
+/* A noun phrase, for a list of what was left out. */
+const char *reasons_of_omission(struct arena *arena, const struct omission *omission);

@@ -10,7 +10,6 @@
 #include "report/figures.h"
 #include "report/tables.h"
 
-/* Why it will not do, and the remedy; NULL if it will. */
 static const char *describe_flaw(struct arena *arena, const struct series *series, struct baseline_fitness fitness)
 {
     switch (fitness.flaw) {
@@ -39,11 +38,11 @@ static const char *name_of(struct arena *arena, struct series_list list, const s
     return caption_join(arena, series_get(series, COL(mode)), ", ", caption_cells(arena, series, telling));
 }
 
-void summary_add_advice(struct document *document, const struct comparison_side *run, struct comparison_options options,
+void summary_add_advice(struct document *document, const struct selection *run, struct comparison_options options,
                         const char *program)
 {
     struct arena *arena = document->arena;
-    struct noise_history *history = noise_history_of_runs(arena, store_list(arena, options.results), "");
+    struct noise_history *history = noise_history_of_runs(arena, store_runs(arena, options.store), "");
     struct rule rule = rule_new(options.threshold_percent, run->list.count);
     struct table *table = table_new(arena, "mode,smallest change shown,day noise,good enough");
     int flaws = 0;
@@ -74,16 +73,17 @@ void summary_add_advice(struct document *document, const struct comparison_side 
 static void add_judgements(struct document *document, const struct settings *settings, const struct run *run)
 {
     struct arena *arena = document->arena;
-    struct comparison_options options = settings_for_comparison(settings);
+    struct comparison_options options = settings_for_comparison(arena, settings);
     struct saved_runs saved = store_view(arena, run);
 
     if (*settings->label && run->saved && !process_interrupted()) {
-        struct comparison_side side = comparison_side_of(arena, settings->label, saved);
+        struct selection side = selection_of_runs(arena, settings->label, saved);
 
         summary_add_advice(document, &side, options, settings->program);
     }
 
-    struct comparison comparison = comparison_of_stacks(arena, saved.items[0].name, saved, options);
+    struct comparison comparison =
+        comparison_of_stacks(arena, (struct selection){saved.items[0].name, .runs = saved}, options);
     if (comparison.findings.count) {
         struct comparison_report report = comparison_report_make(arena, &comparison);
 
@@ -120,4 +120,21 @@ void summary_finish_folder(struct arena *arena, const struct run *run, bool with
     if (with_layers)
         figure_layers(&writer, &pivot, run->files[RUN_CALLS]);
     note("\nSaved in %s", run->folder);
+}
+
+void summary_note_label(struct arena *arena, const struct settings *settings, const struct run *run)
+{
+    if (!*settings->label || !run->saved)
+        return;
+
+    struct selection_move move =
+        selection_label_move(arena, settings->results, settings->label, path_name(run->folder));
+    const char *label = unicode_clean(arena, settings->label, " ");
+
+    if (move.is_taken && move.others.count)
+        note("This run takes over the label '%s' from %s.", label, strings_enumerate(arena, move.others));
+    else if (move.others.count)
+        note("As a baseline, '%s' still stands for %s, since this run %s.", label,
+             strings_enumerate(arena, move.others),
+             move.is_failed_check ? "did not pass its check" : "has too few good processes for a verdict");
 }

@@ -10,11 +10,14 @@
 void summary_print(struct arena *arena, const struct settings *settings, const struct run *run);
 
 /* That advice comes at once, while the old stack is still there to be measured again. */
-void summary_add_advice(struct document *document, const struct comparison_side *run, struct comparison_options options,
+void summary_add_advice(struct document *document, const struct selection *run, struct comparison_options options,
                         const char *program);
 
 /* Draws the charts of a run that was saved, and says where it is. */
 void summary_finish_folder(struct arena *arena, const struct run *run, bool with_layers);
+
+/* Says so if the run takes over its label from another, or fails to. */
+void summary_note_label(struct arena *arena, const struct settings *settings, const struct run *run);
 
 /* A page of tables and charts from saved runs. */
 enum status page_print(struct arena *arena, const struct settings *settings, struct saved_runs runs);

@@ -109,6 +109,25 @@ char *run_folder_net_path(struct arena *arena, const char *folder, const char *n
                        *name ? name : "net");
 }
 
+char *run_folder_passed_path(struct arena *arena, const char *folder)
+{
+    return path_join(arena, folder, "passed");
+}
+
+const char *run_folder_host_if_labelled(struct arena *arena, const char *name, const char *label)
+{
+    const char *time_end = strstr(name, "Z-");
+    const char *digits = strrchr(name, '-');
+
+    if (!time_end || digits <= time_end + 1)
+        return NULL;
+
+    const char *middle = text_format(arena, "%.*s", (int)(digits - time_end - 2), time_end + 2);
+    const char *ending = *name_part(arena, label) ? text_format(arena, "-%s", name_part(arena, label)) : "";
+    return text_ends_with(middle, ending) ? text_format(arena, "%.*s", (int)(strlen(middle) - strlen(ending)), middle)
+                                          : NULL;
+}
+
 char *run_folder_initial_path(struct arena *arena, const char *folder)
 {
     return path_join(arena, folder, "initial.safetensors");

@@ -71,6 +71,12 @@ enum status run_folder_save(struct run *run);
 /* After the last save: removes the spare copies. */
 void run_folder_end(struct run *run);
 
+/* A file that is there only if the run was a check, and passed. */
+char *run_folder_passed_path(struct arena *arena, const char *folder);
+
+/* What a folder's name tells when its files cannot be read: the host, simplified; NULL unless it has that label. */
+const char *run_folder_host_if_labelled(struct arena *arena, const char *name, const char *label);
+
 /* Where a run folder keeps a net, and the initial weights if they came from a file. */
 char *run_folder_net_path(struct arena *arena, const char *folder, const char *net_name, const char *net_hash);
 char *run_folder_initial_path(struct arena *arena, const char *folder);

@@ -7,15 +7,21 @@
 #include "os/files.h"
 #include "results/csv/csv.h"
 
-enum { MOST_LABELS_LISTED = 20 };
-
 static char *timings_path(struct arena *arena, const char *folder)
 {
     return path_join(arena, folder, run_file_names[RUN_TIMINGS]);
 }
 
-static enum status load(struct arena *arena, const char *path, struct saved_run *run)
+bool store_is_run_folder(struct arena *arena, const char *path)
 {
+    return file_exists(timings_path(arena, path)) ||
+           (file_is_folder(path) && file_is_out_of_reach(timings_path(arena, path)));
+}
+
+enum status store_load(struct arena *arena, const char *path, struct saved_run *run)
+{
+    path = file_is_folder(path) ? timings_path(arena, path) : path;
+
     const char *name = path_name(path);
     const char *ending = strrchr(name, '.');
 
@@ -29,7 +35,7 @@ static enum status load(struct arena *arena, const char *path, struct saved_run 
     return csv_read(arena, path, RUN_TIMINGS, &run->timings);
 }
 
-static void add_once(struct arena *arena, struct saved_runs *runs, struct saved_run run)
+void store_add_once(struct arena *arena, struct saved_runs *runs, struct saved_run run)
 {
     for (int i = 0; i < runs->count; i++) {
         if (text_equal(runs->items[i].name, run.name) &&
@@ -39,166 +45,57 @@ static void add_once(struct arena *arena, struct saved_runs *runs, struct saved_
     LIST_ADD(arena, *runs) = run;
 }
 
-static enum status add_file(struct arena *arena, const char *path, struct saved_runs *runs)
+const char *store_first_stated(const struct saved_run *run, const struct column *column)
 {
-    struct saved_run run;
-
-    TRY(load(arena, path, &run));
-    add_once(arena, runs, run);
-    return STATUS_OK;
-}
-
-/* Rows of the cpu mode name no GPU. */
-static const char *first_stated(const struct saved_run *run, const struct column *wanted)
-{
-    int column = table_column(run->timings, wanted->name);
+    int number = table_column(run->timings, column->name);
 
     for (int row = 0; row < run->timings->row_count; row++) {
-        if (*table_cell(run->timings, row, column))
-            return table_cell(run->timings, row, column);
+        if (*table_cell(run->timings, row, number))
+            return table_cell(run->timings, row, number);
     }
     return "";
 }
 
-/* Once, though a command may go through the runs several times. */
-static void note_damage(const char *damage)
+static void add_run(struct arena *arena, struct store *store, const char *name)
 {
-    static struct arena arena;
-    static struct string_set noted;
-    int known = noted.keys.count;
+    const char *folder = path_join(arena, store->folder, name);
+    struct saved_run run;
 
-    if (string_set_add(&arena, &noted, damage) == known)
-        note("Skipped a damaged run: %s", damage);
+    /* Other things may live beside the runs, whose names start with their year. */
+    if (!file_is_folder(folder) || (!isdigit((unsigned char)*name) && !file_is_regular(timings_path(arena, folder))))
+        return;
+    if (!store_is_run_folder(arena, folder)) {
+        status_set_message("there is no file %s", timings_path(arena, folder));
+    } else if (store_load(arena, folder, &run) == STATUS_OK) {
+        LIST_ADD(arena, store->runs) = run;
+        return;
+    }
+    LIST_ADD(arena, store->damaged) = (struct damaged_run){name, text_copy(arena, status_message())};
+    if (!store->is_quiet)
+        note("Skipped a damaged run: %s", status_message());
 }
 
 static int by_age(const void *one_pointer, const void *other_pointer)
 {
     const struct saved_run *one = one_pointer;
     const struct saved_run *other = other_pointer;
-    int order = strcmp(first_stated(one, COL(started_utc)), first_stated(other, COL(started_utc)));
+    int order = strcmp(store_first_stated(one, COL(started_utc)), store_first_stated(other, COL(started_utc)));
 
     return order ? order : strcmp(one->folder, other->folder);
 }
 
-struct saved_runs store_list(struct arena *arena, const char *results)
+struct saved_runs store_runs(struct arena *arena, struct store *store)
 {
-    struct strings names = folder_list(arena, results);
-    struct saved_runs runs = {0};
+    if (store->is_read)
+        return store->runs;
 
-    FOR_EACH (name, names) {
-        const char *folder = path_join(arena, results, *name);
-        const char *path = timings_path(arena, folder);
-        struct saved_run run;
-
-        /* Other things may live beside the runs, whose names start with their year. */
-        if (!file_is_regular(path)) {
-            if (isdigit((unsigned char)**name) && file_is_folder(folder))
-                note_damage(text_format(arena, "there is no file %s", path));
-        } else if (load(arena, path, &run) == STATUS_OK) {
-            LIST_ADD(arena, runs) = run;
-        } else {
-            note_damage(status_message());
-        }
-    }
-    if (runs.count)
-        qsort(runs.items, (size_t)runs.count, sizeof *runs.items, by_age);
-    return runs;
-}
-
-enum status store_find_newest(struct arena *arena, const char *results, struct saved_runs *runs)
-{
-    struct saved_runs all = store_list(arena, results);
-
-    if (!all.count)
-        return FAIL(STATUS_BAD_INPUT, "there are no saved runs in %s; make one, or name their folder with --results",
-                    results);
-    add_once(arena, runs, all.items[all.count - 1]);
-    return STATUS_OK;
-}
-
-static const char *gpu_of(const struct saved_run *run)
-{
-    return first_stated(run, *first_stated(run, COL(gpu_uuid)) ? COL(gpu_uuid) : COL(gpu));
-}
-
-/*
- * A GPU's UUID outlasts a container's host name. A run without a GPU stands for the device that it asked for, or older
- * figures would hide that the GPU has stopped working.
- */
-static bool is_same_place(const struct saved_run *one, const struct saved_run *other)
-{
-    const char *devices[] = {first_stated(one, COL(device)), first_stated(other, COL(device))};
-    bool is_same_host = text_equal(first_stated(one, COL(host)), first_stated(other, COL(host)));
-
-    if (*gpu_of(one) && *gpu_of(other))
-        return text_equal(gpu_of(one), gpu_of(other)) && (is_same_host || text_starts_with(gpu_of(one), "GPU-"));
-    return is_same_host && (!*devices[0] || !*devices[1] || text_equal(devices[0], devices[1]));
-}
-
-/* Newest first. */
-static struct saved_runs choose_by_label(struct arena *arena, struct saved_runs all, const char *label)
-{
-    struct saved_runs chosen = {0};
-
-    for (int i = all.count - 1; i >= 0 && *label; i--) {
-        bool is_wanted = text_equal(first_stated(&all.items[i], COL(label)), label);
-
-        for (int newer = 0; newer < chosen.count && is_wanted; newer++)
-            is_wanted = !is_same_place(&all.items[i], &chosen.items[newer]);
-        if (is_wanted)
-            LIST_ADD(arena, chosen) = all.items[i];
-    }
-    return chosen;
-}
-
-static enum status add_path(struct arena *arena, const char *path, struct saved_runs *runs)
-{
-    if (!file_is_folder(path))
-        return add_file(arena, path, runs);
-    if (file_exists(timings_path(arena, path)))
-        return add_file(arena, timings_path(arena, path), runs);
-
-    struct saved_runs inside = store_list(arena, path);
-    if (!inside.count)
-        return FAIL(STATUS_BAD_INPUT, "%s holds neither %s nor runs; name a run's folder, a label or a CSV file", path,
-                    run_file_names[RUN_TIMINGS]);
-    for (int i = 0; i < inside.count; i++)
-        add_once(arena, runs, inside.items[i]);
-    return STATUS_OK;
-}
-
-static enum status fail_to_find(struct arena *arena, const char *results, const char *wanted, struct saved_runs all)
-{
-    struct string_set labels = {0};
-
-    for (int i = all.count - 1; i >= 0 && labels.keys.count < MOST_LABELS_LISTED; i--) {
-        if (*first_stated(&all.items[i], COL(label)))
-            string_set_add(arena, &labels, first_stated(&all.items[i], COL(label)));
-    }
-    strings_add(arena, &labels.keys, NULL);
-    return FAIL(STATUS_BAD_INPUT, "'%s' is neither a file nor the label or name of a run in %s; %s", wanted, results,
-                labels.keys.count > 1 ? text_suggest(arena, wanted, labels.keys.items)
-                                      : "label a run with --label, or name another folder with --results");
-}
-
-/* A bare word is a label before it is a path, so that a stray file of that name does not get in the way. */
-enum status store_find(struct arena *arena, const char *results, const char *wanted, struct saved_runs *runs)
-{
-    const char *named = timings_path(arena, path_join(arena, results, wanted));
-
-    if ((strchr(wanted, '/') || text_ends_with(wanted, ".csv")) && file_exists(wanted))
-        return add_path(arena, wanted, runs);
-    if (file_exists(named))
-        return add_file(arena, named, runs);
-
-    struct saved_runs all = store_list(arena, results);
-    struct saved_runs chosen = choose_by_label(arena, all, wanted);
-    if (!chosen.count)
-        return file_exists(wanted) ? add_path(arena, wanted, runs) : fail_to_find(arena, results, wanted, all);
-
-    for (int i = chosen.count - 1; i >= 0; i--)
-        add_once(arena, runs, chosen.items[i]);
-    return STATUS_OK;
+    struct strings names = folder_list(arena, store->folder);
+    FOR_EACH (name, names)
+        add_run(arena, store, *name);
+    if (store->runs.count)
+        qsort(store->runs.items, (size_t)store->runs.count, sizeof *store->runs.items, by_age);
+    store->is_read = true;
+    return store->runs;
 }
 
 bool store_run_is(const struct saved_run *run, const char *name)
@@ -282,7 +179,8 @@ const struct table *store_join_timings(struct arena *arena, struct saved_runs ru
     return joint.table;
 }
 
-const struct table *store_join_file(struct arena *arena, struct saved_runs runs, enum run_file file)
+const struct table *store_join_file(struct arena *arena, struct saved_runs runs, enum run_file file,
+                                    struct strings *damage)
 {
     struct joint joint = {.table = table_new(arena, "")};
 
@@ -295,6 +193,8 @@ const struct table *store_join_file(struct arena *arena, struct saved_runs runs,
             continue;
         if (csv_read(arena, path, file, &table) == STATUS_OK)
             append(&joint, table, &(struct filler){COL(run), *stated ? stated : run->name}, 1);
+        else if (damage)
+            strings_add(arena, damage, text_copy(arena, status_message()));
         else
             note("Skipped a damaged file: %s", status_message());
     }

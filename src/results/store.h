@@ -1,4 +1,4 @@
-/* Finding and loading saved runs. A damaged one that the user did not ask for is named in a note, and skipped. */
+/* Loading saved runs, and putting their tables together. */
 #pragma once
 
 #include "results/run_folder.h"
@@ -12,17 +12,34 @@ struct saved_run {
 
 struct saved_runs LIST_OF(struct saved_run);
 
-/*
- * Adds what a RUN stands for, unless it is there already: a CSV file, a run's folder, a run's name, a label (its newest
- * run on each host and GPU, oldest first), or a folder of runs.
- */
-enum status store_find(struct arena *arena, const char *results, const char *wanted, struct saved_runs *runs);
+struct damaged_run {
+    const char *name; /* of its folder */
+    const char *message;
+};
 
-/* Adds the newest run. */
-enum status store_find_newest(struct arena *arena, const char *results, struct saved_runs *runs);
+/* A folder of runs. Set `folder` to use. */
+struct store {
+    const char *folder;
+    bool is_quiet; /* about damage, since the user has been told */
+    bool is_read;
+    struct saved_runs runs; /* oldest first */
+    struct LIST_OF(struct damaged_run) damaged;
+};
 
-/* Every saved run, oldest first. */
-struct saved_runs store_list(struct arena *arena, const char *results);
+/* Reads it the first time. A damaged run is also named in a note. */
+struct saved_runs store_runs(struct arena *arena, struct store *store);
+
+/* From a CSV file, or from a run's folder. */
+enum status store_load(struct arena *arena, const char *path, struct saved_run *run);
+
+/* Whether there is a run's folder at `path`, or may be one that we cannot look into. */
+bool store_is_run_folder(struct arena *arena, const char *path);
+
+/* Unless it is there already. */
+void store_add_once(struct arena *arena, struct saved_runs *runs, struct saved_run run);
+
+/* The first value in a column of its timings, or "". Rows of the cpu mode name no GPU. */
+const char *store_first_stated(const struct saved_run *run, const struct column *column);
 
 /* Whether it is the run that a row of joined timings names. */
 bool store_run_is(const struct saved_run *run, const char *name);
@@ -33,5 +50,9 @@ struct saved_runs store_view(struct arena *arena, const struct run *run);
 /* All their rows, in order. Each states its `run`; and among several runs, a lone file's name is its default label. */
 const struct table *store_join_timings(struct arena *arena, struct saved_runs runs);
 
-/* The same for one of their other files, read now, with `run` added. A missing or damaged one adds no rows. */
-const struct table *store_join_file(struct arena *arena, struct saved_runs runs, enum run_file file);
+/*
+ * The same for one of their other files, read now, with `run` added. A missing or damaged one adds no rows.
+ * `damage`, unless NULL, gets the message of each that is damaged, in place of a note.
+ */
+const struct table *store_join_file(struct arena *arena, struct saved_runs runs, enum run_file file,
+                                    struct strings *damage);

@@ -24,7 +24,7 @@ static int closeness(struct arena *arena, const struct saved_run *run, int devic
 /* A container has a new host name each time, so the GPU decides where there is one. */
 static bool is_one_machine(struct arena *arena, struct saved_runs runs)
 {
-    struct series_list list = comparison_side_of(arena, "", runs).list;
+    struct series_list list = selection_of_runs(arena, "", runs).list;
     int gpus = series_values(arena, list, COL(gpu_uuid)).count;
 
     return gpus ? gpus == 1 : !series_vary(list, COL(host));
@@ -35,7 +35,7 @@ static enum status choose_baseline(struct arena *arena, const struct settings *s
                                    struct baseline_check *check)
 {
     const char *name = settings->arguments.items[0];
-    struct saved_runs runs = check->candidates;
+    struct saved_runs runs = check->candidates.runs;
     struct saved_run *run = runs.items;
     int best = 0;
 
@@ -50,14 +50,16 @@ static enum status choose_baseline(struct arena *arena, const struct settings *s
                     "%s has %d runs, and none is from this host, %s; make a baseline here, or name one of those runs",
                     name, runs.count, host_name(arena));
 
-    check->baseline = comparison_side_of(arena, name, (struct saved_runs){run, 1});
+    check->baseline = selection_narrow(arena, &check->candidates, run);
 
     struct series_list all = check->baseline.list;
     struct series_list *kept = &check->baseline.list;
-    kept->count = 0;
-    for (int i = 0; i < all.count; i++) {
-        if (mode_find(series_get(&all.items[i], COL(mode))) >= 0 && series_is_good(&all.items[i]))
-            kept->items[kept->count++] = all.items[i];
+    *kept = (struct series_list){0};
+    FOR_EACH (series, all) {
+        if (mode_find(series_get(series, COL(mode))) >= 0 && series_is_good(series))
+            LIST_ADD(arena, *kept) = *series;
+        else
+            LIST_ADD(arena, check->baseline.omissions) = (struct omission){OMITTED_BAD_MODE, .series = series};
     }
     if (!kept->count)
         return FAIL(STATUS_INCONCLUSIVE, "%s is no baseline: it has no good times of cpu, cuda or cudnn", name);
@@ -75,11 +77,11 @@ static bool applies(const struct settings *settings, const struct series *series
 
 enum status check_prepare(struct arena *arena, const struct settings *settings, struct baseline_check *check)
 {
-    *check = (struct baseline_check){0};
-    TRY(store_find(arena, settings->results, settings->arguments.items[0], &check->candidates));
+    *check = (struct baseline_check){.options = settings_for_comparison(arena, settings)};
+    TRY(selection_find(arena, check->options.store, settings->arguments.items[0], SELECT_BASELINE, &check->candidates));
     TRY(choose_baseline(arena, settings, "", check));
 
-    struct flags all = rerun_flags(arena, check->baseline.list, check->baseline.runs.items[0].folder, RERUN_EXACT);
+    struct flags all = rerun_flags(arena, check->baseline.list, check->baseline.runs, RERUN_EXACT);
     for (int i = 0; i < all.count; i++) {
         if (applies(settings, check->baseline.list.items, all.items[i]))
             LIST_ADD(arena, check->flags) = all.items[i];
@@ -87,7 +89,7 @@ enum status check_prepare(struct arena *arena, const struct settings *settings, 
     return STATUS_OK;
 }
 
-static enum status require_same_data(struct arena *arena, const struct comparison_side *baseline,
+static enum status require_same_data(struct arena *arena, const struct selection *baseline,
                                      const struct dataset *dataset)
 {
     const struct series *series = &baseline->list.items[0];
@@ -116,7 +118,7 @@ static enum status open_again(struct arena *arena, struct settings *settings, st
     return status == STATUS_OK ? STATUS_OK : FAIL(status, "the baseline cannot be repeated: %s", status_message());
 }
 
-static void announce(const struct comparison_side *baseline, const struct settings *settings)
+static void announce(const struct selection *baseline, const struct settings *settings)
 {
     const struct series *first = &baseline->list.items[0];
     double device = series_number(first, COL(device));
@@ -139,6 +141,7 @@ enum status check_measure(struct arena *arena, const struct baseline_check *chec
         status = require_same_data(arena, &check->baseline, &experiment.dataset);
     if (status == STATUS_OK) {
         announce(&check->baseline, settings);
+        settings->checked_against = check->baseline.runs.items[0].name;
         status = run_experiment(arena, &experiment, run, outcome);
     }
     experiment_close(&experiment);
@@ -146,14 +149,17 @@ enum status check_measure(struct arena *arena, const struct baseline_check *chec
 }
 
 enum status check_compare(struct arena *arena, const struct settings *settings, struct baseline_check *check,
-                          const struct run *run, struct comparison *comparison)
+                          const struct run *run, enum status outcome, struct comparison *comparison)
 {
     const char *name = *settings->label ? settings->label : "This run";
-    struct comparison_side fresh = comparison_side_of(arena, name, store_view(arena, run));
+    struct selection fresh = selection_of_runs(arena, name, store_view(arena, run));
     struct strings gpus = series_values(arena, fresh.list, COL(gpu_uuid));
 
     /* Only now is it known which of the host's GPUs this was. */
     TRY(choose_baseline(arena, settings, gpus.count ? gpus.items[0] : "", check));
-    *comparison = comparison_of_sides(arena, check->baseline, fresh, settings_for_comparison(settings));
+    *comparison = comparison_of_sides(arena, check->baseline, fresh, check->options);
+    if (run->saved && outcome == STATUS_OK && comparison->status == STATUS_OK &&
+        file_write(run_folder_passed_path(arena, run->folder), "", 0) != STATUS_OK)
+        note("The check passed, but cannot serve as a baseline: %s", status_message());
     return STATUS_OK;
 }

@@ -5,9 +5,10 @@
 #include "run/settings.h"
 
 struct baseline_check {
-    struct saved_runs candidates;
-    struct comparison_side baseline; /* one run, with those of its modes that are ours and that worked */
-    struct flags flags;              /* that repeat it, but for those that the user's own replace */
+    struct comparison_options options;
+    struct selection candidates;
+    struct selection baseline; /* this machine's, with those of its modes that are ours and that worked */
+    struct flags flags;        /* that repeat it, but for those that the user's own replace */
 };
 
 /* Takes the newest run from this device of this host, else from this host, else from the baseline's only machine. */
@@ -17,5 +18,6 @@ enum status check_prepare(struct arena *arena, const struct settings *settings, 
 enum status check_measure(struct arena *arena, const struct baseline_check *check, struct settings *settings,
                           struct run *run, enum status *outcome);
 
+/* Marks the run as passed, unless the comparison or `outcome` says otherwise. Only then can it become a baseline. */
 enum status check_compare(struct arena *arena, const struct settings *settings, struct baseline_check *check,
-                          const struct run *run, struct comparison *comparison);
+                          const struct run *run, enum status outcome, struct comparison *comparison);

@@ -5,12 +5,11 @@
 #include "dataset/known.h"
 #include "model/optimizer.h"
 #include "os/files.h"
-#include "results/run_folder.h"
 
 struct rerun {
     struct arena *arena;
     struct series_list list;
-    const char *folder;
+    struct saved_runs runs;
     bool is_short;
     struct flags flags;
 };
@@ -64,8 +63,14 @@ static const char *net_source(const struct rerun *rerun, const struct series *se
 {
     const char *name = series_get(series, COL(net));
     const char *file_name = text_format(rerun->arena, "%s.net", name);
-    const char *copy =
-        rerun->folder ? run_folder_net_path(rerun->arena, rerun->folder, name, series_get(series, COL(net_hash))) : "";
+    const char *copy = "";
+
+    for (int i = 0; i < rerun->runs.count && !file_is_regular(copy); i++) {
+        if (rerun->runs.items[i].folder)
+            copy =
+                run_folder_net_path(rerun->arena, rerun->runs.items[i].folder, name, series_get(series, COL(net_hash)));
+    }
+
     bool has_copy = file_is_regular(copy);
 
     if (!*name || (is_shipped(file_name) && (rerun->is_short || !has_copy)))
@@ -77,6 +82,7 @@ static const char *net_source(const struct rerun *rerun, const struct series *se
 
 static void add_nets(struct rerun *rerun)
 {
+    const char *folder = rerun->runs.items[0].folder;
     struct string_set sources = {0};
     struct text list = text_new(rerun->arena);
 
@@ -88,8 +94,8 @@ static void add_nets(struct rerun *rerun)
             text_add(&list, *c == ',' ? "\\%c" : "%c", *c);
     }
     add(rerun, "--net", list.bytes);
-    if (rerun->folder && file_is_regular(run_folder_initial_path(rerun->arena, rerun->folder)))
-        add(rerun, "--init", run_folder_initial_path(rerun->arena, rerun->folder));
+    if (folder && file_is_regular(run_folder_initial_path(rerun->arena, folder)))
+        add(rerun, "--init", run_folder_initial_path(rerun->arena, folder));
 }
 
 static void add_stacks(struct rerun *rerun)
@@ -110,9 +116,9 @@ static void add_stacks(struct rerun *rerun)
     }
 }
 
-struct flags rerun_flags(struct arena *arena, struct series_list list, const char *folder, enum rerun_style style)
+struct flags rerun_flags(struct arena *arena, struct series_list list, struct saved_runs runs, enum rerun_style style)
 {
-    struct rerun rerun = {.arena = arena, .list = list, .folder = folder, .is_short = style == RERUN_SHORT};
+    struct rerun rerun = {.arena = arena, .list = list, .runs = runs, .is_short = style == RERUN_SHORT};
     struct columns first = COLUMNS(COL(mode), COL(batch), COL(epochs), COL(step_limit));
     struct columns columns = columns_with(arena, first, IN_TIMINGS);
     int repeats = 1;
@@ -127,8 +133,7 @@ struct flags rerun_flags(struct arena *arena, struct series_list list, const cha
     /* A stack that cannot use graphs turns them off in its own mode, and will do so again. */
     if (any_states(&rerun, COL(graphs), "off") && !any_states(&rerun, COL(graphs), "on"))
         add(&rerun, "--graphs", "off");
-    if (rerun.is_short)
-        add(&rerun, "--label", flag_value(&rerun, COL(label)));
+
     add(&rerun, COL(lr)->flag, flag_value(&rerun, COL(lr)));
     if (any_states(&rerun, COL(shuffle), "no"))
         add(&rerun, "--no-shuffle", NULL);

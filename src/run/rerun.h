@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/series.h"
+#include "results/store.h"
 
 struct flag {
     const char *name;
@@ -15,5 +16,5 @@ enum rerun_style {
     RERUN_SHORT, /* as a person would type it */
 };
 
-/* `list` has the series of one run, and `folder` is NULL if that is a lone file. */
-struct flags rerun_flags(struct arena *arena, struct series_list list, const char *folder, enum rerun_style style);
+/* `list` has series of `runs`: of one, or of several that did different work with the same flags. */
+struct flags rerun_flags(struct arena *arena, struct series_list list, struct saved_runs runs, enum rerun_style style);

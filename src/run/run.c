@@ -279,6 +279,8 @@ enum status run_experiment(struct arena *arena, const struct experiment *experim
     };
 
     TRY(run_folder_begin(arena, experiment->settings->results, experiment->settings->label, run));
+    if (experiment->settings->checked_against)
+        cell_set(run->identity, COL(checked_against), experiment->settings->checked_against);
     process_defer_interrupts();
     for (int i = 0; i < experiment->workload_count && goes_on(&runner); i++) {
         enum status status = run_workload(&runner, &experiment->workloads[i]);

@@ -34,6 +34,7 @@ struct settings {
     const char *save;
 
     const char *label;
+    const char *checked_against; /* no flag: the name of the baseline's run, in a check */
     const char *results;
     const char *encoding; /* NULL if none is stated */
     int format;
@@ -47,7 +48,11 @@ struct settings {
     bool version;
 };
 
-static inline struct comparison_options settings_for_comparison(const struct settings *settings)
+static inline struct comparison_options settings_for_comparison(struct arena *arena, const struct settings *settings)
 {
-    return (struct comparison_options){settings->threshold_percent, settings->force, settings->results};
+    struct store *store = ARENA_NEW(arena, struct store, 1);
+
+    store->folder = settings->results;
+
+    return (struct comparison_options){settings->threshold_percent, settings->force, store};
 }

@@ -17,8 +17,9 @@ static const char *advise(int processes, double scatter, const char *throttle)
         cell_set(timings, COL(throttle), throttle);
     }
 
-    struct comparison_side side = comparison_side_of(&scratch, "my base", (struct saved_runs){&run, 1});
-    summary_add_advice(&document, &side, (struct comparison_options){5, false, support_folder()}, "./bench");
+    struct selection side = selection_of_runs(&scratch, "my base", (struct saved_runs){&run, 1});
+    summary_add_advice(&document, &side,
+                       (struct comparison_options){5, false, &(struct store){.folder = support_folder()}}, "./bench");
     return document_render(&document, FORMAT_TABLE);
 }
 

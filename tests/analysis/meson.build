@@ -1,7 +1,7 @@
 foreach name : ['rule', 'advice']
   test(name, executable(name, f'@name@.c', dependencies: support))
 endforeach
-foreach name : ['compare', 'causes', 'cluster', 'history', 'training']
+foreach name : ['compare', 'causes', 'cluster', 'history', 'labels', 'links', 'regressions', 'training']
   test(name, python, args: files(f'test_@name@.py'), depends: program)
 endforeach
 test('slurm', python, args: files('test_slurm.py'), depends: program, suite: 'slurm')

@@ -187,20 +187,20 @@ static void history_tames_a_machine_that_is_noisier_than_assumed(void **state)
 }
 
 /* Each node has a day of its own, on top of one that all share. */
-static bool cluster_passes(struct random *random, int nodes, double ratio_of_first)
+static enum status judge_cluster(struct random *random, int nodes, double ratio_of_first)
 {
     struct arena arena = {0};
     const struct series *like = make_series(&arena, draw(&arena, random, 0, 0, 1), 0);
     double shared = DAY_NOISE * random_normal(random) / 2;
     struct findings findings = {ARENA_NEW(&arena, struct finding, nodes), nodes};
-    bool passes = true;
+    enum status status = STATUS_OK;
 
     for (int i = 0; i < nodes; i++) {
         struct series *sides = ARENA_NEW(&arena, struct series, 2);
 
         sides[0] = sides[1] = *like;
-        sides[0].log_times = draw(&arena, random, 0, DAY_NOISE, RULE_LEAST_PROCESSES);
-        sides[1].log_times =
+        sides[0].log_times = sides[0].log_means = draw(&arena, random, 0, DAY_NOISE, RULE_LEAST_PROCESSES);
+        sides[1].log_times = sides[1].log_means =
             draw(&arena, random, shared + (i ? 0 : log(ratio_of_first)), DAY_NOISE, RULE_LEAST_PROCESSES);
         findings.items[i] =
             finding_prepare(&arena, sides, sides + 1, (struct day_noise){.deviation = DAY_NOISE}, false);
@@ -210,27 +210,29 @@ static bool cluster_passes(struct random *random, int nodes, double ratio_of_fir
     for (struct finding *finding = findings.items; finding < findings.items + findings.count; finding++) {
         if (!finding->is_outlier)
             finding_judge(finding, rule_new(5, 1));
-        passes &= finding_status(finding) == STATUS_OK;
+        status = status_worst(status, finding_status(finding));
     }
     arena_free(&arena);
-    return passes;
+    return status;
 }
 
 static void an_unchanged_cluster_passes_and_one_slow_node_does_not(void **state)
 {
-    enum { CLUSTERS = 100, NODES = 100 };
+    enum { CLUSTERS = 2000, HURT_CLUSTERS = 100, NODES = 100 };
     struct random random = random_new(3, RANDOM_CHECK);
-    int unchanged = 0;
+    int unchanged[STATUS_INCONCLUSIVE + 1] = {0};
     int hurt = 0;
 
     (void)state;
-    for (int i = 0; i < CLUSTERS; i++) {
-        unchanged += cluster_passes(&random, NODES, 1);
-        hurt += cluster_passes(&random, NODES, 1.2);
-    }
-    print_message("of %d clusters, %d pass unchanged, and %d with a node 20%% slower\n", CLUSTERS, unchanged, hurt);
-    assert_at_most(0.98 * CLUSTERS, unchanged);
-    assert_at_most(hurt, 0.05 * CLUSTERS);
+    for (int i = 0; i < CLUSTERS; i++)
+        unchanged[judge_cluster(&random, NODES, 1)]++;
+    for (int i = 0; i < HURT_CLUSTERS; i++)
+        hurt += judge_cluster(&random, NODES, 1.2) == STATUS_OK;
+    print_message("of %d unchanged clusters, %d show a regression and %d are inconclusive; of %d with a node 20%% "
+                  "slower, %d pass\n",
+                  CLUSTERS, unchanged[STATUS_REGRESSION], unchanged[STATUS_INCONCLUSIVE], HURT_CLUSTERS, hurt);
+    assert_at_most(0.99 * CLUSTERS, unchanged[STATUS_OK]);
+    assert_at_most(hurt, 0.05 * HURT_CLUSTERS);
 }
 
 int main(void)

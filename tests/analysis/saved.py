@@ -5,7 +5,7 @@ import json
 import math
 import random
 
-from harness import BenchCase, write_csv
+from harness import BenchCase, read_csv, write_csv
 
 TIMES_S = {"cpu": 3.0, "cuda": 0.04, "cudnn": 0.12}
 WORKLOAD = {
@@ -87,3 +87,16 @@ class SavedCase(BenchCase):
 
     def verdicts(self, *words, code=0):
         return {mode: finding["verdict"] for mode, finding in self.findings(*words, code=code).items()}
+
+
+class Trained(SavedCase):
+    def setUp(self):
+        super().setUp()
+        self.net = self.write("tiny.net", "c conv filters=2 size=5 stride=3\nd dense units=classes\n")
+
+    def train(self, *words, code=0):
+        return self.bench("--mode=cpu", "--threads=1", "--net", self.net, "--label=base", *words, code=code)
+
+    def edit_baseline(self, change):
+        path = self.runs()[0] / "timings.csv"
+        write_csv(path, change(read_csv(path)))

@@ -100,7 +100,7 @@ class Gate(SavedCase):
         self.save("old", modes=["cudnn"])
         for column, value in {
             "net_hash": "f" * 12, "dataset_hash": "f" * 12, "batch": 128, "steps": 100, "optimizer": "adam",
-            "precision": "tf32", "algo": "heuristic", "graphs": "off", "engine_revision": 2, "gpu_uuid": "GPU-other",
+            "precision": "tf32", "algo": "heuristic", "graphs": "off", "gpu_uuid": "GPU-other",
             "cpu": "Other CPU",
         }.items():  # fmt: skip
             with self.subTest(column):

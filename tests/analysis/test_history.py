@@ -48,10 +48,11 @@ class History(SavedCase):
             self.assertIn("history-1.", (self.folder / "site/history.md").read_text())
             self.assertIn("580.95", (self.folder / "site/history-1.svg").read_text())
 
-    def test_our_own_changes_start_a_new_track_and_never_pass_for_an_upgrade(self):
+    def test_our_own_changes_are_marked_and_never_pass_for_an_upgrade(self):
         for revision in 1, 1, 2, 2:
             self.save("x", {"cuda": revision}, modes=["cuda"], engine_revision=revision)
-        self.assertEqual([row["previous_verdict"] for row in self.history("--out=site")], 2 * [None, "no change"])
+        verdicts = [row["previous_verdict"] for row in self.history("--out=site")]
+        self.assertEqual(verdicts, [None, "no change", "linked", "no change"])
         self.assertIn("engine revision 1 → 2", (self.folder / "site/history-1.gp").read_text())
 
     def test_no_runs_and_a_foreign_baseline(self):

@@ -4,26 +4,13 @@ import json
 import shlex
 import shutil
 
-from harness import main, parse_csv, read_csv, write_csv, write_dataset
-from saved import SavedCase
+from harness import main, parse_csv, read_csv, write_dataset
+from saved import Trained
 
 WORKLOAD = (
     "mode", "repeat", "epoch", "net", "net_hash", "dataset_hash", "batch", "optimizer", "lr", "threads", "seed",
     "steps", "shuffle", "train_loss", "test_accuracy",
 )  # fmt: skip
-
-
-class Trained(SavedCase):
-    def setUp(self):
-        super().setUp()
-        self.net = self.write("tiny.net", "c conv filters=2 size=5 stride=3\nd dense units=classes\n")
-
-    def train(self, *words, code=0):
-        return self.bench("--mode=cpu", "--threads=1", "--net", self.net, "--label=base", *words, code=code)
-
-    def edit_baseline(self, change):
-        path = self.runs()[0] / "timings.csv"
-        write_csv(path, change(read_csv(path)))
 
 
 class Check(Trained):
@@ -55,7 +42,9 @@ class Check(Trained):
         self.write("a=b,c.net", "d dense units=classes\n")
         self.train(f"--net={spaced},a=b\\,c.net", "--steps=1")
         findings = json.loads(self.bench("check", "base", "--format=json", code=4).stdout)["findings"]
-        self.assertEqual([(f["net"], f["verdict"]) for f in findings], [(n, "too few repeats") for n in ("my net", "a=b,c")])
+        self.assertEqual(
+            [(f["net"], f["verdict"]) for f in findings], [(n, "too few repeats") for n in ("my net", "a=b,c")]
+        )
         self.assertEqual([row["net"] for row in read_csv(self.runs()[1] / "timings.csv")], ["my net", "a=b,c"])
 
     def test_a_reports_command_repeats_a_run_on_data_named_like_mnist(self):

@@ -168,7 +168,8 @@ class Context(BenchCase):
         net.unlink()
         self.bench(*self.command(self.bench("report").stdout)[1:], env=NO_GNUPLOT | {"BENCH_DATA": None})
 
-        same = ("label", "net_hash", "batch", "repeat", "steps", "lr", "seed", "shuffle", "threads", "train_loss")
+        self.assertEqual([read_csv(run / "timings.csv")[0]["label"] for run in self.runs()], ["'-x y", ""])
+        same = ("net_hash", "batch", "repeat", "steps", "lr", "seed", "shuffle", "threads", "train_loss")
         first, second = ([[row[key] for key in same] for row in read_csv(run / "timings.csv")] for run in self.runs())
         self.assertEqual(len(first), 4)
         self.assertEqual(first, second)
