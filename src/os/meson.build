@@ -1,3 +1,7 @@
+if host_machine.system() != 'windows'
+  sources += files('posix.c')
+endif
+
 sources += files(
   'cache.c',
   'files.c',

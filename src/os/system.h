@@ -13,3 +13,10 @@ void system_sacrifice_first(struct arena *arena, int process_id);
 bool system_ignores_interrupts(void);
 
 const char *system_signal_name(int signal);
+
+/* What posix.c needs in turn, on the systems that use it. */
+
+void posix_name_process(const char *name);
+
+/* An empty file in memory that has no name and closes on exec, or -1 with errno. */
+int posix_anonymous_file(void);
