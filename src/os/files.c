@@ -44,6 +44,30 @@ bool file_opens_for_writing(const char *path)
     return file >= 0 && FS(close, file) == 0;
 }
 
+struct file_facts file_facts(const char *path)
+{
+    const uv_stat_t *info = &request.statbuf;
+
+    if (FS(stat, path) != 0)
+        return (struct file_facts){0};
+    return (struct file_facts){info->st_size, (double)info->st_mtim.tv_sec + (double)info->st_mtim.tv_nsec * 1e-9};
+}
+
+void file_touch(const char *path)
+{
+    double now_s = host_time_s();
+
+    FS(utime, path, now_s, now_s);
+}
+
+enum status file_check_link(const char *path)
+{
+    if (file_exists(path) || FS(readlink, path) != 0)
+        return STATUS_OK;
+    return FAIL(STATUS_BAD_INPUT, "%s is a dangling link: it points to %s, which leads nowhere", path,
+                (const char *)request.ptr);
+}
+
 /* Returns 0 or a libuv error, which is UV_EFBIG beyond the limit. */
 static int read_all(const char *path, size_t limit_bytes, struct text *content)
 {

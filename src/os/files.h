@@ -10,6 +10,20 @@ bool file_is_out_of_reach(const char *path); /* by a folder that may not be ente
 bool file_is_program(const char *path);
 bool file_opens_for_writing(const char *path);
 
+struct file_facts {
+    size_t bytes;
+    double changed_s; /* since 1970 */
+};
+
+/* Zeros if it is not there. */
+struct file_facts file_facts(const char *path);
+
+/* Sets the time of its last change to now. */
+void file_touch(const char *path);
+
+/* Fails, as bad input, if it is a link that leads nowhere. */
+enum status file_check_link(const char *path);
+
 /* Failing is the input's fault: the file is missing, unreadable, or larger than `limit_bytes`. */
 enum status file_read(struct arena *arena, const char *path, size_t limit_bytes, struct text *content);
 
@@ -70,5 +84,5 @@ char *path_for_user(struct arena *arena, const char *variable, const char *under
  */
 bool cache_get(struct arena *arena, const char *key, struct text *value);
 
-/* With no usable cache folder, nothing is kept. */
+/* Makes room by dropping what was used longest ago. With no usable cache folder, nothing is kept. */
 void cache_put(const char *key, const void *value, size_t length);

@@ -89,6 +89,25 @@ static void the_folder_is_private_or_not_used(void **state)
     assert_int_equal(folder_list(&scratch, folder).count, 1);
 }
 
+static void what_was_used_longest_ago_makes_room(void **state)
+{
+    const size_t third = 340 << 10;
+    const char *value = ARENA_NEW(&scratch, char, 4 * third);
+
+    (void)state;
+    assert_int_equal(setenv("BENCH_CACHE_MIB", "1", 1), 0);
+    cache_put("first", value, third);
+    cache_put("second", value, third);
+    cache_put("third", value, third);
+    assert_true(has("first"));
+    cache_put("fourth", value, third);
+    cache_put("too large", value, 4 * third);
+
+    assert_true(has("first") && has("third") && has("fourth"));
+    assert_int_equal(folder_list(&scratch, folder).count, 3);
+    assert_int_equal(unsetenv("BENCH_CACHE_MIB"), 0);
+}
+
 static void compile(const char *kernel)
 {
     const char *source = text_format(&scratch, "extern \"C\" __global__ void %s() {}", kernel);
@@ -119,6 +138,7 @@ int main(void)
         cmocka_unit_test_setup(a_value_comes_back_under_its_key_alone, empty_cache),
         cmocka_unit_test_setup(a_cut_or_changed_entry_is_missing, empty_cache),
         cmocka_unit_test_setup(the_folder_is_private_or_not_used, empty_cache),
+        cmocka_unit_test_setup(what_was_used_longest_ago_makes_room, empty_cache),
         cmocka_unit_test_setup(a_damaged_or_stale_kernel_is_compiled_again, empty_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
