@@ -66,7 +66,7 @@ const struct option options[] = {
     {"--repeat", "N", OPTION_WHOLE, AT(repeat), FOR_TIMING, .fallback = "1", .least = 1, .most = 10000,
      .help = "fresh processes per mode and stack, interleaved"},
     {"--stack", "[NAME=]DIR[:DIR...]", OPTION_TEXTS, AT(stacks), FOR_WORKERS,
-     .help = "an install of CUDA or cuDNN to use; give it again to compare"},
+     .help = "an install of CUDA or cuDNN to use, with @12 for one of several; repeat it to compare"},
     {"--timeout", "SECONDS", OPTION_REAL, AT(timeout_s), FOR_WORKERS, .fallback = "300", .most = 1000000,
      .help = "kill a worker that shows no sign of life for so long"},
     {"--data", "DIR", OPTION_PATH, AT(data), FOR_DATA, .variable = "BENCH_DATA",

@@ -30,8 +30,10 @@ static const struct {
     [CHECK_CUDNN] = {"cuDNN", 0, false, OTHER_STACK},
     [CHECK_CONVOLUTION] = {"convolution", BIT(CHECK_DEVICES) | BIT(CHECK_NVRTC) | BIT(CHECK_CUBLAS) | BIT(CHECK_CUDNN),
                            false, "give --stack another cuDNN"},
-    [CHECK_OPENBLAS] = {"OpenBLAS", 0, false, "sudo apt-get install --reinstall libopenblas0-pthread"},
-    [CHECK_GNUPLOT] = {"gnuplot", 0, true, "for charts, sudo apt-get install gnuplot-nox"},
+    [CHECK_OPENBLAS] = {"OpenBLAS", 0, false,
+                        "reinstall it; on Debian and Ubuntu: sudo apt-get install --reinstall libopenblas0-pthread"},
+    [CHECK_GNUPLOT] = {"gnuplot", 0, true,
+                       "for charts, install it; on Debian and Ubuntu: sudo apt-get install gnuplot-nox"},
 };
 
 /* The check that trains in each mode. */
@@ -117,10 +119,10 @@ static const char *nvcc_version(struct arena *arena, const char *nvcc)
 /* A stack's own headers; for the system's, those that a build would most likely pick up. */
 static struct strings header_roots(struct arena *arena, const struct stack *stack, const char *nvcc)
 {
-    struct strings roots = text_split(arena, stack->origin, ":");
+    struct strings roots = {0};
 
-    if (roots.count)
-        return roots;
+    if (stack->roots.count)
+        return stack->roots;
     if (host_variable("CUDA_HOME"))
         strings_add(arena, &roots, host_variable("CUDA_HOME"));
     if (nvcc)
@@ -236,7 +238,7 @@ static bool examine_data(const struct settings *settings, struct table *checks)
 
 enum status doctor_examine(struct arena *arena, const struct settings *settings, struct examination *examination)
 {
-    struct stack system = stack_of_system();
+    struct stack system = stack_of_system(arena);
     struct outcome outcomes[CHECK_COUNT] = {0};
     unsigned failed = 0; /* a bit for each check that has failed on any stack */
     struct stacks stacks;
@@ -244,6 +246,7 @@ enum status doctor_examine(struct arena *arena, const struct settings *settings,
     TRY(stack_parse_all(arena, settings->stacks, &stacks));
     if (!stacks.count)
         LIST_ADD(arena, stacks) = system;
+    preflight_choose_sets(arena, settings, stacks);
     *examination = (struct examination){
         .checks = columns_table(arena, COLUMNS(COL(stack), COL(link), COL(status), COL(detail), COL(fix))),
         .versions = columns_table(arena, COLUMNS(COL(stack), COL(of), COL(cuda_version), COL(path), COL(note))),
@@ -305,18 +308,41 @@ static void add_stack(struct table *rows, const struct stack *stack, struct fitn
     cell_set(rows, COL(reason), reason);
 }
 
+/* Its best set, and then each that shows a library of its own for the first time. */
+static void add_sets(struct table *rows, const struct settings *settings, const struct stack *stack, int capability)
+{
+    struct arena *arena = rows->arena;
+    struct ranked_set *ranking = preflight_rank_sets(arena, settings, stack, capability);
+    struct strings files = {0};
+    struct strings names = {0};
+
+    FOR_EACH_OF (ranked, ranking, stack->sets.count) {
+        struct stack named = stack_naming_set(arena, stack, ranked->set);
+        bool shows_more = false;
+
+        for (int library = 0; library < STACK_LIBRARIES; library++) {
+            const char *file = ranked->set->files[library];
+
+            shows_more |= !strings_contain(files, file) && !strstr(stack->borrowed, known_libraries[library].name);
+            strings_add(arena, &files, file);
+        }
+        if (shows_more && !strings_contain(names, named.name))
+            add_stack(rows, ranked == ranking ? stack : &named, ranked->fitness);
+        strings_add(arena, &names, named.name);
+    }
+}
+
 enum status doctor_list_stacks(struct arena *arena, const struct settings *settings, struct inventory *inventory)
 {
-    struct stack system = stack_of_system();
     struct stacks stacks;
 
     TRY(stack_parse_all(arena, settings->stacks, &stacks));
     stack_discover(arena, &stacks);
 
-    struct outcome devices = preflight_probe(arena, settings, &system, CHECK_DEVICES, 0);
+    struct outcome devices = preflight_devices(arena, settings);
     int capability = preflight_capability(&devices);
     *inventory = (struct inventory){table_new(arena, ""), capability != 0};
     FOR_EACH (stack, stacks)
-        add_stack(inventory->stacks, stack, preflight_fitness(arena, settings, stack, MODE_CUDNN, capability));
+        add_sets(inventory->stacks, settings, stack, capability);
     return STATUS_OK;
 }

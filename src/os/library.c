@@ -76,13 +76,9 @@ char *library_path_setting(struct arena *arena, struct strings folders)
                        inherited ? inherited : "");
 }
 
-const char *library_find_mapped(struct arena *arena, const char *prefix)
+struct strings library_path_folders(struct arena *arena)
 {
-    struct strings paths = library_list_mapped(arena);
+    const char *folders = host_variable(system_library_path_variable);
 
-    for (int i = 0; i < paths.count; i++) {
-        if (text_starts_with(path_name(paths.items[i]), prefix))
-            return paths.items[i];
-    }
-    return "";
+    return text_split(arena, folders ? folders : "", system_path_separator);
 }

@@ -26,11 +26,14 @@ enum status library_load(const struct library *library, const char *last_resort,
 /* NAME=VALUE for a child's environment, which puts these folders first on its library path. */
 char *library_path_setting(struct arena *arena, struct strings folders);
 
+/* The folders on this process's library path. */
+struct strings library_path_folders(struct arena *arena);
+
+/* The paths of the libraries that the loader knows without that, in its order. */
+struct strings library_list_registered(struct arena *arena);
+
 /* The real paths of the shared libraries in this process, sorted. */
 struct strings library_list_mapped(struct arena *arena);
 
 /* "9.10.2" for libcudnn.so.9.10.2, and "" for libcudnn.so. */
 const char *library_version_in_name(const char *path);
-
-/* The real path of the mapped library whose file name starts with `prefix`, or "". */
-const char *library_find_mapped(struct arena *arena, const char *prefix);

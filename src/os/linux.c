@@ -166,6 +166,33 @@ struct strings library_list_mapped(struct arena *arena)
     return paths;
 }
 
+/* What ldconfig writes. Before glibc 2.32, a table in an older format comes first. */
+struct strings library_list_registered(struct arena *arena)
+{
+    static const char magic[] = "glibc-ld.so.cache1.1";
+    enum { HEADER_BYTES = 48, ENTRY_BYTES = 24, PATH_AT = 8, LIMIT_BYTES = 1 << 24 };
+    struct strings paths = {0};
+    struct text file;
+    uint32_t count;
+    uint32_t offset;
+
+    if (file_read(arena, host_system_path(arena, "/etc/ld.so.cache"), LIMIT_BYTES, &file) != STATUS_OK)
+        return paths;
+
+    const char *table = memmem(file.bytes, file.length, magic, strlen(magic));
+    size_t bytes = table ? file.length - (size_t)(table - file.bytes) : 0;
+    if (bytes < HEADER_BYTES)
+        return paths;
+
+    memcpy(&count, table + strlen(magic), sizeof count);
+    for (size_t i = 0; i < MIN(count, (bytes - HEADER_BYTES) / ENTRY_BYTES); i++) {
+        memcpy(&offset, table + HEADER_BYTES + i * ENTRY_BYTES + PATH_AT, sizeof offset);
+        if (offset < bytes)
+            strings_add(arena, &paths, table + offset);
+    }
+    return paths;
+}
+
 const char *library_version_in_name(const char *path)
 {
     const char *suffix = strstr(path_name(path), ".so.");

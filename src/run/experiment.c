@@ -39,7 +39,9 @@ static enum status list_configurations(struct arena *arena, struct experiment *e
     TRY(parse_modes(arena, settings->modes, wanted, by_name));
     TRY(stack_parse_all(arena, settings->stacks, &stacks));
     if (!stacks.count)
-        LIST_ADD(arena, stacks) = stack_of_system();
+        LIST_ADD(arena, stacks) = stack_of_system(arena);
+    if (wanted[MODE_CUDA] || wanted[MODE_CUDNN])
+        preflight_choose_sets(arena, settings, stacks);
 
     for (int mode = 0; mode < MODE_COUNT; mode++) {
         bool has_stacks = mode_is_on_gpu(mode) && settings->stacks.count;

@@ -47,6 +47,58 @@ const struct outcome *preflight_obstacle(const struct fitness *fitness, enum mod
     return NULL;
 }
 
+struct outcome preflight_devices(struct arena *arena, const struct settings *settings)
+{
+    return preflight_probe(arena, settings, &(struct stack){.name = "the GPU"}, CHECK_DEVICES, 0);
+}
+
+static int count_modes(const struct fitness *fitness)
+{
+    int count = 0;
+
+    for (int mode = 0; mode < MODE_COUNT; mode++)
+        count += !preflight_obstacle(fitness, mode);
+    return count;
+}
+
+struct ranked_set *preflight_rank_sets(struct arena *arena, const struct settings *settings, const struct stack *stack,
+                                       int capability)
+{
+    struct ranked_set *ranking = ARENA_NEW(arena, struct ranked_set, stack->sets.count);
+
+    for (int i = 0; i < stack->sets.count; i++) {
+        struct stack alone = stack_with_set(stack, &stack->sets.items[i]);
+        struct fitness fitness = preflight_fitness(arena, settings, &alone, MODE_CUDNN, capability);
+        int at = i;
+
+        for (; at > 0 && count_modes(&fitness) > count_modes(&ranking[at - 1].fitness); at--)
+            ranking[at] = ranking[at - 1];
+        ranking[at] = (struct ranked_set){alone.sets.items, fitness};
+    }
+    return ranking;
+}
+
+void preflight_choose_sets(struct arena *arena, const struct settings *settings, struct stacks stacks)
+{
+    struct outcome devices = {0};
+
+    FOR_EACH (stack, stacks) {
+        if (stack->sets.count == 1)
+            continue;
+        if (!devices.message)
+            devices = preflight_devices(arena, settings);
+
+        struct ranked_set *ranking = preflight_rank_sets(arena, settings, stack, preflight_capability(&devices));
+        for (int i = 1; i < stack->sets.count; i++) {
+            if (ranking[i].set == stack->sets.items)
+                note("Using %s, and not %s: %s.", stack_naming_set(arena, stack, ranking[0].set).name,
+                     stack_naming_set(arena, stack, ranking[i].set).name,
+                     preflight_obstacle(&ranking[i].fitness, MODE_CUDNN)->cause);
+        }
+        *stack = stack_with_set(stack, ranking[0].set);
+    }
+}
+
 /* It stands in for a worker's outcome, so its row must name the GPU for a comparison to find its baseline. */
 static const struct outcome *refuse(struct arena *arena, const struct outcome *obstacle, const struct fitness *fitness,
                                     const struct outcome *devices)
@@ -84,14 +136,13 @@ void preflight_apply(struct arena *arena, const struct settings *settings, struc
                      int count)
 {
     const struct configuration *without_graphs = NULL;
-    struct stack system = stack_of_system();
     struct outcome devices = {0};
 
     FOR_EACH_OF (configuration, configurations, count) {
         if (!mode_is_on_gpu(configuration->mode))
             continue;
         if (!devices.message)
-            devices = preflight_probe(arena, settings, &system, CHECK_DEVICES, 0);
+            devices = preflight_devices(arena, settings);
 
         struct fitness fitness = preflight_fitness(arena, settings, &configuration->stack, configuration->mode,
                                                    preflight_capability(&devices));

@@ -34,6 +34,21 @@ struct fitness preflight_fitness(struct arena *arena, const struct settings *set
 /* The first failure among the libraries that `mode` needs, or NULL. */
 const struct outcome *preflight_obstacle(const struct fitness *fitness, enum mode mode);
 
+/* The outcome of CHECK_DEVICES, which needs no stack. */
+struct outcome preflight_devices(struct arena *arena, const struct settings *settings);
+
+/* The fitness of each of a stack's sets, those that can run the most modes first. */
+struct ranked_set {
+    struct library_set *set;
+    struct fitness fitness;
+};
+
+struct ranked_set *preflight_rank_sets(struct arena *arena, const struct settings *settings, const struct stack *stack,
+                                       int capability);
+
+/* Leaves each stack with its best set, and says why where that is not the set that it would prefer. */
+void preflight_choose_sets(struct arena *arena, const struct settings *settings, struct stacks stacks);
+
 /* Refuses, with a note, those that cannot work. Turns a mode's graphs off unless all its stacks have them. */
 void preflight_apply(struct arena *arena, const struct settings *settings, struct configuration *configurations,
                      int count);

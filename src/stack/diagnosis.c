@@ -8,10 +8,13 @@
 #include "stack/api/nvml.h"
 #include "stack/api/nvrtc.h"
 #include "stack/monitor.h"
+#include "stack/places.h"
+#include "stack/platform.h"
 
 #define CANNOT(...) FAIL(STATUS_UNAVAILABLE, __VA_ARGS__)
 
-enum { TURING = 75, HANDLE_BYTES = 1 << 30, MODERN_CUDNN_MAJOR = 8, MODERN_CUBLAS_MAJOR = 11 };
+enum { TURING = 75, AMPERE = 80, HOPPER = 90, BLACKWELL = 100 };
+enum { MINOR_VERSIONS_FIT_FROM = 11, HANDLE_BYTES = 1 << 30, MODERN_CUDNN_MAJOR = 8, MODERN_CUBLAS_MAJOR = 11 };
 
 static const struct api_version CUDNN_DROPS_BEFORE_TURING = {9, 11, 0};
 static const double MODINFO_TIMEOUT_S = 5;
@@ -50,25 +53,41 @@ static enum status explain_mismatch(enum library_id id)
 
 enum status diagnosis_check_module(void)
 {
-    if (host_is_wsl(&scratch) || *nvml_module_version(&scratch))
+    if (platform_advice()->provider || *nvml_module_version(&scratch))
         return STATUS_OK;
-    return status_fix(CANNOT("NVIDIA's kernel module is not loaded"),
-                      "if the driver is installed, run `sudo modprobe nvidia`; if not, install it");
+
+    struct module_obstacle obstacle = platform_module_obstacle();
+    if (obstacle.cause)
+        return status_fix(CANNOT("NVIDIA's kernel module is not loaded, and %s", obstacle.cause), "%s", obstacle.fix);
+    return status_fix(CANNOT("NVIDIA's kernel module is not loaded"), "%s", platform_advice()->load_module);
+}
+
+/* Passes unless the library is there after all. */
+static enum status check_misplaced(enum library_id library)
+{
+    const char *file = libraries_files(library)->names[0];
+    const char *folder = places_driver_folder(&scratch);
+    struct strings paths = libraries_of_system(&scratch, library);
+
+    if (folder && file_exists(path_join(&scratch, folder, file)))
+        return status_fix(CANNOT("%s is in %s, where the loader does not look", file, folder),
+                          "export LD_LIBRARY_PATH=%s${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}", folder);
+    if (paths.count && file_check_link(paths.items[0]) != STATUS_OK)
+        return status_fix(CANNOT("%s", status_message()), "%s", platform_advice()->get_driver);
+    return STATUS_OK;
 }
 
 static enum status explain_absence(void)
 {
     const char *file = libraries_files(LIBRARY_DRIVER)->names[0];
+    const struct platform_advice *advice = platform_advice();
+    const char *module = nvml_module_version(&scratch);
 
-    if (host_is_wsl(&scratch))
-        return status_fix(CANNOT("%s was not found; under WSL it comes from the Windows driver", file),
-                          "export LD_LIBRARY_PATH=/usr/lib/wsl/lib, and never install a Linux driver inside WSL");
-    if (*nvml_module_version(&scratch))
-        return status_fix(
-            CANNOT("kernel module %s is loaded, but %s was not found", nvml_module_version(&scratch), file),
-            "start the container with `--gpus all`, or install the driver's libraries");
-    return status_fix(CANNOT("no NVIDIA driver is installed (%s was not found)", file),
-                      "install one, or start the container with `--gpus all`");
+    TRY(check_misplaced(LIBRARY_DRIVER));
+    return status_fix(advice->provider ? CANNOT("%s was not found; it comes from %s", file, advice->provider)
+                      : *module        ? CANNOT("kernel module %s is loaded, but %s was not found", module, file)
+                                       : CANNOT("no NVIDIA driver is installed (%s was not found)", file),
+                      "%s", advice->get_driver);
 }
 
 static enum status explain_no_device(void)
@@ -83,9 +102,8 @@ static enum status explain_no_device(void)
                           "unset CUDA_VISIBLE_DEVICES");
 
     TRY(diagnosis_check_module());
-    return status_fix(
-        CANNOT("the driver is loaded, but CUDA sees no GPU; NVML sees %u", count),
-        "in a container add `--gpus all`, under Slurm `--gres=gpu:1`; otherwise see `sudo dmesg | grep NVRM`");
+    return status_fix(CANNOT("the driver is loaded, but CUDA sees no GPU; NVML sees %u", count), "%s",
+                      platform_advice()->show_gpu);
 }
 
 static enum status explain_unknown_error(void)
@@ -93,31 +111,55 @@ static enum status explain_unknown_error(void)
     static const char *const nodes[] = {"/dev/nvidiactl", "/dev/nvidia-uvm"};
     const char *finding = "the device nodes open, so nvidia_uvm is probably stale, as after a suspend";
 
+    if (platform_advice()->provider)
+        return status_fix(CANNOT("CUDA does not start (error 999)"), "%s", platform_advice()->restart_driver);
+
     for (int i = 0; i < COUNT_OF(nodes); i++) {
         const char *path = host_system_path(&scratch, nodes[i]);
 
         if (!file_opens_for_writing(path))
             finding = text_format(&scratch, "%s %s", nodes[i], file_exists(path) ? "does not open" : "is missing");
     }
-    return status_fix(CANNOT("CUDA does not start (error 999): %s", finding),
-                      "sudo rmmod nvidia_uvm; sudo modprobe nvidia_uvm; if this is a container, then recreate it");
+    return status_fix(CANNOT("CUDA does not start (error 999): %s", finding), "%s", platform_advice()->restart_driver);
+}
+
+/*
+ * A container's runtime mounts the image's compatibility library among the driver's own, so its path does not give it
+ * away. But after an upgrade no library has the module's version, and here the driver's own still do.
+ */
+static enum status explain_refusal(unsigned result, const char *path)
+{
+    const char *module = nvml_module_version(&scratch);
+    const char *folder = path_folder(&scratch, path);
+    const char *own = text_format(&scratch, "%s/%s.%s", folder, libraries_files(LIBRARY_DRIVER)->prefix, module);
+    const char *upgrade = platform_advice()->upgrade_driver;
+
+    if (strstr(path, "/compat/"))
+        return status_fix(
+            CANNOT("the compatibility library %s does not work with this driver or GPU (error %u)", path, result),
+            "take %s off the library path, or %s", folder, upgrade);
+
+    (void)nvml_load();
+    bool driver_is_whole =
+        file_exists(own) || text_equal(library_version_in_name(libraries_path(&scratch, LIBRARY_NVML)), module);
+    if (*module && driver_is_whole && !text_equal(library_version_in_name(path), module))
+        return status_fix(CANNOT("%s is not from the driver, which is %s: it is a compatibility library or a stray "
+                                 "copy, and does not work here (error %u)",
+                                 path, module, result),
+                          "in a container, remove /usr/local/cuda/compat from the image and recreate it; elsewhere, "
+                          "remove that file or its cuda-compat package, and run `sudo ldconfig`");
+    return explain_mismatch(LIBRARY_DRIVER);
 }
 
 static enum status explain_start(unsigned result)
 {
     const char *path = libraries_path(&scratch, LIBRARY_DRIVER);
-    bool refused =
-        result == DRIVER_ERROR_SYSTEM_DRIVER_MISMATCH || result == DRIVER_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE;
 
     if (result == DRIVER_ERROR_STUB_LIBRARY)
         return status_fix(CANNOT("%s is the toolkit's stub, which is only for linking", path),
                           "take %s, and any link to it, off LD_LIBRARY_PATH", path_folder(&scratch, path));
-    if (refused && strstr(path, "/compat/"))
-        return status_fix(
-            CANNOT("the compatibility library %s does not work with this driver or GPU (error %u)", path, result),
-            "take %s off the library path, or upgrade the host's driver", path_folder(&scratch, path));
-    if (refused)
-        return explain_mismatch(LIBRARY_DRIVER);
+    if (result == DRIVER_ERROR_SYSTEM_DRIVER_MISMATCH || result == DRIVER_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE)
+        return explain_refusal(result, path);
     if (result == DRIVER_ERROR_NO_DEVICE)
         return explain_no_device();
     if (result == DRIVER_ERROR_SYSTEM_NOT_READY)
@@ -146,9 +188,12 @@ enum status diagnosis_start_nvml(void)
 {
     enum status status = nvml_load();
 
-    if (status == STATUS_UNAVAILABLE)
-        return status_fix(CANNOT("%s, so clocks and throttling cannot be recorded", status_message()),
-                          "install the driver's nvidia-smi package");
+    if (status == STATUS_UNAVAILABLE) {
+        TRY(check_misplaced(LIBRARY_NVML));
+        return status_fix(CANNOT("%s was not found, so clocks and throttling cannot be recorded",
+                                 libraries_files(LIBRARY_NVML)->names[0]),
+                          "%s", platform_advice()->get_nvml);
+    }
     if (nvml.init_result == MONITOR_ERROR_VERSION_MISMATCH)
         return explain_mismatch(LIBRARY_NVML);
     if (nvml.init_result == MONITOR_ERROR_UNKNOWN)
@@ -194,34 +239,62 @@ enum status diagnosis_explain_module(unsigned result, const char *target)
     if (result == DRIVER_ERROR_UNSUPPORTED_PTX_VERSION)
         return status_fix(CANNOT("the driver, made for CUDA %d.%d, cannot finish this toolkit's PTX for %s",
                                  driver.ceiling.major, driver.ceiling.minor, target),
-                          "upgrade the driver, or use a CUDA no newer than it");
+                          "%s, or use a CUDA no newer than it", platform_advice()->upgrade_driver);
     if (result == DRIVER_ERROR_NO_BINARY_FOR_GPU)
         return status_fix(CANNOT("kernels compiled for %s do not run on this GPU", target), "use a newer CUDA");
     return driver_check(result, "cuModuleLoadData");
 }
 
-/* A newer minor version than the driver's is no fault. */
+/* From CUDA 11 on, a newer minor version than the driver's is no fault. */
+static enum status check_driver_runs(const char *what, struct api_version cuda)
+{
+    static const struct {
+        struct api_version cuda;
+        int driver;
+    } needs[] = {{{9, 0, 0}, 384},  {{9, 1, 0}, 390},  {{9, 2, 0}, 396},  {{10, 0, 0}, 410}, {{10, 1, 0}, 418},
+                 {{10, 2, 0}, 440}, {{11, 0, 0}, 450}, {{12, 0, 0}, 525}, {{13, 0, 0}, 580}};
+    struct api_version ceiling = driver.ceiling;
+    bool any_minor = ceiling.major >= MINOR_VERSIONS_FIT_FROM;
+    int least = 0;
+
+    if (!ceiling.major || !api_is_older(ceiling, cuda) || (any_minor && cuda.major == ceiling.major))
+        return STATUS_OK;
+    for (int i = 0; i < COUNT_OF(needs) && !api_is_older(cuda, needs[i].cuda); i++)
+        least = needs[i].driver;
+    return status_fix(CANNOT("%s %d.%d needs driver %d or newer, and this driver stops at CUDA %d.%d", what, cuda.major,
+                             cuda.minor, least, ceiling.major, ceiling.minor),
+                      "%s, or give --stack a %s %d%s", platform_advice()->upgrade_driver, what, ceiling.major,
+                      any_minor ? "" : text_format(&scratch, ".%d or older", ceiling.minor));
+}
+
 enum status diagnosis_check_driver_age(void)
 {
-    static const int least_driver[] = {[9] = 396, [10] = 440, [11] = 450, [12] = 525, [13] = 580};
-    struct api_version cuda = nvrtc.version;
+    return check_driver_runs("CUDA", nvrtc.version);
+}
 
-    if (cuda.major <= driver.ceiling.major || cuda.major >= COUNT_OF(least_driver))
-        return STATUS_OK;
-    return status_fix(CANNOT("CUDA %d.%d needs driver %d or newer, and this driver stops at CUDA %d.%d", cuda.major,
-                             cuda.minor, least_driver[cuda.major], driver.ceiling.major, driver.ceiling.minor),
-                      "upgrade the driver, or give --stack a CUDA %d", driver.ceiling.major);
+/* The first GPU that the loaded cuDNN is too old for; 0 from cuDNN 9 for CUDA 12, which runs on later ones. */
+static int cudnn_first_unknown_gpu(void)
+{
+    if (cudnn.version.major >= 9 && cudnn.built_for.major >= 12)
+        return 0;
+    if (cudnn.version.major < MODERN_CUDNN_MAJOR || cudnn.built_for.major < 11)
+        return AMPERE;
+    return api_is_older(cudnn.built_for, (struct api_version){11, 8, 0}) ? HOPPER : BLACKWELL;
 }
 
 static enum status check_generation(int capability)
 {
     struct api_version version = cudnn.version;
+    int unknown = cudnn_first_unknown_gpu();
+    const char *last_known = unknown == AMPERE ? "Turing" : unknown == HOPPER ? "Ada" : "Hopper";
 
-    if (version.major == 7 && capability > TURING)
-        return status_fix(CANNOT("cuDNN 7 has no code for GPUs after Turing, and this one has compute capability "
-                                 "%d.%d: it would compile for tens of minutes, and may give NaN",
+    if (unknown && capability >= unknown)
+        return status_fix(CANNOT("cuDNN %d.%d for CUDA %d.%d has no code for GPUs after %s, and this one has compute "
+                                 "capability %d.%d: it would fail, or compile for a long time and perhaps give NaN",
+                                 version.major, version.minor, cudnn.built_for.major, cudnn.built_for.minor, last_known,
                                  capability / 10, capability % 10),
-                          "use cuDNN 8 or 9");
+                          capability >= BLACKWELL ? "use cuDNN 9.7 or later, with CUDA 12.8 or later"
+                                                  : "use cuDNN 8.9 or 9, with CUDA 11.8 or later");
     if (capability < TURING && !api_is_older(version, CUDNN_DROPS_BEFORE_TURING))
         return status_fix(
             CANNOT("cuDNN %d.%d has dropped this GPU: it starts at compute capability 7.5, and the GPU has %d.%d",
@@ -259,11 +332,9 @@ enum status diagnosis_check_libraries(int capability)
             "add a cuDNN for CUDA %d to the stack; a link from one major version's name to another's does not work",
             major);
     TRY(diagnosis_check_cublas());
-    if (!capability)
-        return STATUS_OK;
-
     TRY(diagnosis_check_driver_age());
-    return check_generation(capability);
+    TRY(check_driver_runs("cuDNN for CUDA", cudnn.built_for));
+    return capability ? check_generation(capability) : STATUS_OK;
 }
 
 /* A library's parts lie in its folder. If one does not, the loader has taken it from another install. */
@@ -328,14 +399,30 @@ static const char *named_file(const char *output, const char *prefix)
     return start ? text_format(&scratch, "%.*s", (int)length, start) : NULL;
 }
 
+/* The file of which the loader says that it cannot open it, or "". */
+static const char *missing_file(const char *output)
+{
+    const char *end = strstr(output, ": cannot open");
+    const char *start = end;
+
+    while (start && start > output && !strchr(" \n", start[-1]))
+        start--;
+    return end ? text_format(&scratch, "%.*s", (int)(end - start), start) : "";
+}
+
 enum status diagnosis_explain_abort(enum status status, const char *output)
 {
     const char *unversioned = libraries_files(LIBRARY_DRIVER)->prefix;
     const char *part = named_file(output, libraries_files(LIBRARY_CUDNN)->part_prefix);
     const char *blas = named_file(output, text_format(&scratch, "lib%s", known_libraries[LIBRARY_CUBLAS].name));
+    const char *compiler = libraries_files(LIBRARY_NVRTC)->prefix;
+    const char *missing = missing_file(output);
     const char *lead = text_format(&scratch, "%s It seems that cuDNN", status_cause());
 
-    if (strstr(output, text_format(&scratch, "%s:", unversioned)))
+    if (text_equal(missing, compiler))
+        return status_fix(FAIL(status, "%s wants %s without a version", lead, compiler),
+                          "in the folder of the stack's NVRTC, make a link to it that is called %s", compiler);
+    if (text_equal(missing, unversioned))
         return status_fix(
             FAIL(status, "%s wants %s without a version", lead, unversioned),
             "under WSL, add /usr/lib/wsl/lib to LD_LIBRARY_PATH; elsewhere, install the driver's development link");
@@ -344,6 +431,9 @@ enum status diagnosis_explain_abort(enum status status, const char *output)
                           "install the cuDNN for your CUDA's major version");
     if (part && strstr(output, "undefined symbol"))
         return status_fix(FAIL(status, "%s is mixed from two installs", lead), "keep one complete copy of cuDNN");
+    if (part && *missing && !text_starts_with(missing, libraries_files(LIBRARY_CUDNN)->part_prefix))
+        return status_fix(FAIL(status, "%s needs %s, which was not found", lead, missing),
+                          "install %s, or add its folder to the stack", missing);
     if (part)
         return status_fix(FAIL(status, "%s cannot load its part %s", lead, part),
                           "install all of cuDNN in one folder, and give that to --stack");

@@ -18,7 +18,7 @@ enum status diagnosis_find_device(int ordinal, int *device);
 enum status diagnosis_explain_context(unsigned result, const char *gpu_uuid);
 enum status diagnosis_explain_module(unsigned result, const char *target);
 
-/* Whether the loaded driver is new enough for the loaded NVRTC. */
+/* Whether the driver, if it is loaded, is new enough for the loaded NVRTC. */
 enum status diagnosis_check_driver_age(void);
 
 /* Whether the loaded NVRTC, cuBLAS and cuDNN fit each other, and a GPU of this compute capability, unless it is 0. */

@@ -27,6 +27,7 @@ struct known_library {
     const char *name; /* as in the column stack_borrows */
     const char *title;
     const struct column *column; /* of its version, or NULL */
+    const char *variable;        /* in which a worker is told which file to load, or NULL */
     struct library_files on_linux;
     bool parts_share_version;
 };
@@ -35,6 +36,15 @@ extern const struct known_library known_libraries[LIBRARY_COUNT];
 
 /* On the system that the program was built for. */
 const struct library_files *libraries_files(enum library_id library);
+
+/* Where NVIDIA's installer leaves a toolkit without telling the loader. */
+#define LIBRARIES_LAST_RESORT "/usr/local/cuda/lib64"
+
+/* The paths of its versions, newest first. They may have hashed names, or be links that dangle. */
+struct strings libraries_in_folder(struct arena *arena, const char *folder, enum library_id library);
+
+/* The path that the loader would take for each of its names, in the order in which library_load() tries them. */
+struct strings libraries_of_system(struct arena *arena, enum library_id library);
 
 /* The real path of its file in this process, or "" if it is not loaded. */
 const char *libraries_path(struct arena *arena, enum library_id library);

@@ -3,5 +3,8 @@ sources += files(
   'diagnosis.c',
   'libraries.c',
   'monitor.c',
+  'places.c',
+  'platform.c',
+  'sets.c',
   'stack.c',
 )

@@ -1,112 +1,43 @@
 #include "stack/stack.h"
 
 #include "os/files.h"
-#include "os/host.h"
-#include "stack/libraries.h"
+#include "os/library.h"
+#include "stack/places.h"
 
-/* A plain folder; a toolkit, conda or an archive; Debian's multiarch; wheels, in an environment or as a target. */
-static const char *const LAYOUTS[] = {
-    "",
-    "/lib64",
-    "/lib",
-    "/targets/*/lib",
-    "/cuda/lib64",
-    "/lib/*-linux-gnu",
-    "/lib/python*/*-packages/nvidia/*/lib",
-    "/nvidia/*/lib",
-    "/*/lib",
-};
-
-static const char *const USUAL_PLACES[] = {
-    "/usr/local/cuda-*",
-    "/usr/local/cuda",
-    "/opt/cuda*",
-    "/opt/nvidia/hpc_sdk/*/*/cuda/[0-9]*",
-    "/opt/conda",
-    "/opt/conda/envs/*",
-    "~/*conda*",
-    "~/*conda*/envs/*",
-    "~/.conda/envs/*",
-    "~/*forge*",
-    "~/*forge*/envs/*",
-    "~/*mamba*/envs/*",
-    "~/.local/share/mamba/envs/*",
-    "~/.local",
-    "~/.virtualenvs/*",
-    ".venv",
-    "venv",
-};
-
-static const char *const USUAL_VARIABLES[] = {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"};
-
-struct stack stack_of_system(void)
+struct stack stack_of_system(struct arena *arena)
 {
-    return (struct stack){.name = "system", .origin = "", .borrowed = ""};
-}
-
-static bool has_library(struct arena *arena, struct strings folders, enum library_id library)
-{
-    for (int i = 0; i < folders.count; i++) {
-        for (const char *const *file = libraries_files(library)->names; *file; file++) {
-            if (file_is_regular(path_join(arena, folders.items[i], *file)))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* Returns whether it found any. Wheels keep the libraries that these three need in folders of their own. */
-static bool add_folders(struct arena *arena, const char *root, struct strings *folders)
-{
-    const char *pattern = path_as_pattern(arena, root);
-    bool any = false;
-
-    for (int layout = 0; layout < COUNT_OF(LAYOUTS); layout++) {
-        struct strings found = path_glob(arena, text_format(arena, "%s%s", pattern, LAYOUTS[layout]));
-        bool is_last_resort = layout == COUNT_OF(LAYOUTS) - 1;
-        bool has_any_library = false;
-
-        for (int library = 0; library < STACK_LIBRARIES; library++)
-            has_any_library |= has_library(arena, found, library);
-        if (!has_any_library || (is_last_resort && !text_equal(path_name(root), "nvidia")))
-            continue;
-
-        any = true;
-        for (int i = 0; i < found.count; i++) {
-            const char *folder = path_resolve(arena, found.items[i]);
-
-            if (!strings_contain(*folders, folder))
-                strings_add(arena, folders, folder);
-        }
-    }
-    return any;
+    return (struct stack){
+        .name = "system", .origin = "", .borrowed = "", .sets = sets_find(arena, (struct strings){0})};
 }
 
 static enum status resolve(struct arena *arena, const char *name, struct strings roots, struct stack *stack)
 {
     struct text borrowed = text_new(arena);
-    struct text origin = text_new(arena);
 
     *stack = (struct stack){.name = name};
     for (int i = 0; i < roots.count; i++) {
         const char *root = path_resolve(arena, path_expand_home(arena, roots.items[i]));
 
+        TRY(file_check_link(root));
         if (!file_is_folder(root))
             return FAIL(STATUS_BAD_INPUT, "there is no folder %s; `stacks` lists the installs on this machine", root);
         if (strpbrk(root, ":;"))
             return FAIL(STATUS_BAD_INPUT, "the loader would split the path %s at ':' or ';'; rename that folder", root);
-        if (!add_folders(arena, root, &stack->folders))
+        if (!places_library_folders(arena, root).count)
             return FAIL(STATUS_BAD_INPUT,
                         "%s holds no NVRTC, cuBLAS or cuDNN of a supported version; give a toolkit, an "
                         "environment, a cuDNN archive, or the folder of libcudnn.so.9 or the like",
                         root);
-        text_add_item(&origin, ":", "%s", root);
+        strings_add(arena, &stack->roots, root);
     }
+
+    stack->sets = sets_find(arena, stack->roots);
+    const struct library_set *set = stack->sets.items;
     for (int library = 0; library < STACK_LIBRARIES; library++) {
-        if (!has_library(arena, stack->folders, library))
+        if (!strings_contain(set->folders, path_folder(arena, set->files[library])))
             text_add_item(&borrowed, " ", "%s", known_libraries[library].name);
     }
-    stack->origin = origin.bytes;
+    stack->origin = strings_join(arena, stack->roots, ":");
     stack->borrowed = borrowed.bytes;
     return STATUS_OK;
 }
@@ -131,51 +62,86 @@ static const char *default_name(struct arena *arena, const char *path)
     return parts.count ? parts.items[parts.count - 1] : path;
 }
 
-static void discover_at(struct arena *arena, const char *pattern, struct stacks *stacks)
+void stack_discover(struct arena *arena, struct stacks *stacks)
 {
-    struct strings roots = path_glob(arena, pattern);
+    struct strings places = places_usual(arena);
 
-    for (int i = 0; i < roots.count; i++) {
-        const char *name = default_name(arena, roots.items[i]);
+    if (!find_named(stacks, "system"))
+        LIST_ADD(arena, *stacks) = stack_of_system(arena);
+
+    FOR_EACH (place, places) {
+        struct strings roots = text_split(arena, *place, ":");
         struct stack stack;
-        bool is_new = resolve(arena, name, (struct strings){&roots.items[i], 1}, &stack) == STATUS_OK;
+        bool is_new = roots.count && resolve(arena, default_name(arena, roots.items[0]), roots, &stack) == STATUS_OK;
 
         for (int known = 0; known < stacks->count && is_new; known++)
             is_new = !text_equal(stacks->items[known].origin, stack.origin);
-        if (is_new && find_named(stacks, name))
+        if (is_new && find_named(stacks, stack.name))
             stack.name = stack.origin;
         if (is_new)
             LIST_ADD(arena, *stacks) = stack;
     }
 }
 
-void stack_discover(struct arena *arena, struct stacks *stacks)
+struct stack stack_with_set(const struct stack *stack, struct library_set *set)
 {
-    const char *own = path_for_user(arena, "XDG_DATA_HOME", ".local/share");
+    struct stack narrowed = *stack;
 
-    if (!find_named(stacks, "system"))
-        LIST_ADD(arena, *stacks) = stack_of_system();
-    if (own)
-        discover_at(arena, text_format(arena, "%s/stacks/*", path_as_pattern(arena, own)), stacks);
-    for (int i = 0; i < COUNT_OF(USUAL_PLACES); i++)
-        discover_at(arena, path_expand_home(arena, USUAL_PLACES[i]), stacks);
-    for (int i = 0; i < COUNT_OF(USUAL_VARIABLES); i++) {
-        if (host_variable(USUAL_VARIABLES[i]))
-            discover_at(arena, path_as_pattern(arena, host_variable(USUAL_VARIABLES[i])), stacks);
-    }
+    narrowed.sets = (struct library_sets){set, 1};
+    return narrowed;
 }
 
-static enum status parse(struct arena *arena, const char *value, struct stack *stack)
+/* The cuDNN is spelt out only where it makes a difference. */
+static const char *wish_for(struct arena *arena, const struct stack *stack, const struct library_set *set)
 {
-    size_t name_length = strcspn(value, "=/");
-    bool is_named = value[name_length] == '=';
-    const char *name = text_format(arena, "%.*s", (int)name_length, value);
-    const char *place = is_named ? value + name_length + 1 : value;
+    FOR_EACH (other, stack->sets) {
+        if (!text_equal(other->cudnn, set->cudnn))
+            return text_format(arena, "%s+%s", set->cuda, set->cudnn);
+    }
+    return set->cuda;
+}
+
+static void add_wish(struct arena *arena, struct stack *stack, const char *wish)
+{
+    stack->name = text_format(arena, "%s@%s", stack->name, wish);
+    stack->origin = text_format(arena, "%s@%s", *stack->origin ? stack->origin : "system", wish);
+}
+
+struct stack stack_naming_set(struct arena *arena, const struct stack *stack, struct library_set *set)
+{
+    struct stack narrowed = stack_with_set(stack, set);
+
+    add_wish(arena, &narrowed, wish_for(arena, stack, set));
+    return narrowed;
+}
+
+static enum status keep_wished_sets(struct arena *arena, struct stack *stack, const char *wish)
+{
+    struct library_sets kept = {0};
+    struct strings others = {0};
+
+    FOR_EACH (set, stack->sets) {
+        const char *spelling = text_format(arena, "@%s", wish_for(arena, stack, set));
+
+        if (sets_match(arena, set, wish))
+            LIST_ADD(arena, kept) = *set;
+        else if (*set->cuda && !strings_contain(others, spelling))
+            strings_add(arena, &others, spelling);
+    }
+    if (!kept.count)
+        return FAIL(STATUS_BAD_INPUT, "%s has no such set of libraries; it has %s", stack->name,
+                    others.count ? strings_enumerate(arena, others) : "no NVRTC");
+    stack->sets = kept;
+    add_wish(arena, stack, wish);
+    return STATUS_OK;
+}
+
+static enum status find(struct arena *arena, const char *place, struct stack *stack)
+{
     struct strings roots = text_split(arena, place, ":");
 
-    if (!roots.count || (is_named && !name_length))
+    if (!roots.count)
         return FAIL(STATUS_BAD_INPUT, "write it as [NAME=]DIR[:DIR...]");
-
     if (!strchr(place, '/') && !file_is_folder(place)) {
         struct stacks known = {0};
 
@@ -184,11 +150,37 @@ static enum status parse(struct arena *arena, const char *value, struct stack *s
         const struct stack *found = find_named(&known, place);
         if (found) {
             *stack = *found;
-            stack->name = name;
             return STATUS_OK;
         }
     }
-    return resolve(arena, is_named ? name : default_name(arena, roots.items[0]), roots, stack);
+    return resolve(arena, default_name(arena, roots.items[0]), roots, stack);
+}
+
+/* Cuts @CUDA[+CUDNN] off `place` and returns it, unless that is part of a folder's name. */
+static const char *take_wish(struct arena *arena, char *place)
+{
+    char *at = strrchr(place, '@');
+    const char *last_root = strrchr(place, ':') ? strrchr(place, ':') + 1 : place;
+
+    if (!at || !at[1] || at[1 + strspn(at + 1, "0123456789.+")] || file_exists(path_expand_home(arena, last_root)))
+        return NULL;
+    *at = '\0';
+    return at + 1;
+}
+
+static enum status parse(struct arena *arena, const char *value, struct stack *stack)
+{
+    size_t name_length = strcspn(value, "=/");
+    bool is_named = value[name_length] == '=';
+    char *place = text_copy(arena, is_named ? value + name_length + 1 : value);
+    const char *wish = take_wish(arena, place);
+
+    TRY(find(arena, is_named && !name_length ? "" : place, stack));
+    if (wish)
+        TRY(keep_wished_sets(arena, stack, wish));
+    if (is_named)
+        stack->name = text_format(arena, "%.*s", (int)name_length, value);
+    return STATUS_OK;
 }
 
 enum status stack_parse_all(struct arena *arena, struct strings values, struct stacks *stacks)
@@ -205,4 +197,18 @@ enum status stack_parse_all(struct arena *arena, struct strings values, struct s
         LIST_ADD(arena, *stacks) = stack;
     }
     return STATUS_OK;
+}
+
+/* The libraries open their own parts by name, so naming the files is not enough: their folders must lead the path. */
+struct strings stack_environment(struct arena *arena, const struct stack *stack)
+{
+    const struct library_set *set = stack->sets.items;
+    struct strings settings = {0};
+
+    for (int library = 0; set && library < STACK_LIBRARIES; library++)
+        strings_add(arena, &settings,
+                    text_format(arena, "%s=%s", known_libraries[library].variable, set->files[library]));
+    if (set && set->folders.count)
+        strings_add(arena, &settings, library_path_setting(arena, set->folders));
+    return settings;
 }

@@ -3,13 +3,13 @@
 #include "engines/cpu/blas.h"
 #include "engines/gpu/compiler.h"
 #include "model/random.h"
-#include "os/host.h"
 #include "os/process.h"
 #include "stack/api/cublas.h"
 #include "stack/api/cudnn.h"
 #include "stack/api/nvml.h"
 #include "stack/api/nvrtc.h"
 #include "stack/diagnosis.h"
+#include "stack/platform.h"
 #include "worker/session.h"
 #include "worker/verify.h"
 
@@ -25,9 +25,11 @@ static const double GNUPLOT_TIMEOUT_S = 20;
 
 static enum status probe_module(struct session *session, struct table *metadata)
 {
+    const char *provider = platform_advice()->provider;
+
     TRY(diagnosis_check_module());
-    cell_set(metadata, COL(detail),
-             host_is_wsl(session->arena) ? "provided by Windows, under WSL" : nvml_module_version(session->arena));
+    CELL_SET(metadata, detail, "%s%s", provider ? "provided by " : "",
+             provider ? provider : nvml_module_version(session->arena));
     return STATUS_OK;
 }
 
@@ -95,11 +97,9 @@ static enum status probe_nvrtc(struct session *session, struct table *metadata)
     TRY(nvrtc_load());
     TRY(report_library(metadata, LIBRARY_NVRTC,
                        text_format(session->arena, "%d.%d", nvrtc.version.major, nvrtc.version.minor)));
-    if (capability) {
-        TRY(diagnosis_load_driver());
-        TRY(diagnosis_check_driver_age());
+    TRY(diagnosis_check_driver_age());
+    if (capability)
         TRY(compiler_choose_target(capability, &target));
-    }
     return compile_a_kernel();
 }
 
@@ -117,8 +117,6 @@ static enum status probe_cublas(struct session *session, struct table *metadata)
 
 static enum status probe_cudnn(struct session *session, struct table *metadata)
 {
-    int capability = session->job->capability;
-
     TRY(cudnn_load());
     CELL_SET(metadata, built_for, "%d.%d", cudnn.built_for.major, cudnn.built_for.minor);
     TRY(report_library(metadata, LIBRARY_CUDNN, format_version(session->arena, cudnn.version)));
@@ -130,9 +128,7 @@ static enum status probe_cudnn(struct session *session, struct table *metadata)
     if (nvrtc_load() != STATUS_OK || cublas_load() != STATUS_OK)
         return STATUS_OK;
     cell_set(metadata, COL(can_capture), diagnosis_libraries_are_modern() ? "yes" : "no");
-    if (capability)
-        TRY(diagnosis_load_driver());
-    return diagnosis_check_libraries(capability);
+    return diagnosis_check_libraries(session->job->capability);
 }
 
 /* So that a mode is tested even where the real data is missing. */
@@ -230,5 +226,8 @@ enum status probe_run(struct session *session)
         [CHECK_OPENBLAS] = probe_openblas, [CHECK_GNUPLOT] = probe_gnuplot,
     };
 
+    /* The libraries must fit the driver even while no GPU answers. If there is none, its own check says so. */
+    if (session->job->check > CHECK_DEVICES && session->job->check < CHECK_OPENBLAS)
+        (void)driver_load();
     return probes[session->job->check](session, session->setup.metadata);
 }

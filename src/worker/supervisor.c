@@ -95,12 +95,9 @@ struct outcome supervisor_run(struct arena *arena, const struct shared_memory *j
 {
     const char *const arguments[] = {process_own_program(), WORKER_COMMAND, text_format(arena, "%d", job->handle),
                                      NULL};
-    struct process_launch launch = {.arguments = arguments};
+    struct process_launch launch = {.arguments = arguments, .environment = stack_environment(arena, stack)};
     struct process worker;
 
-    /* The libraries open their own parts by name, so nothing short of the loader's path selects a stack. */
-    if (stack->folders.count)
-        strings_add(arena, &launch.environment, library_path_setting(arena, stack->folders));
     ((struct job *)job->bytes)->epoch = 0;
     struct outcome outcome = outcome_new(arena, process_start(arena, &launch, &worker));
     if (outcome.status != STATUS_OK)

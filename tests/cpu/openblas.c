@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "engines/cpu/blas.h"
-#include "os/library.h"
+#include "stack/libraries.h"
 #include "support.h"
 
 static const char *warning_for(const char *core, const char *cpu_kernels)
@@ -16,7 +16,7 @@ static const char *warning_for(const char *core, const char *cpu_kernels)
 
 static void *openblas_function(const char *name)
 {
-    return dlsym(dlopen(library_find_mapped(&scratch, "libopenblas"), RTLD_LAZY), name);
+    return dlsym(dlopen(libraries_path(&scratch, LIBRARY_OPENBLAS), RTLD_LAZY), name);
 }
 
 static void is_left_with_one_thread_and_is_described(void **state)

@@ -8,6 +8,8 @@ foreach mode : ['cuda', 'cudnn']
        env: {'BENCH_GPU_LIMITS': '75,6,49152'}, suite: 'gpu')
 endforeach
 
+test('targets', executable('targets', 'targets.c', dependencies: support))
+
 kernels_compile = executable('kernels_compile', 'kernels_compile.c', 'shapes.c', dependencies: support)
 foreach nets : ['shipped', 'shapes']
   test(f'kernels-compile-@nets@', kernels_compile, args: nets, suite: 'release-only', priority: 1)

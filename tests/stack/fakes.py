@@ -11,15 +11,20 @@ import harness
 LIBRARY = os.environ.get("FAKE_LIBRARY", harness.ROOT / "build-test/tests/stack/libfake.so")
 DRIVER = "550.54.15"
 CUDA_10 = {"nvrtc": "10.2.89", "cublas": "10.2.2", "cudnn": "7.6.5"}
+CUDA_11 = {"nvrtc": "11.8.89", "cublas": "11.11.3", "cudnn": "8.7.0"}
 CUDA_12 = {"nvrtc": "12.4.127", "cublas": "12.4.5", "cudnn": "9.10.2"}
 CUDA_13 = {"nvrtc": "13.0.88", "cublas": "13.1.0", "cudnn": "9.14.0"}
+LEADING_TO_INSTALLS = ("CUDA_", "CUDNN_", "EBROOT", "NVHPC_", "CONDA_", "MAMBA_", "PYENV_", "PIPX_", "VIRTUAL_ENV")
 
 
 def loader_name(name, version):
     major, minor = version.split(".")[:2]
     if name in ("cuda", "nvidia-ml"):
         return f"lib{name}.so.1"
-    return f"lib{name}.so.{major}.{minor}" if name == "nvrtc" and int(major) < 12 else f"lib{name}.so.{major}"
+    if name == "nvrtc" and major == "11":
+        return f"libnvrtc.so.11.{min(int(minor), 2)}"
+    has_minor = int(major) < {"nvrtc": 11, "cublas": 10, "cudnn": 0}[name]
+    return f"lib{name}.so.{major}.{minor}" if has_minor else f"lib{name}.so.{major}"
 
 
 def install(folder, versions):
@@ -57,7 +62,11 @@ class MachineCase(harness.BenchCase):
             "BENCH_SYSTEM_ROOT": self.folder / "root",
             "PATH": self.folder / "bin",
         }
-        self.environment |= dict.fromkeys(("CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"))
+        self.environment |= {name: None for name in self.environment if name.startswith(LEADING_TO_INSTALLS)}
+
+    def replace_system(self, versions):
+        shutil.rmtree(self.system)
+        install(self.system, CUDA_12 | versions)
 
     def load_module(self, version):
         self.write("root/proc/driver/nvidia/version", f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {version}  Tue")

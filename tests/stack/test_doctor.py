@@ -138,6 +138,43 @@ class Driver(Case):
             detail = f"{compat}/libcuda.so.530.30.02 .*error {error}"
             self.diagnose("libcuda", detail, f"take {compat} off", FAKE_cuInit=error, LD_LIBRARY_PATH=compat)
 
+    def test_compatibility_library_among_the_driver_s_own(self):
+        install(self.driver, {"cuda": "570.124.06"})
+        self.diagnose("libcuda", "570.124.06 is not from the driver, which is 550", "cuda/compat", FAKE_cuInit=804)
+
+    def test_a_driver_off_the_loader_s_path(self):
+        self.remove_driver()
+        folder = install(self.folder / "root/run/opengl-driver/lib", dict.fromkeys(("cuda", "nvidia-ml"), fakes.DRIVER))
+        report = self.diagnose("libcuda", f"is in {folder}, where", f"export LD_LIBRARY_PATH={folder}")
+        self.assert_link(report["NVML"], "warning", f"is in {folder}", "export")
+
+    def test_modprobe_is_not_advised_where_it_would_fail(self):
+        secure_boot = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+        for name, content, fix in (
+            ("sys/kernel/security/lockdown", "none [integrity] confidentiality\n", "mokutil --import"),
+            ("sys/kernel/security/lockdown", "[none] integrity confidentiality\n", "^if the driver.*modprobe"),
+            (secure_boot, b"\6\0\0\0\1", "mokutil --import"),
+            ("sys/module/nouveau", "", "blacklist nouveau"),
+            ("etc/NIXOS", "", "configuration.nix"),
+            (".dockerenv", "", "^on the host"),
+        ):
+            shutil.rmtree(self.folder / "root")
+            self.write(f"root/{name}", content)
+            report = self.doctor(FAKE_cuInit=100)
+            self.assert_link(report["kernel module"], "failed", "not loaded", fix)
+            self.assertEqual(report["devices"]["fix"], report["kernel module"]["fix"])
+
+    def test_jetson(self):
+        self.remove_driver()
+        install(self.driver, {"cuda": "1.1"})
+        shutil.rmtree(self.folder / "root")
+        self.write("root/etc/nv_tegra_release", "# R35\n")
+        report = self.doctor(FAKE_cuInit=100, FAKE_CEILING=11040)
+        self.assert_link(report["kernel module"], "ok", "Jetson")
+        self.assert_link(report["NVML"], "warning", "not found", "^none is needed.*tegrastats")
+        self.assert_link(report["devices"], "failed", "no GPU", "usermod -aG video")
+        self.assert_link(report["NVRTC"], "failed", "stops at CUDA 11.4", "^upgrade JetPack")
+
     def test_stub(self):
         self.diagnose("libcuda", "libcuda.so.550.54.15 is the toolkit's stub", f"take {self.driver}", FAKE_cuInit=34)
 
@@ -180,6 +217,33 @@ class Libraries(Case):
             "NVRTC", "CUDA 12.4 needs driver 525 or newer.* stops at CUDA 11.8", "upgrade", FAKE_CEILING=11080
         )
 
+    def test_driver_too_old_while_no_gpu_answers(self):
+        self.replace_system(fakes.CUDA_13)
+        report = self.doctor(FAKE_cuInit=100)
+        self.assert_link(report["NVRTC"], "failed", "needs driver 580")
+        self.assertIsNone(report["versions"][0]["note"])
+
+    def test_before_cuda_11_the_minor_version_counts(self):
+        self.replace_system(fakes.CUDA_10)
+        self.diagnose("NVRTC", "CUDA 10.2 needs driver 440.* stops at CUDA 10.1", "10.1 or older", FAKE_CEILING=10010)
+        self.replace_system(fakes.CUDA_10 | {"nvrtc": "10.1.243"})
+        self.diagnose("cuDNN", "cuDNN for CUDA 10.2 needs driver 440", "10.1 or", mode="cudnn", FAKE_CEILING=10010)
+
+    def test_a_cudnn_older_than_the_gpu(self):
+        for cudnn, built_for, last_good, first_bad, fix in (
+            ("8.2.4", 10020, 75, 80, "cuDNN 8.9 or 9"),
+            ("8.5.0", 11070, 89, 90, "cuDNN 8.9 or 9"),
+            ("8.9.7", 12020, 90, 120, "cuDNN 9.7"),
+            ("9.10.2", 11080, 90, 100, "cuDNN 9.7"),
+            ("9.1.0", 12040, 120, None, None),
+        ):
+            cuda = {10: fakes.CUDA_10, 11: fakes.CUDA_11, 12: fakes.CUDA_12}[built_for // 1000]
+            self.replace_system(cuda | {"cudnn": cudnn})
+            self.assertIsNone(self.stacks(FAKE_BUILT_FOR=built_for, FAKE_CAPABILITY=last_good)["system"]["reason"])
+            if first_bad:
+                reason = self.stacks(FAKE_BUILT_FOR=built_for, FAKE_CAPABILITY=first_bad)["system"]["reason"]
+                self.assertRegex(reason, f"has no code for GPUs after.*Fix: use {fix}")
+
     def test_a_newer_minor_version_is_no_fault(self):
         self.assert_link(self.doctor(FAKE_CEILING=12000)["NVRTC"], "ok")
 
@@ -190,19 +254,19 @@ class Libraries(Case):
     def test_pascal_has_been_dropped(self):
         install(self.system, {"cudnn": "9.11.0"})
         self.diagnose("cuDNN", "9.11 has dropped this GPU", "9.10 or older", mode="cudnn", FAKE_CAPABILITY=61)
-        install(self.system, fakes.CUDA_13)
+        self.replace_system(fakes.CUDA_13)
         self.diagnose("NVRTC", "CUDA 13.0 has dropped this GPU", "CUDA 12", FAKE_CAPABILITY=61, FAKE_CEILING=13000)
 
     def test_cudnn_7_after_turing(self):
         old = install(self.folder / "old", fakes.CUDA_10)
-        self.diagnose("cuDNN", "after Turing", "cuDNN 8 or 9", "--stack", old, mode="cudnn", FAKE_CAPABILITY=80)
+        self.diagnose("cuDNN", "after Turing", "cuDNN 8.9 or 9", "--stack", old, mode="cudnn", FAKE_CAPABILITY=80)
 
     def test_cudnn_for_another_cuda(self):
         detail = "built for CUDA 11, and this stack's CUDA is 12.4"
         self.diagnose("cuDNN", detail, "cuDNN for CUDA 12", mode="cudnn", FAKE_BUILT_FOR=11080)
 
     def test_cublas_for_another_cuda(self):
-        install(self.system, {"cublas": "13.1.0"})
+        self.replace_system({"cublas": "13.1.0"})
         self.diagnose("cuBLAS", "cuBLAS is from CUDA 13", "cuBLAS of CUDA 12", mode="cudnn")
 
     def test_cudnn_takes_a_part_from_another_install(self):
@@ -224,6 +288,8 @@ class Libraries(Case):
             ("libcudnn_cnn_train.so.8: undefined symbol: _ZN5cudnn", "mixed from two installs", "one complete copy"),
             ("Could not load library libcublasLt.so.11.", "needs libcublasLt.so.11, so", "CUDA's major version"),
             ("Could not load libcudnn_cnn_infer.so.8. libcuda.so: cannot open", "without a version", "/usr/lib/wsl"),
+            ("libcudnn_cnn_infer.so.8. Error: libnvrtc.so: cannot open", "wants libnvrtc.so", "make a link"),
+            ("libcudnn_cnn_infer.so.8. Error: libz.so.1: cannot open", "needs libz.so.1", "install libz.so.1"),
         ):
             env = {"FAKE_cudnnConvolutionBackwardFilter": words}
             self.assert_link(self.diagnose("convolution", f"signal 6.*{cause}", fix, mode="cudnn", **env)["data"], "ok")

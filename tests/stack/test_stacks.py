@@ -94,7 +94,7 @@ class Runs(fakes.MachineCase):
     def test_a_refusal_comes_first_and_once_and_the_others_run(self):
         install(self.folder / "old", fakes.CUDA_10)
         run = self.train("--repeat", 2, "--stack", "system", "--stack", "old", code=3, FAKE_CAPABILITY=80)
-        self.assertRegex(run.stderr, "^cudnn on old: cuDNN 7 has no code for GPUs after Turing")
+        self.assertRegex(run.stderr, "^cudnn on old: cuDNN 7.6 for CUDA 10.2 has no code for GPUs after Turing")
         self.assertEqual(run.stderr.count("after Turing"), 1)
 
         (refused,) = (row for row in self.rows() if row["status"] == "failed")

@@ -13,8 +13,9 @@ static enum status list_targets(int targets[MAX_TARGETS], int *count)
 {
     static const struct {
         int capability;
-        int since_major;
-    } old[] = {{35, 9}, {50, 9}, {52, 9}, {60, 9}, {61, 9}, {70, 9}, {75, 10}, {80, 11}};
+        struct api_version since;
+    } old[] = {{35, {9, 0, 0}}, {50, {9, 0, 0}},  {52, {9, 0, 0}},  {60, {9, 0, 0}}, {61, {9, 0, 0}},
+               {70, {9, 0, 0}}, {75, {10, 0, 0}}, {80, {11, 0, 0}}, {86, {11, 1, 0}}};
 
     *count = 0;
     if (nvrtc.nvrtcGetSupportedArchs) {
@@ -23,9 +24,21 @@ static enum status list_targets(int targets[MAX_TARGETS], int *count)
             return FAIL(STATUS_FAILED, "NVRTC claims %d targets", *count);
         return NVRTC(nvrtcGetSupportedArchs, targets);
     }
-    for (int i = 0; i < COUNT_OF(old) && old[i].since_major <= nvrtc.version.major; i++)
+    for (int i = 0; i < COUNT_OF(old) && !api_is_older(nvrtc.version, old[i].since); i++)
         targets[(*count)++] = old[i].capability;
     return STATUS_OK;
+}
+
+/* Jetson and its kin. Their machine code runs on no other chip, and no other chip's runs on them. */
+static bool is_tegra(int capability)
+{
+    static const int chips[] = {32, 53, 62, 72, 87, 88, 101, 110};
+
+    FOR_EACH_OF (chip, chips, COUNT_OF(chips)) {
+        if (*chip == capability)
+            return true;
+    }
+    return false;
 }
 
 enum status compiler_choose_target(int capability, struct compiler_target *target)
@@ -38,7 +51,7 @@ enum status compiler_choose_target(int capability, struct compiler_target *targe
 
     *target = (struct compiler_target){0};
     for (int i = 0; i < count; i++) {
-        if (targets[i] <= capability)
+        if (targets[i] == capability || (targets[i] < capability && !is_tegra(targets[i])))
             target->capability = MAX(target->capability, targets[i]);
     }
     if (!target->capability)
@@ -49,8 +62,9 @@ enum status compiler_choose_target(int capability, struct compiler_target *targe
                  capability % 10),
             "use CUDA %d or older", capability >= 50 ? 12 : 11);
 
-    /* Machine code runs on the later GPUs of its own generation. */
-    target->native = nvrtc.nvrtcGetCUBIN && target->capability / 10 == capability / 10;
+    /* Other machine code runs on the later GPUs of its own generation. */
+    target->native = nvrtc.nvrtcGetCUBIN && target->capability / 10 == capability / 10 &&
+                     (target->capability == capability || !is_tegra(capability));
     return STATUS_OK;
 }
 

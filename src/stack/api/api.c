@@ -6,6 +6,7 @@
 #include "stack/api/cudnn.h"
 #include "stack/api/nvml.h"
 #include "stack/api/nvrtc.h"
+#include "stack/platform.h"
 
 struct driver_api driver;
 struct nvml_api nvml;
@@ -13,16 +14,30 @@ struct nvrtc_api nvrtc;
 struct cublas_api cublas;
 struct cudnn_api cudnn;
 
+/* A pair that the driver can run, if that is loaded. */
+static const char *where_to_get_a_stack(void)
+{
+    if (platform_advice()->get_stack)
+        return platform_advice()->get_stack;
+    if (!driver.ceiling.major || driver.ceiling.major >= 12)
+        return "scripts/install-stack 12.9 9.10";
+    if (driver.ceiling.major == 11)
+        return "scripts/install-stack 11.8 8.9.7";
+    return api_is_older(driver.ceiling, (struct api_version){10, 2, 0}) ? "scripts/install-stack 9.2 7.6.5"
+                                                                        : "scripts/install-stack 10.2 7.6.5";
+}
+
 enum status api_load_from_stack(const char *title, const struct library *library, void *functions)
 {
-    /* Where NVIDIA's installer leaves a toolkit without telling the loader. */
-    enum status status = library_load(library, "/usr/local/cuda/lib64", functions);
+    if (file_check_link(library->names[0]) != STATUS_OK && strchr(library->names[0], '/'))
+        return status_fix(FAIL(STATUS_UNAVAILABLE, "%s", status_message()),
+                          "mount or restore what it points to, or reinstall %s", title);
 
+    enum status status = library_load(library, LIBRARIES_LAST_RESORT, functions);
     if (status == STATUS_UNAVAILABLE)
-        return status_fix(
-            FAIL(status, "%s was not found: neither %s nor an older one is on the library path", title,
-                 library->names[0]),
-            "give its install to --stack (`stacks` lists them), or get one: scripts/install-stack 12.9 9.10");
+        return status_fix(FAIL(status, "%s was not found: neither %s nor an older one is on the library path", title,
+                               library->names[0]),
+                          "give its install to --stack (`stacks` lists them), or get one: %s", where_to_get_a_stack());
     if (status != STATUS_OK && strstr(status_message(), "No such file"))
         return status_fix(FAIL(status, "%s", status_message()),
                           "add the missing file to the stack, or install the %s for your CUDA; a link from one major "
@@ -33,7 +48,8 @@ enum status api_load_from_stack(const char *title, const struct library *library
 
 enum status api_load(enum library_id id, const struct library_symbol *symbols, int symbol_count, void *functions)
 {
-    struct library library = {libraries_files(id)->names, symbols, symbol_count};
+    const char *chosen[] = {known_libraries[id].variable ? host_variable(known_libraries[id].variable) : NULL, NULL};
+    struct library library = {chosen[0] ? chosen : libraries_files(id)->names, symbols, symbol_count};
 
     return id < STACK_LIBRARIES ? api_load_from_stack(known_libraries[id].title, &library, functions)
                                 : library_load(&library, NULL, functions);
@@ -113,6 +129,8 @@ enum status nvrtc_load(void)
     typedef struct nvrtc_api api_table;
     static const struct library_symbol symbols[] = {NVRTC_FUNCTIONS(API_SYMBOL)};
 
+    if (nvrtc.version.major)
+        return STATUS_OK;
     TRY(api_load(LIBRARY_NVRTC, symbols, COUNT_OF(symbols), &nvrtc));
     return NVRTC(nvrtcVersion, &nvrtc.version.major, &nvrtc.version.minor);
 }
