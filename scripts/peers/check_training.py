@@ -31,7 +31,7 @@ TOLERANCES = {"vgg": 5e-3}  # some tie flips in most of its trials
 CHAOTIC = ("vgg", "adam")
 
 NETS = [*torch_nets.NETS, str(Path(__file__).with_name("awkward.net"))]
-OPTIMIZERS = ["nesterov", "adam"]
+OPTIMIZERS = ["nesterov", "adam", "sgd"]
 MODES = ["cpu", "cuda", "cudnn"]
 
 Split = tuple[torch.Tensor, torch.Tensor]
@@ -134,7 +134,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--net", nargs="+", default=NETS, help="names or files (default: those shipped, and awkward.net)"
     )
-    parser.add_argument("--optimizer", nargs="+", choices=OPTIMIZERS, default=OPTIMIZERS, help="(default: both)")
+    parser.add_argument("--optimizer", nargs="+", choices=OPTIMIZERS, default=OPTIMIZERS, help="(default: all)")
     parser.add_argument("--batch", type=program.count, default=64)
     parser.add_argument("--images", type=program.count, default=150)
     parser.add_argument("--tolerance", type=float, help="(default: 1e-3, and 5e-3 for vgg)")

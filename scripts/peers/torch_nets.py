@@ -88,7 +88,7 @@ def build(name: str, seed: int) -> nn.Sequential:
 
 
 def optimizer(net: nn.Module, name: str, **options: bool) -> torch.optim.Optimizer:
-    """Return "nesterov" or "adam", with the L2 term on weights and not on biases."""
+    """Return "nesterov", "adam" or "sgd", with the L2 term on weights and not on biases."""
     params = dict(net.named_parameters())
     groups = [
         {"params": [p for key, p in params.items() if key.endswith("weight")], "weight_decay": 5e-4},
@@ -96,4 +96,6 @@ def optimizer(net: nn.Module, name: str, **options: bool) -> torch.optim.Optimiz
     ]
     if name == "adam":
         return torch.optim.Adam(groups, lr=1e-3, **options)
+    if name == "sgd":
+        return torch.optim.SGD(groups, lr=0.01, **options)
     return torch.optim.SGD(groups, lr=0.01, momentum=0.9, nesterov=True, **options)

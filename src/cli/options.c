@@ -46,7 +46,7 @@ const struct option options[] = {
     {"--steps", "N", OPTION_WHOLE, AT(steps), FOR_TIMING, .least = 1, .most = INT_MAX,
      .help = "end the training after so many steps"},
     {"--optimizer", "NAME", OPTION_CHOICE, AT(optimizer), FOR_TRAINING, .fallback = "nesterov",
-     .choices = optimizer_names, .help = "nesterov or adam"},
+     .choices = optimizer_names, .help = "nesterov, adam or sgd"},
     {"--lr", "X", OPTION_REAL, AT(rate), FOR_TRAINING, .most = 1000000,
      .help = "the learning rate; by default 0.01, and for adam 0.001"},
     {"--seed", "N", OPTION_WHOLE, AT(seed), FOR_TIMING, .fallback = "123", .most = INT_MAX,

@@ -19,9 +19,9 @@ enum {
 };
 
 /*
- * Minimum accuracies. Each lies well under the worst seed measured, with either optimizer, after one epoch:
+ * Minimum accuracies. Each lies well under the worst seed measured, with Nesterov or Adam, after one epoch:
  * on MNIST it allows at least twice the mistakes, and on Fashion-MNIST ten points less. docs/workload.md has the
- * figures.
+ * figures. Plain SGD is far from trained by then, and has no minimum.
  */
 static const struct {
     const char *net;
@@ -168,7 +168,7 @@ double job_min_accuracy(const struct job *job)
     const char *dataset = job->dataset.name;
 
     if (job->options.batch != DEFAULT_BATCH || optimizer->rate != optimizer_default_rate(optimizer->kind) ||
-        !job->shuffle)
+        optimizer->kind == OPTIMIZER_SGD || !job->shuffle)
         return 0;
 
     for (int i = 0; i < COUNT_OF(MINIMUMS); i++) {

@@ -23,7 +23,7 @@ const struct shape_case shape_cases[] = {
     {"a padded lenet with remainders",
      "a conv filters=18 size=5 pad=1 activation=relu\n p maxpool size=2\n b conv filters=42 size=5 pad=1\n"
      "q maxpool size=2\n" CLASSIFIER,
-     25, 21, 10, .batch = 61, .images = 70},
+     25, 21, 10, .batch = 61, .images = 70, .optimizer = OPTIMIZER_SGD},
     {"a stride wider than the filter", "a conv filters=5 size=1\n b conv filters=6 size=2 stride=3\n" CLASSIFIER,
      10, 9, 2, .batch = 3, .images = 7, .optimizer = OPTIMIZER_ADAM},
     {"pooling first, twice, and wide",
@@ -37,7 +37,7 @@ const struct shape_case shape_cases[] = {
     {"one dense layer on an odd image", CLASSIFIER, 5, 7, 47, .batch = 9, .images = 20},
     {"a wide classifier",
      "a dense units=2 activation=tanh\n b dense units=301\n c dense units=classes activation=relu\n",
-     4, 4, 200, .batch = 33, .images = 70},
+     4, 4, 200, .batch = 33, .images = 70, .optimizer = OPTIMIZER_SGD},
     {"ties in fused pooling", "a conv filters=5 size=3\n p maxpool size=2\n" CLASSIFIER,
      10, 10, 4, .batch = 6, .images = 6, .all_ties = true},
     {"ties in wide pooling", "a conv filters=5 size=3\n p maxpool size=6\n" CLASSIFIER,

@@ -31,14 +31,15 @@ static void any_other_workload_has_none(void **state)
 {
     const char *namesake = support_write(support_folder(), "lenet5.net", "out dense units=classes\n");
     struct job *jobs[] = {
-        default_job("lenet5", "mnist"),  default_job("lenet5", "mnist"), default_job("lenet5", "mnist"),
-        default_job("lenet5", "custom"), default_job(namesake, "mnist"),
+        default_job("lenet5", "mnist"), default_job("lenet5", "mnist"),  default_job("lenet5", "mnist"),
+        default_job("lenet5", "mnist"), default_job("lenet5", "custom"), default_job(namesake, "mnist"),
     };
 
     (void)state;
     jobs[0]->options.batch = 1024;
     jobs[1]->options.optimizer.rate = 0.001;
     jobs[2]->shuffle = false;
+    jobs[3]->options.optimizer.kind = OPTIMIZER_SGD;
     for (int i = 0; i < COUNT_OF(jobs); i++)
         assert_true(job_min_accuracy(jobs[i]) == 0);
 }

@@ -82,9 +82,9 @@ class Run(SmallNetCase):
         self.assertEqual(len(losses), 4)
         self.assertAlmostEqual(float(row["train_loss"]), mean, delta=1e-4)
 
-    def test_both_optimizers_learn(self):
-        for optimizer in ("nesterov", "adam"):
-            rows = self.rows("--net", "mlp", "--epochs", 3, "--batch", 10, "--optimizer", optimizer)
+    def test_every_optimizer_learns(self):
+        for words in (["nesterov"], ["adam"], ["sgd", "--lr", 0.1]):
+            rows = self.rows("--net", "mlp", "--epochs", 3, "--batch", 10, "--optimizer", *words)
             self.assertEqual([row["epoch"] for row in rows], ["1", "2", "3"])
             self.assertLess(float(rows[2]["train_loss"]), math.log(10) / 4)
             self.assertGreater(float(rows[2]["test_accuracy"]), 0.95)

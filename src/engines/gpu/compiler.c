@@ -148,7 +148,7 @@ struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer
     text_add(&source, "constexpr int THREADS = %d;\n", GPU_BLOCK_THREADS);
     text_add(&source, "constexpr bool ADAM = %s;\n", optimizer == OPTIMIZER_ADAM ? "true" : "false");
     text_add(&source, "constexpr double L2 = %g, MOMENTUM = %g, BETA2 = %g, EPSILON = %g;\n", OPTIMIZER_L2,
-             OPTIMIZER_MOMENTUM, OPTIMIZER_BETA2, OPTIMIZER_EPSILON);
+             optimizer_momentum(optimizer), OPTIMIZER_BETA2, OPTIMIZER_EPSILON);
     text_add(&source, "#include \"feed.cu\"\n");
     return source;
 }

@@ -253,6 +253,10 @@ void reference_add_l2(const struct net *net, const double *parameters, double *g
 
 double reference_update(struct optimizer optimizer, int step, double gradient, struct reference_moments *moments)
 {
+    if (optimizer.kind == OPTIMIZER_SGD) {
+        moments->first = gradient;
+        return -optimizer.rate * gradient;
+    }
     if (optimizer.kind == OPTIMIZER_NESTEROV) {
         moments->first = OPTIMIZER_MOMENTUM * moments->first + gradient;
         return -optimizer.rate * (gradient + OPTIMIZER_MOMENTUM * moments->first);

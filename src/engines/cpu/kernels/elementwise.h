@@ -13,11 +13,11 @@ static inline vector hyperbolic_tangent(vector x)
     vector square = x * x;
     vector numerator = splat(p[0]);
     vector denominator = splat(q[0]);
-    UNROLLED for (int i = 1; i < COUNT_OF(p); i++)
-    {
-        numerator = multiply_add(numerator, square, splat(p[i]));
-        denominator = multiply_add(denominator, square, splat(q[i]));
-    }
+    UNROLLED
+        for (int i = 1; i < COUNT_OF(p); i++) {
+            numerator = multiply_add(numerator, square, splat(p[i]));
+            denominator = multiply_add(denominator, square, splat(q[i]));
+        }
     return x * numerator / denominator;
 }
 
@@ -73,7 +73,7 @@ static void activation_backward(enum activation activation, const float *out, in
 
 SPECIALISED void update_vector(int at, int lanes, struct update_step step, struct update u)
 {
-    const vector momentum = splat((float)OPTIMIZER_MOMENTUM);
+    const vector momentum = splat((float)optimizer_momentum(step.kind));
     float *values = u.values + at;
     vector value = load_some(values, lanes);
     vector gradient =
