@@ -127,6 +127,17 @@ const char *libraries_path(struct arena *arena, enum library_id library)
     return "";
 }
 
+const char *libraries_part_path(struct arena *arena, enum library_id library)
+{
+    struct strings paths = library_list_mapped(arena);
+
+    FOR_EACH (path, paths) {
+        if (text_starts_with(path_name(*path), libraries_files(library)->part_prefix))
+            return *path;
+    }
+    return "";
+}
+
 const char *libraries_version(const char *path, const struct table *metadata)
 {
     for (int id = 0; id < LIBRARY_COUNT; id++) {

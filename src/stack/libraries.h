@@ -49,5 +49,8 @@ struct strings libraries_of_system(struct arena *arena, enum library_id library)
 /* The real path of its file in this process, or "" if it is not loaded. */
 const char *libraries_path(struct arena *arena, enum library_id library);
 
+/* Likewise, of the first of the files that it loads by itself. */
+const char *libraries_part_path(struct arena *arena, enum library_id library);
+
 /* Of any shared library: the version that a worker's metadata give it, or else the one in the file's name. */
 const char *libraries_version(const char *path, const struct table *metadata);

@@ -23,13 +23,15 @@ def loader_name(name, version):
         return f"lib{name}.so.1"
     if name == "nvrtc" and major == "11":
         return f"libnvrtc.so.11.{min(int(minor), 2)}"
-    has_minor = int(major) < {"nvrtc": 11, "cublas": 10, "cudnn": 0}[name]
+    has_minor = int(major) < {"nvrtc": 11, "cublas": 10, "cublasLt": 10, "cudnn": 0}[name]
     return f"lib{name}.so.{major}.{minor}" if has_minor else f"lib{name}.so.{major}"
 
 
 def install(folder, versions):
     """Put libraries into a folder, each under its full version, with the link that the loader wants."""
     folder.mkdir(parents=True, exist_ok=True)
+    if "cublas" in versions and int(versions["cublas"].split(".")[0]) >= 11:
+        versions = versions | {"cublasLt": versions["cublas"]}
     for name, version in versions.items():
         file = shutil.copy(LIBRARY, folder / f"lib{name}.so.{version}")
         link = folder / loader_name(name, version)

@@ -2,7 +2,7 @@
 
 #include "os/files.h"
 #include "os/host.h"
-#include "stack/api/cublas.h"
+#include "stack/api/cublas_lt.h"
 #include "stack/api/cudnn.h"
 #include "stack/api/nvml.h"
 #include "stack/api/nvrtc.h"
@@ -12,6 +12,7 @@ struct driver_api driver;
 struct nvml_api nvml;
 struct nvrtc_api nvrtc;
 struct cublas_api cublas;
+struct cublas_lt_api cublas_lt;
 struct cudnn_api cudnn;
 
 /* A pair that the driver can run, if that is loaded. */
@@ -151,6 +152,21 @@ enum status cublas_load(void)
     return CUBLAS(cublasGetProperty, API_PATCH, &cublas.version.patch);
 }
 
+/* cuBLAS has loaded its own copy, which is the only one that its handles fit. */
+enum status cublas_lt_load(void)
+{
+    enum { SINCE_MAJOR = 11 };
+    typedef struct cublas_lt_api api_table;
+    static const struct library_symbol symbols[] = {CUBLAS_LT_FUNCTIONS(API_SYMBOL)};
+    SCOPED_ARENA(arena);
+    const char *names[] = {libraries_part_path(&arena, LIBRARY_CUBLAS), NULL};
+
+    if (cublas.version.major < SINCE_MAJOR || !*names[0])
+        return FAIL(STATUS_UNAVAILABLE, "cuBLAS %d.%d comes without the cuBLASLt of CUDA %d or newer",
+                    cublas.version.major, cublas.version.minor, SINCE_MAJOR);
+    return library_load(&(struct library){names, symbols, COUNT_OF(symbols)}, NULL, &cublas_lt);
+}
+
 enum status cublas_check(unsigned result, const char *call)
 {
     if (result == 0)
@@ -172,6 +188,16 @@ enum status cudnn_load(void)
     TRY(CUDNN(cudnnGetProperty, API_MAJOR, &cudnn.version.major));
     TRY(CUDNN(cudnnGetProperty, API_MINOR, &cudnn.version.minor));
     return CUDNN(cudnnGetProperty, API_PATCH, &cudnn.version.patch);
+}
+
+enum status cudnn_require_graph_api(void)
+{
+    const struct cudnn_api *table = &cudnn;
+
+    if (CUDNN_GRAPH_FUNCTIONS(API_FIRST_MISSING) NULL)
+        return FAIL(STATUS_UNAVAILABLE, "cuDNN %d.%d has no graph API, which came with cuDNN 8", cudnn.version.major,
+                    cudnn.version.minor);
+    return STATUS_OK;
 }
 
 enum status cudnn_require_legacy_api(void)

@@ -1,5 +1,8 @@
-/* cuDNN, in the training calls that are the same in 7, 8 and 9. Its status codes are not: compare them only with 0. */
+/* cuDNN, in the calls that are the same in 7, 8 and 9, and the graph API. Its status codes differ: compare them with 0.
+ */
 #pragma once
+
+#include <stdint.h>
 
 #include "stack/api/driver.h"
 
@@ -14,6 +17,7 @@ typedef struct cudnnConvolutionStruct *dnn_convolution;
 typedef struct cudnnFilterStruct *dnn_filter;
 typedef struct cudnnPoolingStruct *dnn_pooling;
 typedef struct cudnnTensorStruct *dnn_tensor;
+typedef void *dnn_descriptor;
 
 /* One entry of a heuristic's ranking. cuDNN has three types of this layout. */
 struct dnn_ranked {
@@ -48,7 +52,17 @@ enum {
     X(REQUIRED, unsigned, cudnnCreate, dnn_handle *) \
     X(REQUIRED, unsigned, cudnnDestroy, dnn_handle) \
     X(REQUIRED, unsigned, cudnnSetStream, dnn_handle, struct CUstream_st *) \
+    CUDNN_GRAPH_FUNCTIONS(X) \
     CUDNN_LEGACY_FUNCTIONS(X)
+
+/* Since 8. Their constants are in cudnn_graph.h. */
+#define CUDNN_GRAPH_FUNCTIONS(X) \
+    X(OPTIONAL, unsigned, cudnnBackendCreateDescriptor, unsigned, dnn_descriptor *) \
+    X(OPTIONAL, unsigned, cudnnBackendSetAttribute, dnn_descriptor, unsigned, unsigned, int64_t, const void *) \
+    X(OPTIONAL, unsigned, cudnnBackendGetAttribute, dnn_descriptor, unsigned, unsigned, int64_t, int64_t *, void *) \
+    X(OPTIONAL, unsigned, cudnnBackendFinalize, dnn_descriptor) \
+    X(OPTIONAL, unsigned, cudnnBackendExecute, dnn_handle, dnn_descriptor, dnn_descriptor) \
+    X(OPTIONAL, unsigned, cudnnBackendDestroyDescriptor, dnn_descriptor)
 
 /* Deprecated since 9. */
 #define CUDNN_LEGACY_FUNCTIONS(X) \
@@ -105,6 +119,7 @@ struct cudnn_api {
 extern struct cudnn_api cudnn;
 
 enum status cudnn_load(void);
+enum status cudnn_require_graph_api(void);
 enum status cudnn_require_legacy_api(void);
 enum status cudnn_check(unsigned result, const char *call);
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "fake.h"
-#include "stack/api/cudnn.h"
+#include "stack/api/cudnn_graph.h"
 #include "stack/api/nvml.h"
 
 #define ANSWER(place, value) (*(place) = (value), fake_result(__func__))
@@ -214,8 +214,14 @@ unsigned nvrtcGetCUBINSize(const void *program, size_t *bytes)
 
 /* cuBLAS and cuDNN */
 
+/* The real one is linked with its cuBLASLt. */
 unsigned cublasGetProperty(unsigned part, int *value)
 {
+    char name[64];
+
+    snprintf(name, sizeof name, "libcublasLt.so.%d", version_part(API_MAJOR));
+    if (version_part(API_MAJOR) >= 11)
+        dlopen(name, RTLD_LAZY);
     return ANSWER(value, version_part(part));
 }
 
@@ -265,3 +271,23 @@ unsigned cudnnCreate(void)
 CONVOLUTION(Forward)
 CONVOLUTION(BackwardData)
 CONVOLUTION(BackwardFilter)
+
+/* The graph API and cuBLASLt offer one way to run anything. */
+unsigned cudnnBackendGetAttribute(UNUSED void *descriptor, unsigned name, unsigned type, UNUSED int64_t room,
+                                  int64_t *count, int64_t *values)
+{
+    if (type == DNN_TYPE_INT64)
+        *values = 0;
+    return ANSWER(count, name == DNN_ATTR_ENGINEHEUR_RESULTS);
+}
+
+unsigned cublasLtMatmulAlgoGetHeuristic(UNUSED_POINTERS, UNUSED void *f, UNUSED void *g, UNUSED int room,
+                                        UNUSED void *ranked, int *count)
+{
+    return ANSWER(count, 1);
+}
+
+unsigned cublasLtMatmulAlgoConfigGetAttribute(UNUSED void *algorithm, UNUSED unsigned name, int *value)
+{
+    return ANSWER(value, 0);
+}

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "fake.h"
-#include "stack/api/cublas.h"
+#include "stack/api/cublas_lt.h"
 #include "stack/api/cudnn.h"
 #include "stack/api/nvml.h"
 #include "stack/api/nvrtc.h"
@@ -40,6 +40,7 @@ DRIVER_FUNCTIONS(DEFAULT)
 NVML_FUNCTIONS(DEFAULT)
 NVRTC_FUNCTIONS(DEFAULT)
 CUBLAS_FUNCTIONS(DEFAULT)
+CUBLAS_LT_FUNCTIONS(DEFAULT)
 CUDNN_FUNCTIONS(DEFAULT)
 CUDNN_8_FUNCTIONS(DEFAULT)
 CUDNN_9_FUNCTIONS(DEFAULT)
