@@ -11,6 +11,7 @@ static void add_row(struct arena *arena, struct call_site *site, const struct ta
     double log_time = log(cell_number(calls, row, COL(time_us)));
 
     algorithm->name = name;
+    algorithm->build_s = cell_number(calls, row, COL(build_s));
     algorithm->workspace_bytes = cell_number(calls, row, COL(workspace_bytes));
     algorithm->recommendations += text_equal(cell_get(calls, row, COL(heuristic)), "yes");
     numbers_add(arena, &algorithm->log_times, log_time);

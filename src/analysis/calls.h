@@ -4,13 +4,14 @@
 #include "analysis/series.h"
 #include "results/store.h"
 
-/* One way to make a call. Only a convolution has more than one, and a name. */
+/* One way to make a call. Only some library calls have more than one, and a name. */
 struct algorithm {
     const char *name;
     struct numbers log_times; /* of microseconds, from each process */
     int uses;                 /* processes that trained with it */
     int recommendations;      /* processes in which the heuristic put it first */
     double workspace_bytes;
+    double build_s; /* of its plan, in the last process */
 };
 
 struct call_site {

@@ -175,7 +175,8 @@ struct outlier_score *outliers_score(struct arena *arena, const struct pivot *pi
     struct outlier_score *scores = ARENA_NEW(arena, struct outlier_score, list.count);
     struct columns occasion = choose_occasion(arena, list);
     struct groups by_model = group_by(arena, list, occasion, true);
-    struct columns method = columns_join(arena, occasion, COLUMNS(COL(precision), COL(algo), COL(threads)));
+    struct columns method =
+        columns_join(arena, occasion, COLUMNS(COL(precision), COL(algo), COL(cudnn_api), COL(threads)));
     struct groups by_work = group_by(arena, list, columns_with(arena, method, ROLE_WORKLOAD), true);
 
     for (int i = 0; i < list.count; i++)

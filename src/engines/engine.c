@@ -1,5 +1,7 @@
 #include "engines/engine.h"
 
+const char *const cudnn_api_names[] = {"auto", "graph", "legacy", NULL};
+
 const struct engine *engine_for_mode(enum mode mode)
 {
     static const struct engine *const engines[MODE_COUNT] = {&engine_cpu, &engine_cuda, &engine_cudnn};

@@ -9,13 +9,18 @@
 #include "results/modes.h"
 
 enum { ALGO_BYTES = 4096 };
+enum cudnn_api_choice { API_AUTO, API_GRAPH, API_LEGACY };
+
+extern const char *const cudnn_api_names[];
 
 /* Plain data, so that it can be handed to another process. An engine ignores what does not apply to it. */
 struct engine_options {
     int batch;
     struct optimizer optimizer;
     enum precision precision;
+    enum cudnn_api_choice api;
     char algo[ALGO_BYTES]; /* "autotune", "heuristic", or pins */
+    int most_candidates;   /* of each library call to try, where speed is no concern; 0 for all */
     bool graphs;
     int threads;
     int device;
@@ -34,8 +39,9 @@ struct engine_setup {
 /* Parameters are in the order of model/net.h. Every call returns with the device idle. */
 struct engine {
     const char *name;
-    int revision;     /* goes up whenever a change of ours alters this engine's speed */
-    double warm_up_s; /* that the hardware needs to reach its working clocks */
+    int revision;        /* goes up whenever a change of ours alters this engine's speed */
+    bool has_half_types; /* bf16 and fp16; an engine without them computes in fp32, and says so */
+    double warm_up_s;    /* that the hardware needs to reach its working clocks */
 
     /* Sets `state` before anything can fail. Call close() whatever this returns. */
     enum status (*open)(const struct engine_setup *setup, void **state);
@@ -43,7 +49,7 @@ struct engine {
     /* Also resets the optimizer. */
     enum status (*load)(void *state, const float *parameters);
 
-    /* `moment`, unless NULL, gets Nesterov's velocity or Adam's first moment. */
+    /* `moment`, unless NULL, gets Nesterov's velocity, Adam's first moment, or SGD's last gradient. */
     enum status (*store)(void *state, float *parameters, float *moment);
 
     /* Takes a step for each batch of the `count` training images in `order`, and gives each step's mean loss. */

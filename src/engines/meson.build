@@ -1,11 +1,17 @@
 sources += files(
   'cudnn/autotune.c',
+  'cudnn/backend.c',
   'cudnn/call.c',
   'cudnn/engine.c',
+  'cudnn/graph/blocks.c',
+  'cudnn/graph/step.c',
+  'cudnn/graph_api.c',
+  'cudnn/legacy/network.c',
+  'cudnn/legacy/pointwise.c',
+  'cudnn/legacy/step.c',
   'cudnn/legacy_api.c',
-  'cudnn/network.c',
+  'cudnn/lt_api.c',
   'cudnn/pins.c',
-  'cudnn/pointwise.c',
   'engine.c',
   'gpu/capture.c',
   'gpu/compiler.c',
@@ -17,7 +23,8 @@ sources += files(
 
 # The GPU's kernels travel as source, and are compiled by whichever CUDA is being measured.
 kernel_sources = files(
-  'cudnn/pointwise.cu',
+  'cudnn/graph/epilogues.cu',
+  'cudnn/legacy/pointwise.cu',
   'gpu/common.cuh',
   'gpu/feed.cu',
 )

@@ -1,7 +1,7 @@
 #include "model/op.h"
 
 const char *const direction_names[] = {"forward", "data-gradient", "weight-gradient", NULL};
-const char *const precision_names[] = {"fp32", "tf32", NULL};
+const char *const precision_names[] = {"fp32", "tf32", "bf16", "fp16", NULL};
 
 struct op op_from_layer(const struct layer *layer, enum direction direction, int batch)
 {

@@ -6,8 +6,8 @@
 enum { OP_MAX_RANK = 3 };
 
 enum direction { DIRECTION_FORWARD, DIRECTION_DATA_GRADIENT, DIRECTION_WEIGHT_GRADIENT, DIRECTION_COUNT };
-enum precision { PRECISION_FP32, PRECISION_TF32 }; /* TF32 is stored as fp32. Sums are always fp32. */
-enum layout { LAYOUT_NCHW, LAYOUT_NHWC };          /* channels first or last, at any rank; of the weights too */
+enum precision { PRECISION_FP32, PRECISION_TF32, PRECISION_BF16, PRECISION_FP16 }; /* sums are always fp32 */
+enum layout { LAYOUT_NCHW, LAYOUT_NHWC }; /* channels first or last, at any rank; of the weights too */
 enum op_kind { OP_CONV, OP_MAXPOOL, OP_AVGPOOL, OP_DENSE };
 
 extern const char *const direction_names[];
@@ -35,16 +35,31 @@ struct op {
     int rank; /* how many axes; 0 for a dense product */
     struct op_axis axes[OP_MAX_RANK];
     int split_k; /* a dense product writes so many partial results, one after the other, for the caller to add up */
+    bool writes_fp32; /* a dense product does, whatever its type */
+    bool has_bias;    /* of the type, one for each filter. It and then the activation follow a forward pass. */
+    enum activation activation;
 };
 
 /* In the memory of whatever runs the operation. A direction writes y, dx or dw, and ignores what it does not need. */
 struct op_buffers {
     void *x, *w, *y;
     void *dx, *dw, *dy;
+    void *bias;
 };
 
 /* In fp32, with the channels first. */
 struct op op_from_layer(const struct layer *layer, enum direction direction, int batch);
+
+static inline bool precision_is_half(enum precision precision)
+{
+    return precision == PRECISION_BF16 || precision == PRECISION_FP16;
+}
+
+/* Of a stored value. TF32 is stored as fp32. */
+static inline int precision_bytes(enum precision precision)
+{
+    return precision_is_half(precision) ? 2 : 4;
+}
 
 static inline int op_axis_output(struct op_axis axis)
 {

@@ -302,8 +302,8 @@ static struct saved_runs find_sampled_runs(struct arena *arena, const struct rep
 
 static void draw_history(struct arena *arena, struct chart_writer *writer, const struct report *report)
 {
-    struct columns fixed =
-        columns_with(arena, COLUMNS(COL(algo), COL(threads), COL(precision)), ROLE_WORKLOAD | ROLE_HARDWARE);
+    struct columns fixed = columns_with(arena, COLUMNS(COL(algo), COL(cudnn_api), COL(threads), COL(precision)),
+                                        ROLE_WORKLOAD | ROLE_HARDWARE);
 
     if (series_varying(arena, report->pivot.list, fixed).count)
         return;

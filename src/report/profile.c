@@ -31,7 +31,7 @@ static void add_calls(struct document *document, struct call_sites sites)
 static void add_algorithms(struct document *document, struct call_sites sites)
 {
     struct arena *arena = document->arena;
-    struct table *table = table_new(arena, "layer,direction,algorithm,time,GFLOP/s,workspace,chosen by");
+    struct table *table = table_new(arena, "layer,direction,algorithm,time,GFLOP/s,workspace,built in,chosen by");
 
     FOR_EACH (site, sites) {
         FOR_EACH_OF (each, site->algorithms, site->algorithm_count) {
@@ -45,6 +45,8 @@ static void add_algorithms(struct document *document, struct call_sites sites)
                       units_time(arena, time_us * 1e-6), units_digits(arena, gflops(site, time_us)));
             if (each->workspace_bytes > 0)
                 TABLE_SET(table, "workspace", "%.1f MB", fmax(each->workspace_bytes / 1e6, 0.1));
+            if (each->build_s > 0)
+                TABLE_SET(table, "built in", "%s", units_time(arena, each->build_s));
             TABLE_SET(table, "chosen by", "%s",
                       caption_join(arena, each == calls_most_used(site) ? "this run" : "", ", ",
                                    each == calls_most_recommended(site) ? "the heuristic" : ""));
@@ -52,7 +54,7 @@ static void add_algorithms(struct document *document, struct call_sites sites)
     }
     if (table->row_count)
         DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "Every algorithm that can run. --algo LAYER.DIRECTION=NAME pins one.");
-    document_add_table(document, table, "time,GFLOP/s,workspace");
+    document_add_table(document, table, "time,GFLOP/s,workspace,built in");
 }
 
 static void add_all(struct document *document, const struct pivot *pivot, const struct table *calls)
@@ -95,12 +97,13 @@ static void add_data_row(struct table *table, const struct call_site *site, cons
         CELL_SET(table, workspace_bytes, "%.0f", algorithm->workspace_bytes);
     cell_set_real(table, COL(registers), site->registers);
     cell_set_real(table, COL(spilled_bytes), site->spilled_bytes);
+    cell_set_real(table, COL(build_s), algorithm->build_s);
 }
 
 static struct table *make_table(struct arena *arena, const struct pivot *pivot, const struct table *calls)
 {
     struct table *table = table_new(arena, "mode,stack,net,batch,layer,direction,call,algorithm,used,heuristic,"
-                                           "time_us,share,gflops,workspace_bytes,registers,spilled_bytes");
+                                           "time_us,share,gflops,workspace_bytes,registers,spilled_bytes,build_s");
 
     FOR_EACH (series, pivot->list) {
         struct call_sites sites = series_is_good(series) ? calls_collect(arena, calls, series) : (struct call_sites){0};

@@ -57,8 +57,8 @@ static const char *grid_cell(struct arena *arena, const struct pivot *pivot, con
         return "–";
     if (series_is_good(series))
         details = caption_join(arena, details, " · ", units_accuracy(arena, series->accuracy));
-    if (text_equal(series_get(series, COL(precision)), "tf32") && !columns_contain(pivot->key_columns, COL(precision)))
-        details = caption_join(arena, details, " · ", "tf32");
+    if (!text_equal(series_get(series, COL(precision)), "fp32") && !columns_contain(pivot->key_columns, COL(precision)))
+        details = caption_join(arena, details, " · ", series_get(series, COL(precision)));
     const char *spread = series_is_good(series) ? units_spread(arena, series->spread) : "";
     return caption_join(arena, caption_join(arena, caption_time(arena, series), " ", spread), "\n", details);
 }

@@ -12,6 +12,17 @@ static char *timings_path(struct arena *arena, const char *folder)
     return path_join(arena, folder, run_file_names[RUN_TIMINGS]);
 }
 
+/* What this program measured before it had the column, it measured with the only API that it knew. */
+static void fill_in_cudnn_api(struct table *timings)
+{
+    if (table_column(timings, COL(cudnn_api)->name) >= 0)
+        return;
+    for (int row = 0; row < timings->row_count; row++) {
+        if (text_equal(cell_get(timings, row, COL(mode)), "cudnn") && *cell_get(timings, row, COL(engine_revision)))
+            table_put(timings, row, COL(cudnn_api)->name, "legacy");
+    }
+}
+
 bool store_is_run_folder(struct arena *arena, const char *path)
 {
     return file_exists(timings_path(arena, path)) ||
@@ -32,7 +43,9 @@ enum status store_load(struct arena *arena, const char *path, struct saved_run *
     } else {
         run->name = ending && ending > name ? text_format(arena, "%.*s", (int)(ending - name), name) : name;
     }
-    return csv_read(arena, path, RUN_TIMINGS, &run->timings);
+    TRY(csv_read(arena, path, RUN_TIMINGS, &run->timings));
+    fill_in_cudnn_api((struct table *)run->timings);
+    return STATUS_OK;
 }
 
 void store_add_once(struct arena *arena, struct saved_runs *runs, struct saved_run run)

@@ -29,6 +29,23 @@ static enum status parse_modes(struct arena *arena, const char *list, bool wante
     return STATUS_OK;
 }
 
+/* Beside a mode that has the half types, the others run in fp32, as its controls. */
+static enum status check_precision(const struct settings *settings, const bool wanted[MODE_COUNT])
+{
+    const char *name = precision_names[settings->precision];
+
+    if (!precision_is_half(settings->precision))
+        return STATUS_OK;
+    if (settings->api == API_LEGACY)
+        return FAIL(STATUS_BAD_INPUT, "--precision %s needs cuDNN's graph API; leave out --api legacy", name);
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        if (wanted[mode] && engine_for_mode(mode)->has_half_types)
+            return STATUS_OK;
+    }
+    return FAIL(STATUS_BAD_INPUT, "--precision %s: --mode %s computes only in fp32; use --mode cudnn", name,
+                settings->modes);
+}
+
 static enum status list_configurations(struct arena *arena, struct experiment *experiment)
 {
     const struct settings *settings = experiment->settings;
@@ -37,6 +54,7 @@ static enum status list_configurations(struct arena *arena, struct experiment *e
     struct stacks stacks;
 
     TRY(parse_modes(arena, settings->modes, wanted, by_name));
+    TRY(check_precision(settings, wanted));
     TRY(stack_parse_all(arena, settings->stacks, &stacks));
     if (!stacks.count)
         LIST_ADD(arena, stacks) = stack_of_system(arena);
@@ -116,7 +134,9 @@ static enum status add_workloads(struct arena *arena, struct experiment *experim
     struct pins pins;
 
     TRY(load_net(source, dataset, &workload.net));
-    TRY(pins_parse(experiment->settings->algo, &workload.net, &pins));
+    TRY(pins_parse(experiment->settings->algo, experiment->settings->api, &workload.net, &pins));
+    for (int i = 0; i < experiment->configuration_count; i++)
+        experiment->configurations[i].api = pins.api;
     if (experiment->settings->init)
         TRY(safetensors_read(experiment->settings->init, &workload.net,
                              ARENA_NEW(arena, float, workload.net.parameter_count)));
@@ -207,6 +227,7 @@ struct outcome experiment_run(struct arena *arena, const struct experiment *expe
         return *configuration->refusal;
     own->mode = configuration->mode;
     own->options.graphs = configuration->graphs;
+    own->options.api = configuration->api;
     return supervisor_run(arena, job, &configuration->stack, title, experiment->settings->timeout_s);
 }
 

@@ -118,24 +118,33 @@ static const struct outcome *refuse(struct arena *arena, const struct outcome *o
     return refusal;
 }
 
-static void turn_graphs_off(struct configuration *configurations, int count, const struct configuration *without)
+/* The libraries that are unsafe in CUDA graphs are also those that lack cuDNN's graph API or today's cuBLASLt. */
+static void hold_to_old_stack(struct configuration *configurations, int count, const struct configuration *old)
 {
-    bool changed = false;
+    bool loses_graphs = false;
+    bool loses_api = false;
 
     FOR_EACH_OF (configuration, configurations, count) {
-        if (configuration->mode != without->mode)
+        bool is_held_back = configuration != old && !configuration->refusal;
+
+        if (configuration->mode != old->mode)
             continue;
-        changed |= configuration->graphs && configuration != without && !configuration->refusal;
+        loses_graphs |= is_held_back && configuration->graphs;
+        loses_api |= is_held_back && configuration->api == API_AUTO;
         configuration->graphs = false;
+        if (configuration->api == API_AUTO)
+            configuration->api = API_LEGACY;
     }
-    if (changed)
-        note("%s cannot use graphs, so for a fair comparison no stack does in this mode.", without->title);
+    if (loses_graphs)
+        note("%s cannot use graphs, so for a fair comparison no stack does in this mode.", old->title);
+    if (loses_api)
+        note("%s has only cuDNN's legacy API, so every stack uses that.", old->title);
 }
 
 void preflight_apply(struct arena *arena, const struct settings *settings, struct configuration *configurations,
                      int count)
 {
-    const struct configuration *without_graphs = NULL;
+    const struct configuration *old = NULL;
     struct outcome devices = {0};
 
     FOR_EACH_OF (configuration, configurations, count) {
@@ -151,9 +160,9 @@ void preflight_apply(struct arena *arena, const struct settings *settings, struc
             configuration->refusal = refuse(arena, obstacle, &fitness, &devices);
             note("%s: %s", configuration->title, obstacle->message);
         } else if (text_equal(outcome_metadata(&fitness.of[LIBRARY_CUDNN], COL(can_capture)), "no")) {
-            without_graphs = configuration;
+            old = configuration;
         }
     }
-    if (without_graphs)
-        turn_graphs_off(configurations, count, without_graphs);
+    if (old)
+        hold_to_old_stack(configurations, count, old);
 }

@@ -12,6 +12,7 @@ struct configuration {
     const char *title;
     bool required; /* it was asked for by name, so it is not simply left out if it cannot run */
     bool graphs;
+    enum cudnn_api_choice api;
     const struct outcome *refusal; /* why its stack cannot work, of which the user has been told; or NULL */
 };
 
@@ -49,6 +50,6 @@ struct ranked_set *preflight_rank_sets(struct arena *arena, const struct setting
 /* Leaves each stack with its best set, and says why where that is not the set that it would prefer. */
 void preflight_choose_sets(struct arena *arena, const struct settings *settings, struct stacks stacks);
 
-/* Refuses, with a note, those that cannot work. Turns a mode's graphs off unless all its stacks have them. */
+/* Refuses, with a note, those that cannot work. Holds all of a mode's stacks to what its oldest can do. */
 void preflight_apply(struct arena *arena, const struct settings *settings, struct configuration *configurations,
                      int count);

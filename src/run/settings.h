@@ -19,6 +19,7 @@ struct settings {
     int seed;
     bool no_shuffle;
     int precision;
+    int api;
     const char *algo;
     int graphs_off;
     int threads; /* 0 for the usable cores */

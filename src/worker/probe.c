@@ -165,6 +165,7 @@ static enum status take_step(struct session *session, enum mode mode)
     options->optimizer = (struct optimizer){OPTIMIZER_NESTEROV, optimizer_default_rate(OPTIMIZER_NESTEROV)};
     options->graphs = true;
     options->threads = 1;
+    options->most_candidates = 2;
     memcpy(options->algo, "heuristic", sizeof "heuristic");
 
     session->engine = engine_for_mode(mode);

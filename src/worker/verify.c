@@ -29,8 +29,22 @@ static const double UPDATE_TOLERANCE = 1e-4;
  * flips a steady share of the ties, in every trial. Each layer with ReLU or max pooling so adds an independent error to
  * the gradients that pass back through it. docs/workload.md has the measurements behind both figures.
  */
-static const double TF32_PER_PRODUCT = 2e-3;
-static const double TF32_PER_DECIDING_LAYER = 6e-2;
+static const struct {
+    double per_product;
+    double per_deciding_layer;
+} ALLOWED[] = {
+    [PRECISION_TF32] = {2e-3, 6e-2},
+    [PRECISION_BF16] = {6e-3, 12e-2},
+    [PRECISION_FP16] = {1e-3, 5e-2},
+};
+
+/*
+ * In the half types the reference rounds what the engine rounds, so at first hardly a tie flips. That ends with a
+ * convolution that a library may fuse, which then rounds once and not twice; and anyway after a few products, since
+ * each value that is rounded the other way makes many more of them in the next layer.
+ */
+static const int MIRRORED_PRODUCTS = 3;
+static const double MIRRORED_SHARE = 0.1;
 
 struct trial {
     struct arena *arena;
@@ -69,28 +83,35 @@ static double fp32_tolerance(const struct net *net)
     return decisions > MANY_DECISIONS ? TOLERANCE_MANY_DECISIONS : TOLERANCE;
 }
 
-static double tf32_tolerance(const struct net *net, const struct parameter *tensor)
+/* The precision that is really in use. */
+static enum precision precision_of(const struct engine_setup *setup)
 {
-    int products = 0;
-    int deciding_layers = 0;
-    bool passes_through = false;
+    return MAX(text_choice(cell_get(setup->metadata, 0, COL(precision)), precision_names), 0);
+}
 
-    FOR_EACH_OF (layer, net->layers, net->layer_count) {
+/* The relative error allowed in a tensor's gradient, or with NULL in the outputs. */
+static double tolerance_of(const struct engine_setup *setup, const struct parameter *tensor)
+{
+    enum precision precision = precision_of(setup);
+    bool is_mirrored = precision_is_half(precision);
+    bool passes_through = false;
+    double deciding_layers = 0;
+    int products = 0;
+
+    if (precision == PRECISION_FP32)
+        return fp32_tolerance(setup->net);
+    FOR_EACH_OF (layer, setup->net->layers, setup->net->layer_count) {
+        bool is_pooled = layer - setup->net->layers + 1 < setup->net->layer_count && layer_is_pool(layer + 1);
+
         if (!layer_is_pool(layer)) {
             products++;
             passes_through |= tensor && tensor->at <= layer->biases_at;
+            is_mirrored &= products <= MIRRORED_PRODUCTS && (layer->kind != LAYER_CONV || is_pooled);
         }
-        deciding_layers += passes_through && decides(layer);
+        if (passes_through && decides(layer))
+            deciding_layers += is_mirrored ? MIRRORED_SHARE * MIRRORED_SHARE : 1;
     }
-    return TF32_PER_PRODUCT * products + TF32_PER_DECIDING_LAYER * sqrt(deciding_layers);
-}
-
-/* The relative error allowed in a tensor's gradient, or with NULL in the outputs, at the precision really in use. */
-static double tolerance_of(const struct engine_setup *setup, const struct parameter *tensor)
-{
-    bool is_tf32 = text_equal(cell_get(setup->metadata, 0, COL(precision)), precision_names[PRECISION_TF32]);
-
-    return is_tf32 ? tf32_tolerance(setup->net, tensor) : fp32_tolerance(setup->net);
+    return ALLOWED[precision].per_product * products + ALLOWED[precision].per_deciding_layer * sqrt(deciding_layers);
 }
 
 static bool all_finite(const float *values, size_t count)
@@ -143,6 +164,8 @@ static void draw(struct trial *trial)
     trial->batch = ARENA_NEW(trial->arena, uint32_t, trial->images);
 
     random_parameters(&random, setup->net, BIAS_DEVIATION, trial->start);
+    for (size_t i = 0; i < setup->net->parameter_count; i++)
+        trial->start[i] = (float)reference_round(precision_of(setup), trial->start[i]);
     for (int i = 0; i < DISTINCT_IMAGES; i++)
         picks[i] = random_below(&random, setup->dataset->train.count);
     for (int i = 0; i < trial->images; i++)
@@ -159,13 +182,15 @@ static void compute_reference(const struct trial *trial, const struct answers *w
 
     for (size_t i = 0; i < net->parameter_count; i++)
         parameters[i] = trial->start[i];
-    *wanted->loss = (float)reference_gradient(net, parameters, &dataset->train, trial->batch, trial->images, gradient);
+    *wanted->loss = (float)reference_gradient(net, precision_of(trial->setup), parameters, &dataset->train,
+                                              trial->batch, trial->images, gradient);
     reference_add_l2(net, parameters, gradient);
     for (size_t i = 0; i < net->parameter_count; i++)
         wanted->gradient[i] = (float)gradient[i];
 
     for (size_t image = 0; image < (size_t)trial->test_images; image++) {
-        reference_infer(net, parameters, dataset->test.images + image * shape_values(net->input), logits);
+        reference_infer(net, precision_of(trial->setup), parameters,
+                        dataset->test.images + image * shape_values(net->input), logits);
         for (int i = 0; i < net->classes; i++)
             wanted->logits[image * net->classes + i] = (float)logits[i];
     }

@@ -1,18 +1,26 @@
-/* One suite for every engine: conformance MODE [no-graphs]. The environment picks CPU kernels and GPU limits. */
+/*
+ * One suite for every engine: conformance MODE [no-graphs] [API] [PRECISION].
+ * The environment picks CPU kernels and GPU limits.
+ */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "model/random.h"
+#include "results/columns.h"
 #include "shapes.h"
 #include "worker/verify.h"
 
 enum { STARTING_POINTS = 3, INFERRED = 11 };
+enum { FEW_CANDIDATES = 3 }; /* for the many shapes: with tensor cores, cuDNN offers some forty for each call */
 
 static const double TOLERANCE = 1e-3;
+static const double TOLERANCE_BELOW_FP32 = 4e-2; /* flipped ties move trained logits by up to 1e-2 */
 
 static const struct engine *engine;
-static bool graphs;
+static bool graphs = true;
+static enum cudnn_api_choice api;
+static enum precision precision;
 
 struct result {
     float *change;
@@ -29,6 +37,9 @@ static struct rig *open_rig(const struct engine *which, const struct shape_case 
     *dataset = support_dataset(shape->height, shape->width, shape->classes, shape->images, INFERRED);
     options.optimizer = (struct optimizer){shape->optimizer, optimizer_default_rate(shape->optimizer)};
     options.graphs = graphs;
+    options.api = api;
+    options.precision = precision;
+    options.most_candidates = precision != PRECISION_FP32 && *shape->name ? FEW_CANDIDATES : 0;
     return rig_open(which, shape_case_net(shape), dataset, options);
 }
 
@@ -100,6 +111,29 @@ static void matches_the_reference(void **state)
     assert_at_most(fmax(fmax(errors[0], errors[1]), errors[2]), 0.2);
 }
 
+/*
+ * Below fp32, flipped ties make the gradients of these small nets too noisy to follow over several steps. So one step
+ * goes through the product's own check, and the losses and the trained logits show that the steps fit together.
+ */
+static void matches_the_reference_within_its_precision(void **state)
+{
+    const struct shape_case *shape = *state;
+    struct rig *rig = open_rig(engine, shape);
+    struct rig *reference = open_rig(&engine_reference, shape);
+    struct table *tensors = table_new(&scratch, "");
+    struct result actual = train(rig, shape, 0);
+    struct result wanted = train(reference, shape, 0);
+    enum status status = verify_engine(engine, rig->state, &rig->setup, tensors);
+
+    rig_close(reference);
+    rig_close(rig);
+    assert_ok(status);
+    assert_at_most(verify_relative_error(actual.losses, wanted.losses, CEIL_DIV(shape->images, shape->batch)),
+                   TOLERANCE_BELOW_FP32);
+    assert_at_most(verify_relative_error(actual.logits, wanted.logits, (size_t)INFERRED * shape->classes),
+                   TOLERANCE_BELOW_FP32);
+}
+
 static const struct shape_case LONG_RUN = {"", "lenet5", 28, 28, 10, .batch = 64, .images = 64 * 13 + 32};
 
 /* With graphs and without, in fresh engines: a race between overlapping kernels would show here. */
@@ -143,51 +177,148 @@ static void passes_the_check_and_profiles_every_layer(void **state)
     assert_contains(layers.bytes, "fc2");
 }
 
-/* On Hopper, cuDNN's heuristic and the clock both prefer it for conv2's weight gradient. */
+static const float *planted_start;
+
+static enum status load_and_remember(void *state, const float *parameters)
+{
+    planted_start = parameters;
+    return engine->load(state, parameters);
+}
+
+/* The first layer's weights follow a gradient that is too large, by about twice what the precision is allowed. */
+static enum status store_wrong_gradient(void *state, float *parameters, float *moment)
+{
+    static const float off_by[] = {
+        [PRECISION_FP32] = 0.002F, [PRECISION_TF32] = 0.25F, [PRECISION_BF16] = 0.1F, [PRECISION_FP16] = 0.03F};
+    size_t count = shape_case_net(&LONG_RUN)->layers[0].biases_at;
+
+    TRY(engine->store(state, parameters, moment));
+    for (size_t i = 0; i < count; i++) {
+        moment[i] *= 1 + off_by[precision];
+        parameters[i] += (parameters[i] - planted_start[i]) * off_by[precision];
+    }
+    return STATUS_OK;
+}
+
+static void fails_the_check_with_a_planted_wrong_gradient(void **state)
+{
+    struct engine faulty = *engine;
+    struct rig *rig = open_rig(engine, &LONG_RUN);
+
+    (void)state;
+    faulty.load = load_and_remember;
+    faulty.store = store_wrong_gradient;
+    assert_fails(verify_engine(&faulty, rig->state, &rig->setup, table_new(&scratch, "")), STATUS_REGRESSION,
+                 "gradient of conv1.weight is off");
+    rig_close(rig);
+}
+
+/* On Hopper, cuDNN's heuristic and the clock both prefer it for conv2's weight gradient, which it leaves off by 3e-4.
+ */
 static void keeps_wide_winograd_from_adam(void **state)
 {
     static const char *const policies[] = {"autotune", "heuristic"};
     struct dataset dataset = support_dataset(LONG_RUN.height, LONG_RUN.width, LONG_RUN.classes, LONG_RUN.batch, 1);
     struct engine_options options = support_options(LONG_RUN.batch);
-    int contests = 0;
 
     (void)state;
     options.optimizer.kind = OPTIMIZER_ADAM;
+    options.api = api;
     for (int i = 0; i < COUNT_OF(policies); i++) {
         snprintf(options.algo, sizeof options.algo, "%s", policies[i]);
 
         struct rig *rig = rig_open(engine, shape_case_net(&LONG_RUN), &dataset, options);
+        assert_ok(verify_engine(engine, rig->state, &rig->setup, table_new(&scratch, "")));
         rig_close(rig);
-        for (int row = 0; row < rig->setup.calls->row_count; row++) {
-            if (text_starts_with(cell_get(rig->setup.calls, row, COL(algorithm)), "winograd")) {
-                assert_string_equal(cell_get(rig->setup.calls, row, COL(used)), "no");
-                contests++;
-            }
-        }
+        assert_at_most(cell_number(rig->setup.metadata, 0, COL(check_error)), 5e-5);
     }
-    assert_true(contests > 0);
+}
+
+static const struct shape_case FUSABLE = {
+    "", "a conv filters=8 size=3 activation=relu\n b dense units=24 activation=relu\n c dense units=classes\n",
+    8,  8,
+    10, .batch = 16};
+
+static struct rig *open_with_algo(const char *algo)
+{
+    struct dataset *dataset = ARENA_NEW(&scratch, struct dataset, 1);
+    struct engine_options options = support_options(FUSABLE.batch);
+
+    *dataset = support_dataset(FUSABLE.height, FUSABLE.width, FUSABLE.classes, FUSABLE.batch, 1);
+    options.precision = precision;
+    options.api = api;
+    snprintf(options.algo, sizeof options.algo, "%s", algo);
+    return rig_open(engine, shape_case_net(&FUSABLE), dataset, options);
+}
+
+static const char *pin_of(const struct table *calls, int row)
+{
+    return text_format(&scratch, "%s.%s=%s", cell_get(calls, row, COL(layer)), cell_get(calls, row, COL(direction)),
+                       cell_get(calls, row, COL(algorithm)));
+}
+
+/* Pins the last candidate of each call but Winograd. In a forward pass that is a fused one, if the library has any. */
+static void follows_the_heuristic_and_pins(void **state)
+{
+    struct rig *rig = open_with_algo("heuristic");
+    const struct table *calls = rig->setup.calls;
+    struct text pins = text_new(&scratch);
+    int last = 0;
+
+    (void)state;
+    rig_close(rig);
+    for (int row = 0; row < calls->row_count; row++) {
+        const char *direction = cell_get(calls, row, COL(direction));
+
+        if (text_equal(direction, "forward"))
+            assert_string_equal(cell_get(calls, row, COL(used)), cell_get(calls, row, COL(heuristic)));
+        if (!strstr(cell_get(calls, row, COL(algorithm)), "winograd"))
+            last = row;
+        if (row + 1 == calls->row_count || !text_equal(direction, cell_get(calls, row + 1, COL(direction))))
+            text_add(&pins, "%s,", pin_of(calls, last));
+    }
+    assert_contains(pins.bytes, api == API_GRAPH ? "a.forward=fused_eng" : "gradient=");
+
+    rig = open_with_algo(pins.bytes);
+    calls = rig->setup.calls;
+    assert_ok(verify_engine(engine, rig->state, &rig->setup, table_new(&scratch, "")));
+    rig_close(rig);
+    for (int row = 0; row < calls->row_count; row++) {
+        if (strstr(pins.bytes, text_format(&scratch, "%s,", pin_of(calls, row))))
+            assert_string_equal(cell_get(calls, row, COL(used)), "yes");
+    }
 }
 
 int main(int count, char **words)
 {
-    struct CMUnitTest *tests = ARENA_NEW(&scratch, struct CMUnitTest, shape_case_count + 2);
+    struct CMUnitTest *tests = ARENA_NEW(&scratch, struct CMUnitTest, shape_case_count + 4);
     int mode = count > 1 ? mode_find(words[1]) : -1;
     int total = 0;
 
     if (mode < 0)
         return 2;
     engine = engine_for_mode(mode);
-    graphs = count == 2;
+    for (int i = 2; i < count; i++) {
+        graphs &= !text_equal(words[i], "no-graphs");
+        api = MAX(text_choice(words[i], cudnn_api_names), (int)api);
+        precision = MAX(text_choice(words[i], precision_names), (int)precision);
+    }
 
+    CMUnitTestFunction matches =
+        precision == PRECISION_FP32 ? matches_the_reference : matches_the_reference_within_its_precision;
     for (; total < shape_case_count; total++)
-        tests[total] = (struct CMUnitTest){shape_cases[total].name, matches_the_reference,
-                                           .initial_state = (void *)&shape_cases[total]};
+        tests[total] =
+            (struct CMUnitTest){shape_cases[total].name, matches, .initial_state = (void *)&shape_cases[total]};
     tests[total++] = (struct CMUnitTest)cmocka_unit_test(passes_the_check_and_profiles_every_layer);
 
     /* Some of cuDNN's algorithms add in whatever order their blocks finish. */
-    if (mode != MODE_CUDNN)
+    if (mode != MODE_CUDNN) {
         tests[total++] = (struct CMUnitTest)cmocka_unit_test(gives_the_same_bits_every_time);
-    else
+    } else {
+        tests[total++] = (struct CMUnitTest)cmocka_unit_test(follows_the_heuristic_and_pins);
+        tests[total++] = (struct CMUnitTest)cmocka_unit_test(fails_the_check_with_a_planted_wrong_gradient);
+    }
+    if (mode == MODE_CUDNN && precision == PRECISION_FP32)
         tests[total++] = (struct CMUnitTest)cmocka_unit_test(keeps_wide_winograd_from_adam);
     return _cmocka_run_group_tests(words[1], tests, total, NULL, NULL) != 0;
 }

@@ -2,9 +2,11 @@
 #include <string.h>
 
 #include "engines/cuda/plan.h"
-#include "engines/cudnn/network.h"
+#include "engines/cudnn/graph/blocks.h"
+#include "engines/cudnn/legacy/network.h"
 #include "engines/gpu/compiler.h"
 #include "shapes.h"
+#include "stack/api/nvrtc.h"
 
 static const struct gpu_limits LARGE_CARD = {90, 132, 115712};
 static const struct gpu_limits SMALL_CARD = {75, 6, 49152};
@@ -63,11 +65,21 @@ static void for_a_large_card(void **state)
     compile_plan(*state, LARGE_CARD);
 }
 
-static void glue_of_the_cudnn_mode(void **state)
+static void kernels_of_the_cudnn_mode(void **state)
 {
     (void)state;
     compile(network_write_source(&scratch, OPTIMIZER_NESTEROV), LARGE_CARD.capability, "sum_biases");
     compile(network_write_source(&scratch, OPTIMIZER_ADAM), SMALL_CARD.capability, "sum_biases");
+
+    /* The graph path's are generated for each net. It needs CUDA 11. */
+    for (int precision = 0; precision_names[precision] && nvrtc.version.major >= 11; precision++) {
+        const struct shape_case *shape = &SHIPPED[(precision + 1) % COUNT_OF(SHIPPED)];
+        struct blocks *blocks = ARENA_NEW(&scratch, struct blocks, 1);
+
+        blocks_plan(blocks, shape_case_net(shape), shape->batch, precision, LARGE_CARD.multiprocessors);
+        compile(blocks_write_source(&scratch, blocks, shape->optimizer),
+                (precision == PRECISION_FP16 ? SMALL_CARD : LARGE_CARD).capability, "backward_0");
+    }
 }
 
 /* Otherwise a change to the cost model could leave a kernel that conformance.c never runs. */
@@ -103,7 +115,7 @@ int main(int count, char **words)
         tests[i] = (struct CMUnitTest){cases[i].name, shipped ? for_a_large_and_a_small_card : for_a_large_card,
                                        .initial_state = (void *)&cases[i]};
     if (shipped)
-        tests[total++] = (struct CMUnitTest)cmocka_unit_test(glue_of_the_cudnn_mode);
+        tests[total++] = (struct CMUnitTest)cmocka_unit_test(kernels_of_the_cudnn_mode);
     else
         tests[total++] = (struct CMUnitTest)cmocka_unit_test(the_shapes_reach_every_kernel);
     return _cmocka_run_group_tests("kernels", tests, total, NULL, NULL) != 0;

@@ -2,11 +2,16 @@ conformance = executable('conformance', 'conformance.c', 'shapes.c', dependencie
 foreach level : ['portable', 'avx2', 'avx512']
   test(f'cpu-@level@', conformance, args: 'cpu', env: {'BENCH_CPU_KERNELS': level})
 endforeach
-foreach mode : ['cuda', 'cudnn']
-  test(mode, conformance, args: mode, suite: 'gpu')
-  test(f'@mode@-small-card', conformance, args: [mode, 'no-graphs'],
-       env: {'BENCH_GPU_LIMITS': '75,6,49152'}, suite: 'gpu')
+foreach words : [['cuda'], ['cudnn', 'graph'], ['cudnn', 'legacy']]
+  test('-'.join(words), conformance, args: words, suite: 'gpu', timeout: 300)
+  test('-'.join(words) + '-small-card', conformance, args: [words, 'no-graphs'],
+       env: {'BENCH_GPU_LIMITS': '75,6,49152'}, suite: 'gpu', timeout: 300)
 endforeach
+foreach words : [['legacy', 'tf32'], ['graph', 'tf32'], ['graph', 'bf16'], ['graph', 'fp16']]
+  test('cudnn-' + '-'.join(words), conformance, args: ['cudnn', words], suite: 'gpu', timeout: 300)
+endforeach
+test('cudnn-plans', executable('cudnn_plans', 'cudnn_plans.c', 'shapes.c', dependencies: support),
+     suite: 'release-only')
 
 test('targets', executable('targets', 'targets.c', dependencies: support))
 

@@ -54,7 +54,7 @@ class Install(installed.InstallCase):
     def test_completion_offers_values_and_leaves_files_to_bash(self):
         self.assertEqual(self.complete("--mode", "cu"), ["cuda", "cudnn"])
         self.assertEqual(self.complete("verify", "--net", "len"), ["lenet5", "lenet5-classic"])
-        self.assertEqual(self.complete("--precision", "="), ["fp32", "tf32"])
+        self.assertEqual(self.complete("--precision", "="), ["fp32", "tf32", "bf16", "fp16"])
         self.assertEqual(self.complete("--optimizer", "=", "a"), ["adam"])
         self.assertEqual(self.complete("--offline", "--ep"), ["--epochs"])
         self.assertEqual(self.complete("--data", ""), [])

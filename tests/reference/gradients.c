@@ -55,7 +55,8 @@ static double objective(const struct net *net, const double *parameters, const s
         double logits[CLASSES];
         double sum = 0;
 
-        reference_infer(net, parameters, split->images + (size_t)batch[i] * shape_values(net->input), logits);
+        reference_infer(net, PRECISION_FP32, parameters, split->images + (size_t)batch[i] * shape_values(net->input),
+                        logits);
         for (int k = 0; k < CLASSES; k++)
             sum += exp(logits[k]);
         total -= log(exp(logits[split->labels[batch[i]]]) / sum) / count;
@@ -74,7 +75,7 @@ static void every_derivative_matches_its_finite_difference(void **state)
     const struct net *net = parse(*state, dataset.shape, CLASSES);
     double *parameters = random_start(net);
     double *gradient = ARENA_NEW(&scratch, double, net->parameter_count);
-    double loss = reference_gradient(net, parameters, &dataset.train, batch, COUNT_OF(batch), gradient);
+    double loss = reference_gradient(net, PRECISION_FP32, parameters, &dataset.train, batch, COUNT_OF(batch), gradient);
 
     assert_close(loss, objective(net, parameters, &dataset.train, batch, COUNT_OF(batch), 0), 1e-12);
     reference_add_l2(net, parameters, gradient);
@@ -104,7 +105,7 @@ static void a_convolution_is_a_padded_cross_correlation(void **state)
     (void)state;
     for (int i = 0; i < 4; i++)
         parameters[5 + 4 * i + i] = 1;
-    reference_infer(net, parameters, image, logits);
+    reference_infer(net, PRECISION_FP32, parameters, image, logits);
     for (int i = 0; i < 4; i++)
         assert_close(logits[i], wanted[i], 1e-15);
 }
@@ -117,7 +118,8 @@ static void a_tie_goes_to_the_first_maximum(void **state)
     double gradient[4];
 
     (void)state;
-    assert_close(reference_gradient(net, (double[4]){0}, &split, (uint32_t[]){0}, 1, gradient), log(2), 1e-15);
+    assert_close(reference_gradient(net, PRECISION_FP32, (double[4]){0}, &split, (uint32_t[]){0}, 1, gradient), log(2),
+                 1e-15);
     assert_close(gradient[0], 0.5 * 0.2, 1e-15);
     assert_close(gradient[1], -0.5 * 0.2, 1e-15);
 }
@@ -132,22 +134,35 @@ static void the_optimizers_follow_their_formulas(void **state)
     assert_close(reference_update(nesterov, 1, 2, &moments), -0.01 * (2 + 0.9 * 2), 1e-15);
     assert_close(reference_update(nesterov, 2, -1, &moments), -0.01 * (-1 + 0.9 * 0.8), 1e-15);
 
+    assert_close(reference_update((struct optimizer){OPTIMIZER_SGD, 0.01}, 3, 5, &moments), -0.05, 1e-15);
+
     moments = (struct reference_moments){0};
     assert_close(reference_update(adam, 1, 2, &moments), -0.001 * 2 / (2 + 1e-8), 1e-15);
     assert_close(reference_update(adam, 2, -1, &moments), -0.001 * (0.08 / 0.19) / (sqrt(0.004996 / 0.001999) + 1e-8),
                  1e-15);
 }
 
+static void rounds_to_the_nearest_value_of_a_half_type(void **state)
+{
+    (void)state;
+    assert_true(reference_round(PRECISION_BF16, 1 + 0x1.1p-8) == 1 + 0x1p-7);
+    assert_true(reference_round(PRECISION_BF16, 1 + 0x1p-8) == 1); /* a tie goes to the even one */
+    assert_true(reference_round(PRECISION_FP16, -1 - 0x1.1p-11) == -1 - 0x1p-10);
+    assert_true(reference_round(PRECISION_FP16, 0x1.4p-24) == 0x1p-24); /* the least subnormal */
+    assert_true(reference_round(PRECISION_TF32, 0.1) == 0.1);
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[3 + COUNT_OF(NETS)] = {
+    struct CMUnitTest tests[4 + COUNT_OF(NETS)] = {
         cmocka_unit_test(a_convolution_is_a_padded_cross_correlation),
         cmocka_unit_test(a_tie_goes_to_the_first_maximum),
         cmocka_unit_test(the_optimizers_follow_their_formulas),
+        cmocka_unit_test(rounds_to_the_nearest_value_of_a_half_type),
     };
 
     for (int i = 0; i < COUNT_OF(NETS); i++)
-        tests[3 + i] = (struct CMUnitTest){NETS[i][0], every_derivative_matches_its_finite_difference,
+        tests[4 + i] = (struct CMUnitTest){NETS[i][0], every_derivative_matches_its_finite_difference,
                                            .initial_state = (void *)NETS[i][1]};
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

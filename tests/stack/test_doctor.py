@@ -291,7 +291,7 @@ class Libraries(Case):
             ("libcudnn_cnn_infer.so.8. Error: libnvrtc.so: cannot open", "wants libnvrtc.so", "make a link"),
             ("libcudnn_cnn_infer.so.8. Error: libz.so.1: cannot open", "needs libz.so.1", "install libz.so.1"),
         ):
-            env = {"FAKE_cudnnConvolutionBackwardFilter": words}
+            env = {"FAKE_cudnnBackendExecute": words}
             self.assert_link(self.diagnose("convolution", f"signal 6.*{cause}", fix, mode="cudnn", **env)["data"], "ok")
 
     def test_handle_without_memory(self):

@@ -1,5 +1,7 @@
 """Finding stacks, listing them, and choosing among them in a run."""
 
+import shutil
+
 import fakes
 import harness
 from fakes import install
@@ -90,6 +92,50 @@ class Runs(fakes.MachineCase):
         run = self.train("--mode", "cuda,cudnn", "--stack", "system", "--stack", "old", code=3)
         self.assertEqual([row["graphs"] for row in self.rows()], ["on", "on", "off", "off"])
         self.assertIn("cudnn on old cannot use graphs", run.stderr)
+        self.assertEqual([row["cudnn_api"] for row in self.rows()], ["", "", "legacy", "legacy"])
+
+    def test_the_api_is_graph_unless_a_flag_a_pin_or_the_stack_says_otherwise(self):
+        install(self.folder / "old", fakes.CUDA_10)
+        for api, *words in (
+            ("graph",),
+            ("graph", "--algo", "conv1.forward=eng0", "--precision", "fp16"),
+            ("legacy", "--api", "legacy"),
+            ("legacy", "--algo", "conv1.forward=FFT"),
+            ("legacy", "--stack", "old"),
+        ):
+            shutil.rmtree(self.folder / "results", ignore_errors=True)
+            self.train("--mode", "cudnn", *words, code=3)
+            self.assertEqual([(row["cudnn_api"], row["status"]) for row in self.rows()], [(api, "wrong")], words)
+
+    def test_check_repeats_a_baseline_from_before_the_column_with_the_legacy_api(self):
+        self.train("--mode", "cudnn", "--label", "released", "--api", "legacy", code=3)
+        (path,) = self.folder.glob("results/*/timings.csv")
+        (row,) = self.rows()
+        del row["cudnn_api"]
+        harness.write_csv(path, [row | {"status": "ok", "reason": "", "train_s": "1", "test_accuracy": "0.9"}])
+
+        self.bench("check", "released", code=3)
+        (new,) = (harness.read_csv(each)[0] for each in self.folder.glob("results/*/timings.csv") if each != path)
+        self.assertEqual((new["cudnn_api"], new["engine_revision"]), ("legacy", "2"))
+
+    def test_what_a_gpu_or_a_stack_lacks_is_refused_with_the_reason(self):
+        install(self.folder / "old", fakes.CUDA_10)
+        for reason, *words in (
+            ("bf16 needs compute capability 8.0, and this GPU has 7.5", "--precision", "bf16"),
+            ("fp16 needs cuDNN's graph API", "--precision", "fp16", "--stack", "old"),
+            ("without the cuBLASLt of CUDA 11 or newer. Fix: use --api legacy", "--api", "graph", "--stack", "old"),
+            ("cannot run conv1, forward with eng99", "--algo", "conv1.forward=eng99"),
+        ):
+            self.assertIn(reason, self.train("--mode", "cudnn", *words, code=1).stderr)
+
+    def test_flags_that_contradict_each_other_are_bad_input(self):
+        for reason, *words in (
+            ("computes only in fp32", "--mode", "cpu,cuda", "--precision", "bf16"),
+            ("leave out --api legacy", "--api", "legacy", "--precision", "fp16"),
+            ("fft belongs to the legacy API", "--api", "graph", "--algo", "conv1.forward=fft"),
+            ("eng1 belongs to the graph API", "--algo", "conv1.forward=fft,conv1.weight-gradient=eng1"),
+        ):
+            self.assertIn(reason, self.train(*words, code=2).stderr)
 
     def test_a_refusal_comes_first_and_once_and_the_others_run(self):
         install(self.folder / "old", fakes.CUDA_10)

@@ -10,11 +10,13 @@ struct autotuner {
     struct gpu *gpu;
     struct stream *stream; /* the GPU's own; its workspace grows as needed */
     size_t workspace_limit_bytes;
+    bool screens;        /* a candidate that is far behind the best so far is timed only briefly */
+    int most_candidates; /* that are timed for one call; 0 for all */
 };
 
 enum status autotune_start(struct gpu *gpu, struct stream *stream, struct autotuner *tuner);
 
-/* Lists the candidates, and times those that run. */
+/* Builds the listed candidates, and times those that run. */
 enum status autotune_time(const struct autotuner *tuner, struct call *call, struct op_buffers buffers);
 
 /* Of those that ran, the heuristic's pick or else the fastest; or NULL. */

@@ -1,6 +1,38 @@
 #include "engines/cudnn/call.h"
 
-enum { BLAS_WORKSPACE_BYTES = 32 << 20 };
+#include <limits.h>
+
+enum {
+    BLAS_WORKSPACE_BYTES = 32 << 20,
+    SPLIT_LEAST_K = 50,
+    SPLIT_TILE_ROWS = 64, /* of the tiles that cuBLAS picks for small products */
+    SPLIT_TILE_COLUMNS = 32,
+    SPLIT_TILES_PER_MULTIPROCESSOR = 4,
+};
+
+/*
+ * Split-K. A small GEMM with a long K gives most of the GPU nothing to do. cuBLAS may split it itself, but then spends
+ * a kernel on adding up the parts, which the epilogue that follows does in passing.
+ */
+int call_split_k(int m, int n, int k, int multiple, int multiprocessors)
+{
+    int tiles = CEIL_DIV(m, SPLIT_TILE_ROWS) * CEIL_DIV(n, SPLIT_TILE_COLUMNS);
+    int split_k = MIN(k / SPLIT_LEAST_K, SPLIT_TILES_PER_MULTIPROCESSOR * multiprocessors / tiles);
+
+    while (split_k > 1 && k % (split_k * multiple))
+        split_k--;
+    return MAX(split_k, 1);
+}
+
+void call_add_candidate(struct arena *arena, struct call *call, struct candidate candidate)
+{
+    for (int i = 0; i < call->candidate_count; i++) {
+        if (text_equal(call->candidates[i].name, candidate.name))
+            return;
+    }
+    candidate.preference = INT_MAX - call->candidate_count;
+    *ARENA_PUSH(arena, call->candidates, call->candidate_count) = candidate;
+}
 
 enum status stream_open_libraries(struct gpu *gpu, struct stream *stream, enum precision precision)
 {

@@ -1,249 +1,156 @@
-/* The cudnn mode: every convolution and pooling in cuDNN, every dense product in cuBLAS, and pointwise kernels. */
-#include "engines/engine.h"
+/* The cudnn mode: every convolution in cuDNN, every dense product in cuBLAS, and kernels of ours between them. */
+#include "engines/cudnn/engine.h"
 
-#include "engines/cudnn/network.h"
 #include "os/host.h"
+#include "stack/api/cublas_lt.h"
 #include "stack/diagnosis.h"
 
-enum { TF32_CAPABILITY = 80 };
+enum { FP16_CAPABILITY = 53, AMPERE_CAPABILITY = 80 };
 
-/* In pointwise.cu, and as calls.csv has had them since the first release. */
-static const struct {
-    const char *function;
-    const char *call;
-} KERNELS[POINTWISE_COUNT] = {
-    {"epilogue_forward", "finish"}, {"epilogue_backward", "unfinish"},
-    {"sum_biases", "sum_biases"},   {"loss", "loss"},
-    {"update", "update"},           {"update", "update"},
-};
-
-/* What is enqueued on `stream` from now on waits for what `other` holds so far. */
-static enum status follow(const struct network *network, enum stream_name stream, enum stream_name other)
+static enum status load_libraries(const struct engine_setup *setup, const struct gpu *gpu)
 {
-    if (stream == other)
-        return STATUS_OK;
-    TRY(DRIVER(cuEventRecord, network->event, network->streams[other].handle));
-    return DRIVER(cuStreamWaitEvent, network->streams[stream].handle, network->event, 0);
-}
-
-static enum status call_library(const struct site *site, enum direction direction)
-{
-    const struct call *call = &site->op->calls[direction];
-
-    if (call->api->run(call, site->stream, network_buffers(site->network, site->op, site->slot)) != STATUS_OK)
-        return FAIL(STATUS_FAILED, "%s, %s: %s", site->op->layer->name, direction_names[direction], status_message());
-    return STATUS_OK;
-}
-
-static bool loss_has_epilogue(const struct network *network, const struct layer_op *op)
-{
-    return op == &network->ops[network->op_count - 1] && op->layer->kind == LAYER_DENSE;
-}
-
-/* Up to the loss, which testing gets too and ignores. */
-static enum status enqueue_forward(void *state, struct trainer_slot slot)
-{
-    struct network *network = state;
-    const struct layer_op *last = &network->ops[network->op_count - 1];
-    struct site site = {network, NULL, &network->streams[STREAM_MAIN], slot};
-
-    for (site.op = network->ops; site.op <= last; site.op++) {
-        TRY(call_library(&site, DIRECTION_FORWARD));
-        if (site.op->epilogue && !loss_has_epilogue(network, site.op))
-            TRY(pointwise_launch(&site, POINTWISE_EPILOGUE));
-    }
-    site.op = last;
-    return pointwise_launch(&site, POINTWISE_LOSS);
-}
-
-static enum status enqueue_backward(struct network *network, const struct layer_op *op, struct trainer_slot slot)
-{
-    enum stream_name weights_stream = layer_op_stream(op, DIRECTION_WEIGHT_GRADIENT);
-    struct site main = {network, op, &network->streams[STREAM_MAIN], slot};
-    struct site weights = {network, op, &network->streams[weights_stream], slot};
-    struct site biases = {network, op, &network->streams[STREAM_BIASES], slot};
-
-    /* With no activation the gradient stays as it is, and only the biases need that pass. */
-    if (op->epilogue) {
-        bool changes_gradient = op->epilogue->activation != ACTIVATION_NONE || op->gradient_split_k > 1;
-
-        if (changes_gradient)
-            TRY(pointwise_launch(&main, POINTWISE_EPILOGUE_BACKWARD));
-        TRY(follow(network, STREAM_BIASES, STREAM_MAIN));
-        if (!changes_gradient)
-            TRY(pointwise_launch(&biases, POINTWISE_EPILOGUE_BACKWARD));
-        TRY(pointwise_launch(&biases, POINTWISE_SUM_BIASES));
-    }
-
-    if (layer_op_needs(op, DIRECTION_WEIGHT_GRADIENT))
-        TRY(follow(network, weights_stream, STREAM_MAIN));
-    if (layer_op_needs(op, DIRECTION_DATA_GRADIENT))
-        TRY(call_library(&main, DIRECTION_DATA_GRADIENT));
-    if (layer_op_needs(op, DIRECTION_WEIGHT_GRADIENT))
-        TRY(call_library(&weights, DIRECTION_WEIGHT_GRADIENT));
-    return STATUS_OK;
-}
-
-static enum status enqueue_step(void *state, struct trainer_slot slot, bool follows_step)
-{
-    struct network *network = state;
-    struct site main = {network, network->ops, &network->streams[STREAM_MAIN], slot};
-    struct site beside = {network, network->ops, &network->streams[STREAM_BIASES], slot};
-    bool branched = false;
-
-    (void)follows_step;
-    TRY(enqueue_forward(network, slot));
-    for (int i = network->op_count - 1; i >= 0; i--) {
-        const struct layer_op *op = &network->ops[i];
-
-        TRY(enqueue_backward(network, op, slot));
-        branched |= op->input_requires_grad && !layer_is_pool(op->layer);
-    }
-
-    /* The stream of the biases has waited for the last data gradient, so nothing reads the other weights any more. */
-    if (branched)
-        TRY(follow(network, STREAM_BIASES, STREAM_WEIGHTS));
-    TRY(pointwise_launch(&beside, POINTWISE_UPDATE_REST));
-    TRY(pointwise_launch(&main, POINTWISE_UPDATE_FIRST));
-    return follow(network, STREAM_MAIN, STREAM_BIASES);
-}
-
-static enum status load_libraries(struct network *network)
-{
-    const struct engine_setup *setup = network->trainer.setup;
-    struct gpu *gpu = &network->trainer.gpu;
-
     TRY(cublas_load());
     CELL_SET(setup->metadata, cublas_version, "%d.%d.%d", cublas.version.major, cublas.version.minor,
              cublas.version.patch);
     TRY(cudnn_load());
     CELL_SET(setup->metadata, cudnn_version, "%d.%d.%d", cudnn.version.major, cudnn.version.minor, cudnn.version.patch);
-    TRY(cudnn_require_legacy_api());
-    TRY(diagnosis_check_libraries(gpu->capability));
+    return diagnosis_check_libraries(gpu->capability);
+}
 
+static enum status choose_path(struct cudnn_engine *engine)
+{
+    const struct engine_setup *setup = engine->trainer.setup;
     bool modern = diagnosis_libraries_are_modern();
-    const char *override = host_variable("NVIDIA_TF32_OVERRIDE");
-    bool has_tf32 = modern && gpu->capability >= TF32_CAPABILITY && !(override && text_equal(override, "0"));
-    gpu->graphs &= modern;
-    network->precision = has_tf32 ? setup->options.precision : PRECISION_FP32;
+    enum cudnn_api_choice api = engine->pins.api != API_AUTO ? engine->pins.api : modern ? API_GRAPH : API_LEGACY;
 
-    /* Tensor cores want the channels last. The fastest strict algorithms want them first. */
-    network->channels_last = network->precision == PRECISION_TF32;
-
-    cell_set(setup->metadata, COL(precision), precision_names[network->precision]);
+    engine->path = api == API_GRAPH ? &graph_path : &legacy_path;
+    engine->trainer.gpu.graphs &= modern;
+    cell_set(setup->metadata, COL(cudnn_api), cudnn_api_names[api]);
     cell_set(setup->metadata, COL(algo), setup->options.algo);
+    CELL_SET(setup->metadata, engine_revision, "%d", engine->path->revision);
+
+    if (api == API_LEGACY)
+        return cudnn_require_legacy_api();
+    if (cudnn_require_graph_api() != STATUS_OK || cublas_lt_load() != STATUS_OK)
+        return status_fix(FAIL(STATUS_UNAVAILABLE, "%s", status_cause()),
+                          "use --api legacy, or a stack with CUDA 11 and cuDNN 8 or newer");
+    return STATUS_OK;
+}
+
+/* TF32 only allows a rounding, so fp32 can stand in for it. Nothing stands in for the half types. */
+static enum status choose_precision(struct cudnn_engine *engine)
+{
+    const struct engine_setup *setup = engine->trainer.setup;
+    const struct gpu *gpu = &engine->trainer.gpu;
+    const char *override = host_variable("NVIDIA_TF32_OVERRIDE");
+    bool has_tf32 = diagnosis_libraries_are_modern() && gpu->capability >= AMPERE_CAPABILITY &&
+                    !(override && text_equal(override, "0"));
+    enum precision wanted = setup->options.precision;
+    int least = wanted == PRECISION_BF16 ? AMPERE_CAPABILITY : FP16_CAPABILITY;
+
+    engine->precision = wanted == PRECISION_TF32 && !has_tf32 ? PRECISION_FP32 : wanted;
+    cell_set(setup->metadata, COL(precision), precision_names[engine->precision]);
+    if (!precision_is_half(wanted))
+        return STATUS_OK;
+
+    if (engine->path == &legacy_path)
+        return status_fix(FAIL(STATUS_UNAVAILABLE, "%s needs cuDNN's graph API, and this run uses the legacy one",
+                               precision_names[wanted]),
+                          "use --precision fp32, or only stacks with CUDA 11 and cuDNN 8 or newer");
+    if (gpu->limits.capability < least)
+        return status_fix(FAIL(STATUS_UNAVAILABLE, "%s needs compute capability %d.%d, and this GPU has %d.%d",
+                               precision_names[wanted], least / 10, least % 10, gpu->limits.capability / 10,
+                               gpu->limits.capability % 10),
+                          "use --precision %s", gpu->limits.capability < FP16_CAPABILITY ? "fp32" : "fp16");
+    return STATUS_OK;
+}
+
+static enum status create_streams(struct cudnn_engine *engine)
+{
+    struct gpu *gpu = &engine->trainer.gpu;
+
+    engine->streams[STREAM_MAIN].handle = gpu->stream;
+    TRY(DRIVER(cuStreamCreate, &engine->streams[STREAM_WEIGHTS].handle, DRIVER_STREAM_NON_BLOCKING));
+    TRY(DRIVER(cuStreamCreate, &engine->streams[STREAM_UPDATES].handle, DRIVER_STREAM_NON_BLOCKING));
+    TRY(DRIVER(cuEventCreate, &engine->event, DRIVER_EVENT_DISABLE_TIMING));
+    for (int i = STREAM_MAIN; i <= STREAM_WEIGHTS; i++)
+        TRY(diagnosis_explain_handle(stream_open_libraries(gpu, &engine->streams[i], engine->precision), gpu->uuid));
+    return STATUS_OK;
+}
+
+static enum status autotune(struct cudnn_engine *engine, struct CUmod_st *module)
+{
+    struct gpu *gpu = &engine->trainer.gpu;
+    double start_s = host_clock_s();
+
+    TRY(autotune_start(gpu, &engine->streams[STREAM_MAIN], &engine->tuner));
+    TRY(engine->path->autotune(engine, module));
+    for (int i = 0; i < STREAM_COUNT; i++)
+        TRY(stream_resize_workspace(gpu, &engine->streams[i], engine->workspace_needs[i]));
+    CELL_SET(engine->trainer.setup->metadata, setup_search_s, "%.6f", host_clock_s() - start_s);
     return STATUS_OK;
 }
 
 static enum status open_engine(const struct engine_setup *setup, void **state)
 {
-    TRY(trainer_open(setup, sizeof(struct network), state));
+    TRY(trainer_open(setup, MAX(graph_path.state_bytes, legacy_path.state_bytes), state));
 
-    struct network *network = *state;
-    struct trainer *trainer = &network->trainer;
-    struct CUmod_st *module;
+    struct cudnn_engine *engine = *state;
     double start_s = host_clock_s();
+    struct CUmod_st *module;
+    const char *source;
+    int image_pitch;
 
-    network->batch = setup->options.batch;
-    TRY(load_libraries(network));
-    TRY(network_build(network));
+    TRY(pins_parse(setup->options.algo, setup->options.api, setup->net, &engine->pins));
+    TRY(load_libraries(setup, &engine->trainer.gpu));
+    TRY(choose_path(engine));
+    TRY(choose_precision(engine));
+    TRY(engine->path->build(engine, &source, &image_pitch));
+    TRY(create_streams(engine));
     CELL_SET(setup->metadata, setup_libraries_s, "%.6f", host_clock_s() - start_s);
 
-    TRY(trainer_prepare(trainer, network_write_source(&trainer->gpu.arena, setup->options.optimizer.kind),
-                        shape_values(setup->net->input), &module));
-    for (int kernel = 0; kernel < POINTWISE_COUNT; kernel++)
-        TRY(DRIVER(cuModuleGetFunction, &network->pointwise[kernel], module, KERNELS[kernel].function));
-
-    start_s = host_clock_s();
-    TRY(network_autotune(network));
-    CELL_SET(setup->metadata, setup_search_s, "%.6f", host_clock_s() - start_s);
-
-    trainer->enqueue_step = enqueue_step;
-    trainer->enqueue_forward = enqueue_forward;
-    trainer->logits = network->ops[network->op_count - 1].out;
-    trainer->logits_pitch = setup->net->classes;
-    TRY(trainer_start(trainer));
+    TRY(trainer_prepare(&engine->trainer, source, image_pitch, &module));
+    TRY(autotune(engine, module));
+    TRY(trainer_start(&engine->trainer));
 
     /* cuDNN loads its parts when it first needs them, so only now is it known where they came from. */
     return diagnosis_check_cudnn_parts();
 }
 
-struct lone_call {
-    struct site site;
-    int which; /* a direction, or a pointwise kernel */
-};
-
-static enum status enqueue_library(void *context, int index)
+static enum status load(void *state, const float *parameters)
 {
-    const struct lone_call *lone = context;
-
-    (void)index;
-    return call_library(&lone->site, lone->which);
+    return ((struct cudnn_engine *)state)->path->load(state, parameters);
 }
 
-static enum status enqueue_pointwise(void *context, int index)
-{
-    const struct lone_call *lone = context;
-
-    (void)index;
-    return pointwise_launch(&lone->site, lone->which);
-}
-
-static enum status time_pointwise(struct site site, enum pointwise_kernel kernel, const char *layer,
-                                  const char *direction)
-{
-    struct gpu_work work = {enqueue_pointwise, &(struct lone_call){site, kernel}};
-
-    TRY(trainer_time_call(&site.network->trainer, work, layer, direction, KERNELS[kernel].call, 0));
-    return trainer_add_resources(&site.network->trainer, site.network->pointwise[kernel]);
-}
-
-/* The convolutions were timed when their algorithms were chosen. */
 static enum status profile(void *state)
 {
-    struct network *network = state;
-    struct site site = {network, NULL, &network->streams[STREAM_MAIN], network->trainer.slots};
-    const struct layer *first = network->ops[0].layer;
-
-    while (layer_is_pool(first))
-        first++;
-    for (int i = 0; i < network->op_count; i++) {
-        const struct layer_op *op = site.op = &network->ops[i];
-        const struct layer *layer = op->layer;
-
-        for (int direction = 0; direction < DIRECTION_COUNT && layer->kind != LAYER_CONV; direction++) {
-            struct gpu_work work = {enqueue_library, &(struct lone_call){site, direction}};
-
-            if (layer_op_needs(op, direction))
-                TRY(trainer_time_call(&network->trainer, work, layer->name, direction_names[direction],
-                                      layer_is_pool(layer) ? "cudnn" : "cublas", layer_flops(layer) * network->batch));
-        }
-        if (op->epilogue && !loss_has_epilogue(network, op))
-            TRY(time_pointwise(site, POINTWISE_EPILOGUE, op->epilogue->name, direction_names[DIRECTION_FORWARD]));
-        if (op->epilogue) {
-            TRY(time_pointwise(site, POINTWISE_EPILOGUE_BACKWARD, op->epilogue->name,
-                               direction_names[DIRECTION_DATA_GRADIENT]));
-            TRY(time_pointwise(site, POINTWISE_SUM_BIASES, op->epilogue->name,
-                               direction_names[DIRECTION_WEIGHT_GRADIENT]));
-        }
-    }
-    TRY(time_pointwise(site, POINTWISE_LOSS, "loss", direction_names[DIRECTION_FORWARD]));
-    TRY(time_pointwise(site, POINTWISE_UPDATE_FIRST, first->name, "update"));
-    return time_pointwise(site, POINTWISE_UPDATE_REST, "other layers", "update");
+    return ((struct cudnn_engine *)state)->path->profile(state);
 }
 
+/* After a fault these calls fail too, and the first message is the one to keep. */
 static void close_engine(void *state)
 {
-    network_destroy(state);
+    struct cudnn_engine *engine = state;
+
+    if (engine->path)
+        engine->path->destroy(state);
+    for (int i = 0; i < STREAM_COUNT; i++) {
+        stream_close_libraries(&engine->streams[i]);
+        if (engine->streams[i].handle && i != STREAM_MAIN)
+            (void)driver.cuStreamDestroy_v2(engine->streams[i].handle);
+    }
+    if (engine->event)
+        (void)driver.cuEventDestroy_v2(engine->event);
     trainer_close(state);
 }
 
 const struct engine engine_cudnn = {
     .name = "cudnn",
-    .revision = 2,
+    .revision = 2, /* for a run that fails before it has a path, which states its own */
+    .has_half_types = true,
     .warm_up_s = TRAINER_WARM_UP_S,
     .open = open_engine,
-    .load = trainer_load,
+    .load = load,
     .store = trainer_store,
     .train = trainer_train,
     .infer = trainer_infer,

@@ -176,4 +176,21 @@ static void destroy(struct call *call)
         (void)cudnn.cudnnDestroyPoolingDescriptor(d->pool);
 }
 
-const struct call_api legacy_api = {describe, list, run, destroy};
+const struct call_api legacy_api = {describe, list, NULL, run, destroy};
+
+/* The graph API has no numerical note on its Winograd weight gradient. The size of its workspace gives it away. */
+void legacy_mark_coarse(struct arena *arena, struct call *call, const struct stream *stream)
+{
+    struct call twin = {&legacy_api, .op = call->op};
+
+    if (precision_is_half(call->op.type) || cudnn_require_legacy_api() != STATUS_OK)
+        return;
+    if (describe(arena, &twin) == STATUS_OK)
+        (void)list(arena, &twin, stream);
+    FOR_EACH_OF (algorithm, twin.candidates, twin.candidate_count) {
+        FOR_EACH_OF (candidate, call->candidates, call->candidate_count)
+            candidate->is_coarse |= algorithm->is_coarse && algorithm->workspace_bytes &&
+                                    candidate->workspace_bytes == algorithm->workspace_bytes;
+    }
+    destroy(&twin);
+}

@@ -1,18 +1,25 @@
-/* The value of --algo: autotune, heuristic, or pins such as conv1.forward=fft,conv2.weight-gradient=algo1. */
+/* The value of --algo: autotune, heuristic, or pins such as conv1.forward=fft,conv2.weight-gradient=eng20_k2=6. */
 #pragma once
 
 #include "engines/cudnn/autotune.h"
 #include "engines/engine.h"
 
-enum { PIN_NONE = -1 };
+/* Starts the name of a candidate that does its layer's bias and activation too. */
+#define PIN_FUSED "fused_"
+
+enum { PIN_BYTES = 128 };
 
 struct pins {
-    bool heuristic; /* how whatever is not pinned is chosen */
-    int algorithms[NET_MAX_LAYERS][DIRECTION_COUNT];
+    bool heuristic;            /* how whatever is not pinned is chosen */
+    enum cudnn_api_choice api; /* that of --api; if that is auto, the one that the pins belong to */
+    char names[NET_MAX_LAYERS][DIRECTION_COUNT][PIN_BYTES];
 };
 
-enum status pins_parse(const char *text, const struct net *net, struct pins *pins);
+enum status pins_parse(const char *text, enum cudnn_api_choice api, const struct net *net, struct pins *pins);
 
-/* Times a layer's call, chooses its candidate as the pins say, and adds a row for each to the engine's calls. */
-enum status pins_choose(const struct pins *pins, const struct autotuner *tuner, const struct engine_setup *setup,
-                        const struct layer *layer, struct call *call, struct op_buffers buffers);
+/*
+ * Of a layer's timed calls, which are `count` ways to do the same, leaves one with a chosen candidate. The heuristic
+ * speaks for the first call. Adds a row for each candidate to the engine's calls, and raises `workspace_bytes` to fit.
+ */
+enum status pins_choose(const struct pins *pins, const struct engine_setup *setup, const struct layer *layer,
+                        struct call *calls, int count, size_t *workspace_bytes);

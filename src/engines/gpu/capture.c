@@ -6,6 +6,7 @@ enum { TIMING_ROUNDS = 3, MOST_REPETITIONS = 100 };
 
 /* Long enough to drown the ten microseconds that launching and waiting cost. */
 static const double ROUND_S = 2e-3;
+static const double BRIEF_ROUND_S = 3e-4;
 
 static enum status enqueue_all(const struct gpu_capture *capture)
 {
@@ -65,17 +66,27 @@ static enum status time_rounds(const struct gpu *gpu, const struct gpu_capture *
     return STATUS_OK;
 }
 
-enum status gpu_time(const struct gpu *gpu, struct gpu_work work, double *time_us)
+static enum status time_work(const struct gpu *gpu, struct gpu_work work, double round_s, int rounds, double *time_us)
 {
     struct gpu_capture capture = {.work = work, .repetitions = 1};
     double time_s;
 
     /* First outside a graph, where a library is free to load its code. */
     TRY(time_rounds(gpu, &capture, 2, &time_s));
-    TRY(gpu_capture_record(gpu, work, (int)fmin(ceil(ROUND_S / time_s), MOST_REPETITIONS), &capture));
+    TRY(gpu_capture_record(gpu, work, (int)fmin(ceil(round_s / time_s), MOST_REPETITIONS), &capture));
 
-    enum status status = time_rounds(gpu, &capture, 1 + TIMING_ROUNDS, &time_s);
+    enum status status = time_rounds(gpu, &capture, 1 + rounds, &time_s);
     gpu_capture_free(&capture);
     *time_us = time_s * 1e6;
     return status;
+}
+
+enum status gpu_time(const struct gpu *gpu, struct gpu_work work, double *time_us)
+{
+    return time_work(gpu, work, ROUND_S, TIMING_ROUNDS, time_us);
+}
+
+enum status gpu_time_briefly(const struct gpu *gpu, struct gpu_work work, double *time_us)
+{
+    return time_work(gpu, work, BRIEF_ROUND_S, 2, time_us);
 }

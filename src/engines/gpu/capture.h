@@ -23,3 +23,6 @@ void gpu_capture_free(struct gpu_capture *capture);
 
 /* The time of one repetition among many in a row, so with its share of the gaps between launches. */
 enum status gpu_time(const struct gpu *gpu, struct gpu_work work, double *time_us);
+
+/* The same in a tenth of the time, and up to a microsecond or a few percent too high. */
+enum status gpu_time_briefly(const struct gpu *gpu, struct gpu_work work, double *time_us);

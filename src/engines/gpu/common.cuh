@@ -9,6 +9,42 @@ constexpr unsigned WHOLE_WARP = 0xffffffff;
 
 enum Activation { NONE, RELU, TANH };
 
+// The half types only store values. Both round to nearest.
+struct Bfloat16 {
+    unsigned short bits;
+
+    Bfloat16() = default;
+
+    DEVICE explicit Bfloat16(float value)
+    {
+        asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    }
+
+    DEVICE explicit operator float() const
+    {
+        return __uint_as_float(unsigned(bits) << 16);
+    }
+};
+
+struct Half {
+    unsigned short bits;
+
+    Half() = default;
+
+    DEVICE explicit Half(float value)
+    {
+        asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    }
+
+    DEVICE explicit operator float() const
+    {
+        float value;
+
+        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+        return value;
+    }
+};
+
 struct __align__(16) Step
 {
     int images;       // fewer than the batch size in a short batch
@@ -102,7 +138,7 @@ DEVICE void cross_entropy(const float *logits, int classes, int label, int image
         *loss = logf(sum) + (largest - logits[label]);
 }
 
-// One parameter's step. Nesterov leaves `second` alone.
+// One parameter's step. Nesterov leaves `second` alone, and with no momentum it is plain SGD.
 DEVICE void optimize(const Step &step, bool is_weight, float gradient, float &value, float &first, float &second)
 {
     if (is_weight)

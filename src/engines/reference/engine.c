@@ -57,8 +57,9 @@ static enum status train(void *state, const uint32_t *order, int count, float *l
     const struct engine_options *options = &engine->setup->options;
 
     for (int done = 0; done < count; done += options->batch) {
-        *losses++ = (float)reference_gradient(engine->net, engine->parameters, &engine->setup->dataset->train,
-                                              order + done, MIN(options->batch, count - done), engine->gradient);
+        *losses++ =
+            (float)reference_gradient(engine->net, PRECISION_FP32, engine->parameters, &engine->setup->dataset->train,
+                                      order + done, MIN(options->batch, count - done), engine->gradient);
         reference_add_l2(engine->net, engine->parameters, engine->gradient);
 
         engine->steps_taken++;
@@ -76,8 +77,8 @@ static enum status infer(void *state, int count, float *logits)
     double exact[UINT8_MAX + 1];
 
     for (int image = 0; image < count; image++) {
-        reference_infer(engine->net, engine->parameters, images + (size_t)image * shape_values(engine->net->input),
-                        exact);
+        reference_infer(engine->net, PRECISION_FP32, engine->parameters,
+                        images + (size_t)image * shape_values(engine->net->input), exact);
         for (int i = 0; i < engine->net->classes; i++)
             *logits++ = (float)exact[i];
     }

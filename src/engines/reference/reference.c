@@ -1,7 +1,5 @@
 #include "engines/reference/reference.h"
 
-#include "model/op.h"
-
 /* Below this many multiplications, starting threads costs more than it saves. */
 static const double PARALLEL_PRODUCTS = 1e6;
 
@@ -134,14 +132,34 @@ static void run(const struct layer *layer, struct op_buffers buffers)
     }
 }
 
-/* For one image, as [channels][height][width], straight from the definition. */
-static void layer_forward(const struct layer *layer, const double *parameters, const double *in, double *out)
+double reference_round(enum precision type, double value)
+{
+    enum { BF16_DIGITS = 8, FP16_DIGITS = 11, FP16_LEAST_EXPONENT = -13 };
+    int exponent;
+
+    if (!precision_is_half(type))
+        return value;
+    (void)frexp(value, &exponent);
+
+    int last_digit = type == PRECISION_BF16 ? exponent - BF16_DIGITS : MAX(exponent, FP16_LEAST_EXPONENT) - FP16_DIGITS;
+    return ldexp(nearbyint(ldexp(value, -last_digit)), last_digit);
+}
+
+/* For one image, as [channels][height][width]. In a half type, a library stores a convolution before it has its bias.
+ */
+static void layer_forward(const struct layer *layer, enum precision type, const double *parameters, const double *in,
+                          double *out)
 {
     for (int i = 0; i < shape_values(layer->out); i++)
         out[i] = layer_is_pool(layer) ? 0 : parameters[layer->biases_at + i / shape_pixels(layer->out)];
     run(layer, (struct op_buffers){.x = (void *)in, .w = (void *)(parameters + layer->weights_at), .y = out});
 
     for (int i = 0; i < shape_values(layer->out); i++) {
+        if (layer->kind == LAYER_CONV && precision_is_half(type)) {
+            double bias = parameters[layer->biases_at + i / shape_pixels(layer->out)];
+
+            out[i] = reference_round(type, out[i] - bias) + bias;
+        }
         if (layer->activation == ACTIVATION_RELU && out[i] < 0)
             out[i] = 0;
         if (layer->activation == ACTIVATION_TANH)
@@ -167,26 +185,37 @@ static void layer_backward(const struct layer *layer, const double *parameters, 
                                    .dy = out_gradient});
 }
 
+/* In the half type, that is. The logits stay fp32, and a convolution's epilogue hands its values straight to pooling.
+ */
+static bool is_stored(const struct net *net, int layer)
+{
+    return layer + 1 < net->layer_count &&
+           !(net->layers[layer].kind == LAYER_CONV && layer_is_pool(&net->layers[layer + 1]));
+}
+
 /* values[i] is layer i's input, and values[layer_count] holds the logits. */
-static void forward(struct arena *arena, const struct net *net, const double *parameters, const uint8_t *image,
-                    double **values)
+static void forward(struct arena *arena, const struct net *net, enum precision type, const double *parameters,
+                    const uint8_t *image, double **values)
 {
     values[0] = ARENA_NEW(arena, double, shape_values(net->input));
     for (int i = 0; i < shape_values(net->input); i++)
-        values[0][i] = image[i] / 255.0;
+        values[0][i] = reference_round(type, image[i] / 255.0);
 
     for (int i = 0; i < net->layer_count; i++) {
         values[i + 1] = ARENA_NEW(arena, double, shape_values(net->layers[i].out));
-        layer_forward(&net->layers[i], parameters, values[i], values[i + 1]);
+        layer_forward(&net->layers[i], type, parameters, values[i], values[i + 1]);
+        for (int k = 0; k < shape_values(net->layers[i].out) && is_stored(net, i); k++)
+            values[i + 1][k] = reference_round(type, values[i + 1][k]);
     }
 }
 
-void reference_infer(const struct net *net, const double *parameters, const uint8_t *image, double *logits)
+void reference_infer(const struct net *net, enum precision type, const double *parameters, const uint8_t *image,
+                     double *logits)
 {
     SCOPED_ARENA(arena);
     double *values[NET_MAX_LAYERS + 1];
 
-    forward(&arena, net, parameters, image, values);
+    forward(&arena, net, type, parameters, image, values);
     memcpy(logits, values[net->layer_count], (size_t)net->classes * sizeof *logits);
 }
 
@@ -205,14 +234,14 @@ static double cross_entropy(const double *logits, int classes, int label, double
 }
 
 /* Adds an image's `share` of the batch's gradient, and returns its share of the loss. */
-static double add_image(const struct net *net, const double *parameters, const uint8_t *image, int label, double share,
-                        double *gradient)
+static double add_image(const struct net *net, enum precision type, const double *parameters, const uint8_t *image,
+                        int label, double share, double *gradient)
 {
     SCOPED_ARENA(arena);
     double *values[NET_MAX_LAYERS + 1] = {0};
     double *out_gradient = ARENA_NEW(&arena, double, net->classes);
 
-    forward(&arena, net, parameters, image, values);
+    forward(&arena, net, type, parameters, image, values);
     double loss = cross_entropy(values[net->layer_count], net->classes, label, share, out_gradient);
 
     for (int i = net->layer_count - 1; i >= 0; i--) {
@@ -224,8 +253,8 @@ static double add_image(const struct net *net, const double *parameters, const u
     return loss;
 }
 
-double reference_gradient(const struct net *net, const double *parameters, const struct split *split,
-                          const uint32_t *batch, int count, double *gradient)
+double reference_gradient(const struct net *net, enum precision type, const double *parameters,
+                          const struct split *split, const uint32_t *batch, int count, double *gradient)
 {
     SCOPED_ARENA(arena);
     int *occurrences = ARENA_NEW(&arena, int, split->count);
@@ -237,7 +266,7 @@ double reference_gradient(const struct net *net, const double *parameters, const
     memset(gradient, 0, net->parameter_count * sizeof *gradient);
     for (int image = 0; image < split->count; image++) {
         if (occurrences[image])
-            loss += add_image(net, parameters, split->images + (size_t)image * shape_values(net->input),
+            loss += add_image(net, type, parameters, split->images + (size_t)image * shape_values(net->input),
                               split->labels[image], (double)occurrences[image] / count, gradient);
     }
     return loss;

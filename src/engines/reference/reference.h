@@ -1,15 +1,25 @@
-/* Training in float64, written to be plainly right. It shares no arithmetic with the other engines. */
+/*
+ * Training in float64, written to be plainly right. It shares no arithmetic with the other engines.
+ *
+ * With a half `type`, the forward pass rounds the activations that an engine stores in it, so that ReLU and max pooling
+ * decide as the engine's do. The caller rounds the weights. The backward pass decides nothing, and stays exact.
+ */
 #pragma once
 
 #include "dataset/dataset.h"
+#include "model/op.h"
 #include "model/optimizer.h"
 
+/* To the nearest value of a half type. The other types leave it as it is. */
+double reference_round(enum precision type, double value);
+
 /* Fills in one image's logits. */
-void reference_infer(const struct net *net, const double *parameters, const uint8_t *image, double *logits);
+void reference_infer(const struct net *net, enum precision type, const double *parameters, const uint8_t *image,
+                     double *logits);
 
 /* Returns a batch's mean loss, and fills in its gradient, without the L2 term. An image that recurs costs once. */
-double reference_gradient(const struct net *net, const double *parameters, const struct split *split,
-                          const uint32_t *batch, int count, double *gradient);
+double reference_gradient(const struct net *net, enum precision type, const double *parameters,
+                          const struct split *split, const uint32_t *batch, int count, double *gradient);
 
 void reference_add_l2(const struct net *net, const double *parameters, double *gradient);
 

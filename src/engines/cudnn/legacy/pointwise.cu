@@ -1,4 +1,4 @@
-// What the cudnn mode does between library calls: biases and activations, the loss, and the update.
+// What the legacy path does between library calls: biases and activations, the loss, and the update.
 #include "common.cuh"
 
 // [rows][channels][inner], which covers both NCHW and NHWC. A column is a channel and an inner position.

@@ -1,11 +1,7 @@
-/* The cudnn mode's state: the net as library calls and device buffers, and the streams that run it. */
+/* The legacy path's net: a library call for each layer, pooling too, and its device buffers. */
 #pragma once
 
-#include "engines/cudnn/call.h"
-#include "engines/gpu/trainer.h"
-
-/* Only data gradients are on a step's critical path. The rest runs beside it, as branches of the graph. */
-enum stream_name { STREAM_MAIN, STREAM_WEIGHTS, STREAM_BIASES, STREAM_COUNT };
+#include "engines/cudnn/engine.h"
 
 struct layer_op {
     const struct layer *layer;
@@ -40,14 +36,11 @@ enum pointwise_kernel {
 };
 
 struct network {
-    struct trainer trainer;
-    struct stream streams[STREAM_COUNT];
-    struct CUevent_st *event;
+    struct cudnn_engine engine;
     struct CUfunc_st *pointwise[POINTWISE_COUNT];
     struct layer_op ops[NET_MAX_LAYERS];
     int op_count;
     int batch;
-    enum precision precision;
     bool channels_last;
     size_t weight_floats;       /* the weights come first among the parameters, then all the biases */
     size_t first_weight_floats; /* of the first layer that has any */
@@ -55,7 +48,7 @@ struct network {
 };
 
 enum status network_build(struct network *network);
-void network_destroy(struct network *network);
+void network_destroy(void *state);
 
 /* The source of the pointwise kernels. */
 char *network_write_source(struct arena *arena, enum optimizer_kind optimizer);
@@ -75,7 +68,7 @@ enum status pointwise_launch(const struct site *site, enum pointwise_kernel kern
 /* A tensor is [rows][channels][inner] to the pointwise kernels, whichever way the libraries have it. */
 int layer_op_inner(const struct network *network, const struct layer_op *op);
 
-/* Chooses each convolution's algorithms, and gives the streams their workspaces. */
+/* Chooses each convolution's algorithms. */
 enum status network_autotune(struct network *network);
 
 /* Whether a step computes this direction of the op at all. */
@@ -83,10 +76,4 @@ static inline bool layer_op_needs(const struct layer_op *op, enum direction dire
 {
     return direction == DIRECTION_FORWARD ||
            (direction == DIRECTION_DATA_GRADIENT ? op->input_requires_grad : !layer_is_pool(op->layer));
-}
-
-/* The first weight gradient is the last work of a step, and has nothing to run beside. */
-static inline enum stream_name layer_op_stream(const struct layer_op *op, enum direction direction)
-{
-    return direction == DIRECTION_WEIGHT_GRADIENT && op->input_requires_grad ? STREAM_WEIGHTS : STREAM_MAIN;
 }

@@ -1,15 +1,9 @@
-#include "engines/cudnn/network.h"
+#include "engines/cudnn/legacy/network.h"
 
-#include "engines/cudnn/pins.h"
 #include "engines/gpu/compiler.h"
-#include "stack/diagnosis.h"
 
 enum {
-    TENSOR_ALIGNMENT = 64, /* floats; the libraries choose slower kernels for tensors that are aligned less */
-    SPLIT_LEAST_K = 50,
-    SPLIT_TILE_ROWS = 64, /* of the tiles that cuBLAS picks for small products */
-    SPLIT_TILE_COLUMNS = 32,
-    SPLIT_TILES_PER_MULTIPROCESSOR = 4,
+    TENSOR_ALIGNMENT = 64,         /* floats; the libraries choose slower kernels for tensors that are aligned less */
     BIAS_LEAST_ROWS = 4,           /* that a thread adds up */
     BIAS_MOST_THREADS = 256 << 10, /* enough to fill any GPU */
 };
@@ -22,19 +16,6 @@ char *network_write_source(struct arena *arena, enum optimizer_kind optimizer)
     return source.bytes;
 }
 
-static enum status create_streams(struct network *network)
-{
-    struct gpu *gpu = &network->trainer.gpu;
-
-    network->streams[STREAM_MAIN].handle = gpu->stream;
-    TRY(DRIVER(cuStreamCreate, &network->streams[STREAM_WEIGHTS].handle, DRIVER_STREAM_NON_BLOCKING));
-    TRY(DRIVER(cuStreamCreate, &network->streams[STREAM_BIASES].handle, DRIVER_STREAM_NON_BLOCKING));
-    TRY(DRIVER(cuEventCreate, &network->event, DRIVER_EVENT_DISABLE_TIMING));
-    for (int i = STREAM_MAIN; i <= STREAM_WEIGHTS; i++)
-        TRY(diagnosis_explain_handle(stream_open_libraries(gpu, &network->streams[i], network->precision), gpu->uuid));
-    return STATUS_OK;
-}
-
 static enum status describe_calls(struct network *network, struct layer_op *op)
 {
     for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
@@ -43,11 +24,11 @@ static enum status describe_calls(struct network *network, struct layer_op *op)
         if (!layer_op_needs(op, direction))
             continue;
         *call = (struct call){&legacy_api, .op = op_from_layer(op->layer, direction, network->batch)};
-        call->op.type = network->precision;
-        call->op.layout = network->channels_last ? LAYOUT_NHWC : LAYOUT_NCHW;
+        call->op.type = network->engine.precision;
+        call->op.layout = cudnn_engine_layout(call->op.type);
         if (direction != DIRECTION_WEIGHT_GRADIENT)
             call->op.split_k = direction == DIRECTION_FORWARD ? op->raw_split_k : op[-1].gradient_split_k;
-        TRY(call->api->describe(&network->trainer.gpu.arena, call));
+        TRY(call->api->describe(&network->engine.trainer.gpu.arena, call));
     }
     return STATUS_OK;
 }
@@ -57,29 +38,19 @@ int layer_op_inner(const struct network *network, const struct layer_op *op)
     return network->channels_last ? 1 : shape_pixels(op->layer->out);
 }
 
-/*
- * Split-K. A small GEMM with a long K gives most of the GPU nothing to do. cuBLAS may split it itself, but then spends
- * a kernel on adding up the parts, which the epilogue that follows does in passing.
- */
 static int choose_split_k(const struct network *network, const struct layer *layer, enum direction direction)
 {
-    if (layer->kind != LAYER_DENSE)
-        return 1;
-
     int k = direction == DIRECTION_FORWARD ? layer->fan_in : layer->out.channels;
-    int rows = direction == DIRECTION_FORWARD ? layer->out.channels : layer->fan_in;
-    int tiles = CEIL_DIV(rows, SPLIT_TILE_ROWS) * CEIL_DIV(network->batch, SPLIT_TILE_COLUMNS);
-    int room = SPLIT_TILES_PER_MULTIPROCESSOR * network->trainer.gpu.limits.multiprocessors;
-    int split_k = MAX(MIN(k / SPLIT_LEAST_K, room / tiles), 1);
+    int m = direction == DIRECTION_FORWARD ? layer->out.channels : layer->fan_in;
 
-    while (k % split_k)
-        split_k--;
-    return split_k;
+    return layer->kind == LAYER_DENSE
+               ? call_split_k(m, network->batch, k, 1, network->engine.trainer.gpu.limits.multiprocessors)
+               : 1;
 }
 
 static enum status allocate_op(struct network *network, struct layer_op *op)
 {
-    struct gpu *gpu = &network->trainer.gpu;
+    struct gpu *gpu = &network->engine.trainer.gpu;
     size_t floats = (size_t)network->batch * shape_values(op->layer->out);
 
     bool epilogue_follows_gradient = op->epilogue && op + 1 < network->ops + network->op_count;
@@ -105,7 +76,7 @@ static enum status allocate_op(struct network *network, struct layer_op *op)
 
 static void assign_layers(struct network *network)
 {
-    const struct net *net = network->trainer.setup->net;
+    const struct net *net = network->engine.trainer.setup->net;
 
     network->op_count = net->layer_count;
     for (int i = 0; i < net->layer_count; i++) {
@@ -124,7 +95,7 @@ static void assign_layers(struct network *network)
 
 static void place_parameters(struct network *network)
 {
-    struct trainer_parameters *parameters = &network->trainer.parameters;
+    struct trainer_parameters *parameters = &network->engine.trainer.parameters;
 
     for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++) {
         const struct layer *layer = op->layer;
@@ -153,17 +124,17 @@ static void place_parameters(struct network *network)
 
 enum status network_build(struct network *network)
 {
-    struct trainer *trainer = &network->trainer;
+    struct trainer *trainer = &network->engine.trainer;
     int arrays = optimizer_arrays(trainer->setup->options.optimizer.kind);
 
+    network->batch = trainer->setup->options.batch;
+    network->channels_last = cudnn_engine_layout(network->engine.precision) == LAYOUT_NHWC;
     assign_layers(network);
     place_parameters(network);
     TRY(gpu_allocate(&trainer->gpu, arrays * trainer->parameters.floats * sizeof(float), &trainer->parameters.values));
     TRY(gpu_allocate(&trainer->gpu, trainer->parameters.floats * sizeof(float), &network->gradients));
     for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++)
         TRY(allocate_op(network, op));
-
-    TRY(create_streams(network));
     for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++)
         TRY(describe_calls(network, op));
     return STATUS_OK;
@@ -174,7 +145,7 @@ struct op_buffers network_buffers(const struct network *network, const struct la
     return (struct op_buffers){
         .x = gpu_pointer(op == network->ops ? slot.images : op[-1].out),
         .dx = gpu_pointer(op == network->ops ? 0 : op[-1].gradient),
-        .w = gpu_pointer(network->trainer.parameters.values + op->weights * sizeof(float)),
+        .w = gpu_pointer(network->engine.trainer.parameters.values + op->weights * sizeof(float)),
         .dw = gpu_pointer(network->gradients + op->weights * sizeof(float)),
         .y = gpu_pointer(op->raw),
         .dy = gpu_pointer(op->gradient),
@@ -183,44 +154,32 @@ struct op_buffers network_buffers(const struct network *network, const struct la
 
 enum status network_autotune(struct network *network)
 {
-    struct trainer *trainer = &network->trainer;
-    size_t needs[STREAM_COUNT] = {0};
-    struct autotuner tuner;
-    struct pins pins;
+    struct trainer *trainer = &network->engine.trainer;
+    struct cudnn_engine *engine = &network->engine;
 
-    TRY(pins_parse(trainer->setup->options.algo, trainer->setup->net, &pins));
-    TRY(autotune_start(&trainer->gpu, &network->streams[STREAM_MAIN], &tuner));
     for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++) {
         for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
-            size_t *need = &needs[layer_op_stream(op, direction)];
+            struct call *call = &op->calls[direction];
 
             if (op->layer->kind != LAYER_CONV || !layer_op_needs(op, direction))
                 continue;
-            TRY(pins_choose(&pins, &tuner, trainer->setup, op->layer, &op->calls[direction],
-                            network_buffers(network, op, trainer->slots)));
-            *need = MAX(*need, op->calls[direction].chosen->workspace_bytes);
+            TRY(call->api->list(&trainer->gpu.arena, call, engine->tuner.stream));
+            TRY(autotune_time(&engine->tuner, call, network_buffers(network, op, trainer->slots)));
+            TRY(pins_choose(&engine->pins, trainer->setup, op->layer, call, 1,
+                            &engine->workspace_needs[cudnn_engine_stream(op->layer, direction)]));
         }
     }
-
-    for (int i = 0; i < STREAM_COUNT; i++)
-        TRY(stream_resize_workspace(&trainer->gpu, &network->streams[i], needs[i]));
     return STATUS_OK;
 }
 
-/* After a fault these fail too, and the first message is the one to keep. */
-void network_destroy(struct network *network)
+void network_destroy(void *state)
 {
+    struct network *network = state;
+
     for (struct layer_op *op = network->ops; op < network->ops + network->op_count; op++) {
         for (struct call *call = op->calls; call < op->calls + DIRECTION_COUNT; call++) {
             if (call->api)
                 call->api->destroy(call);
         }
     }
-    for (int i = 0; i < STREAM_COUNT; i++) {
-        stream_close_libraries(&network->streams[i]);
-        if (network->streams[i].handle && i != STREAM_MAIN)
-            (void)driver.cuStreamDestroy_v2(network->streams[i].handle);
-    }
-    if (network->event)
-        (void)driver.cuEventDestroy_v2(network->event);
 }

@@ -1,12 +1,12 @@
 /* Launches the kernels of pointwise.cu. */
-#include "engines/cudnn/network.h"
+#include "engines/cudnn/legacy/network.h"
 
 enum { WARP_THREADS = 32 };
 
 enum status pointwise_launch(const struct site *site, enum pointwise_kernel kernel)
 {
     struct network *network = site->network;
-    struct trainer_parameters *parameters = &network->trainer.parameters;
+    struct trainer_parameters *parameters = &network->engine.trainer.parameters;
     struct layer_op op = *site->op;
     struct trainer_slot slot = site->slot;
 
@@ -57,8 +57,8 @@ enum status pointwise_launch(const struct site *site, enum pointwise_kernel kern
         .stream = site->stream->handle,
         .kernel = network->pointwise[kernel],
         .blocks = CEIL_DIV(launches[kernel].threads, GPU_BLOCK_THREADS),
-        .early = site->stream == &network->streams[STREAM_MAIN],
+        .early = site->stream == &network->engine.streams[STREAM_MAIN],
     };
 
-    return gpu_launch(&network->trainer.gpu, launch, launches[kernel].arguments);
+    return gpu_launch(&network->engine.trainer.gpu, launch, launches[kernel].arguments);
 }
