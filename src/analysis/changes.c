@@ -130,6 +130,39 @@ static void compare_algorithms(const struct judge *judge, struct call_change *ch
     }
 }
 
+/* The graph API's engines and cuBLASLt's algorithms have numbers that hold for one version only. */
+static bool is_renumbered(const struct finding *finding, const struct call_site *site)
+{
+    const struct column *version = text_equal(site->call, "cublas") ? COL(cublas_version) : COL(cudnn_version);
+
+    return *site->algorithms->name && text_equal(series_get(finding->after, COL(cudnn_api)), "graph") &&
+           !text_equal(series_get(finding->before, version), series_get(finding->after, version));
+}
+
+static const struct algorithm *fastest(const struct call_site *site)
+{
+    const struct algorithm *best = site->algorithms;
+
+    FOR_EACH_OF (each, site->algorithms, site->algorithm_count)
+        best = calls_time_us(each->log_times) < calls_time_us(best->log_times) ? each : best;
+    return best;
+}
+
+static void compare_plans(const struct judge *judge, struct call_change *change)
+{
+    bool is_followed = text_starts_with(series_get(judge->finding->after, COL(algo)), "heuristic");
+    const struct algorithm *was = calls_most_recommended(change->before);
+    const struct algorithm *is = calls_most_recommended(change->after);
+
+    if (was && is && has_moved(judge, was->log_times, is->log_times))
+        add_event(judge, is_followed ? &change->used : &change->unused, EVENT_PICKED_PLAN_MOVED, was, is);
+
+    was = fastest(change->before);
+    is = fastest(change->after);
+    if (has_moved(judge, was->log_times, is->log_times))
+        add_event(judge, is_followed ? &change->unused : &change->used, EVENT_FASTEST_PLAN_MOVED, was, is);
+}
+
 static void compare_kernel(const struct judge *judge, struct call_change *change)
 {
     if (fabs(change->after->registers - change->before->registers) > 0)
@@ -171,9 +204,13 @@ struct call_changes call_changes_find(struct arena *arena, const struct finding 
         change.has_moved = has_moved(&judge, change.before->log_times, site->log_times);
         change.share = has_shares && change.has_moved ? (change.after_us - change.before_us) / total_us : NAN;
 
-        compare_use(&judge, &change);
-        compare_heuristic(&judge, &change);
-        compare_algorithms(&judge, &change);
+        if (is_renumbered(finding, site)) {
+            compare_plans(&judge, &change);
+        } else {
+            compare_use(&judge, &change);
+            compare_heuristic(&judge, &change);
+            compare_algorithms(&judge, &change);
+        }
         compare_kernel(&judge, &change);
         if (change.has_moved || change.used.count || change.unused.count)
             LIST_ADD(arena, changes) = change;

@@ -25,6 +25,8 @@ enum call_event_kind {
     EVENT_USED_MOVED, /* the time of the algorithm that both sides use */
     EVENT_PICK_MOVED, /* of the heuristic's pick, which neither uses */
     EVENT_OTHER_MOVED,
+    EVENT_FASTEST_PLAN_MOVED, /* these two are for plans, across versions that name them differently */
+    EVENT_PICKED_PLAN_MOVED,
     EVENT_WORKSPACE,
     EVENT_REGISTERS,
     EVENT_SPILLS,

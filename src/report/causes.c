@@ -43,6 +43,11 @@ static const char *describe_event(struct arena *arena, const struct call_change 
         return text_format(arena, "%s no longer runs", was->name);
     case EVENT_NEW:
         return text_format(arena, "%s is new (%s)", is->name, time_of(arena, is));
+    case EVENT_FASTEST_PLAN_MOVED:
+    case EVENT_PICKED_PLAN_MOVED:
+        return text_format(arena, "%s went from %s (%s) to %s (%s)",
+                           event.kind == EVENT_PICKED_PLAN_MOVED ? "the heuristic's pick" : "the fastest plan",
+                           time_of(arena, was), was->name, time_of(arena, is), is->name);
     case EVENT_WORKSPACE:
         return text_format(arena, "%s's workspace: %.1f → %.1f MB", was->name, was->workspace_bytes / 1e6,
                            is->workspace_bytes / 1e6);

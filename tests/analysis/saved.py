@@ -53,6 +53,8 @@ class SavedCase(BenchCase):
         if mode != "cpu":
             own["gpu_uuid"] = f"GPU-{gpu}{host}"
         own |= {column: value for column, value in cells.items() if column in own}
+        if "cudnn_api" in cells:
+            own["cudnn_api"] = cells["cudnn_api"] if mode == "cudnn" else ""
         times = (TIMES_S[mode] * factor * math.exp(self.random.gauss(0, noise)) for _ in range(repeats))
         return [own | {"repeat": repeat, "train_s": f"{time:.7f}"} for repeat, time in enumerate(times, 1)]
 

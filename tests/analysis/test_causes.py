@@ -75,6 +75,26 @@ class Causes(SavedCase):
             found["calls"][0]["notes"], "uses fft in place of gemm; gemm no longer runs;.* winograd is new"
         )
 
+    def test_engines_of_two_versions_are_compared_by_role_and_not_by_number(self):
+        self.save("old", calls=step({"eng1": 15, "eng2": 40}), cudnn_api="graph")
+        renumbered = step({"eng2": 15, "eng7": 40}, heuristic="eng7")
+        self.save("new", calls=renumbered, cudnn_api="graph", cudnn_version="9.9.0")
+        (row,) = self.findings()["cudnn"]["calls"]
+        self.assertRegex(row["notes"], r"^the heuristic's pick went from [^;]* \(eng1\) to [^;]* \(eng7\)$")
+
+    def test_the_fastest_plan_got_slower(self):
+        same = {"cudnn_api": "graph"}
+        found = self.upgrade({"cudnn": 1.5}, step({"eng3": 35}), before=same, cudnn_version="9.9.0", **same)
+        self.assertRegex(found["cudnn"]["cause"], "conv2 weight-gradient .*the fastest plan went from")
+
+    def test_a_run_without_the_column_used_the_legacy_api(self):
+        self.save("old")
+        self.save("legacy", cudnn_api="legacy")
+        self.save("graph", cudnn_api="graph")
+        self.assertEqual(self.findings("old", "legacy")["cudnn"]["verdict"], "no change")
+        run = self.bench("compare", "old", "graph", code=4)
+        self.assertRegex(run.stdout + run.stderr, "legacy.*graph")
+
     def test_cublas_bears_the_most_and_comes_first(self):
         found = self.upgrade({"cudnn": 1.5}, step({"gemm": 20, "fft": 40}, fc1_us=24), cublas_version="13.1")["cudnn"]
         self.assertRegex(found["cause"], "^cuBLAS 12.4.5 → 13.1: fc1 forward.*; conv2 weight-gradient")
