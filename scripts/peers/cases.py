@@ -1,4 +1,4 @@
-"""The workloads on which we are compared, each with the peers' fastest known set-up for it."""
+"""The workloads on which we are compared, each with the peers' set-ups that may be the fastest for it."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ import program
 @dataclass(frozen=True)
 class Case:
     net: str
-    pytorch: str  # eager, or any of graph, compile and nhwc joined by +
+    pytorch: tuple[str, ...]  # the fastest counts; each is eager, or any of graph, compile and nhwc joined by +
     jax: bool = False
     modes: tuple[str, ...] = ("cuda", "cudnn")
     batch: int = 64
@@ -24,16 +24,22 @@ class Case:
         return "cpu" not in self.modes
 
 
+STRICT = ("graph", "graph+compile")
+TENSOR_CORES = ("graph+nhwc", "graph+compile+nhwc")
+CPU = ("eager+nhwc",)
+
 CASES = {
-    "lenet5": Case("lenet5", "graph+compile", jax=True),
-    "lenet5-1024": Case("lenet5", "graph+compile", jax=True, batch=1024),
-    "lenet5-classic": Case("lenet5-classic", "graph"),
-    "mlp": Case("mlp", "graph"),
-    "vgg": Case("vgg", "graph"),
-    "vgg-tf32": Case("vgg", "graph+nhwc", modes=("cudnn",), precision="tf32"),
-    "cpu-lenet5": Case("lenet5", "eager+nhwc", modes=("cpu",)),
-    "cpu-lenet5-classic": Case("lenet5-classic", "eager+nhwc", modes=("cpu",)),
-    "cpu-vgg": Case("vgg", "eager+nhwc", modes=("cpu",), steps=50),
+    "lenet5": Case("lenet5", STRICT, jax=True),
+    "lenet5-bf16": Case("lenet5", TENSOR_CORES, jax=True, modes=("cudnn",), precision="bf16"),
+    "lenet5-1024": Case("lenet5", STRICT, jax=True, batch=1024),
+    "lenet5-classic": Case("lenet5-classic", STRICT),
+    "mlp": Case("mlp", STRICT),
+    "vgg": Case("vgg", STRICT, jax=True),
+    "vgg-tf32": Case("vgg", TENSOR_CORES, jax=True, modes=("cudnn",), precision="tf32"),
+    "vgg-bf16": Case("vgg", TENSOR_CORES, jax=True, modes=("cudnn",), precision="bf16"),
+    "cpu-lenet5": Case("lenet5", CPU, modes=("cpu",)),
+    "cpu-lenet5-classic": Case("lenet5-classic", CPU, modes=("cpu",)),
+    "cpu-vgg": Case("vgg", CPU, modes=("cpu",), steps=50),
 }
 
 
@@ -53,7 +59,7 @@ class Timing:
 
 
 def yield_turn(case: str) -> None:
-    """Let compare.py time one of our processes, and wait until it has."""
+    """Wait until compare.py has the machine free for us."""
     print(json.dumps({"turn": case}), flush=True)
     sys.stdin.readline()
 

@@ -1,18 +1,18 @@
 """Time lenet-bench beside PyTorch and JAX in one sitting, and print how many times as fast as the best peer it is.
 
 Our time is the median over fresh processes; a peer's is the median over epochs in one warm process. On the GPU the
-three run one after the other, so that none holds it while another is timed. On the CPU our processes and the peer's
+peers compile side by side, and then each is timed while the others wait. On the CPU our processes and the peer's
 epochs take turns, since a shared machine's speed drifts.
 """
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Optional
 
@@ -50,21 +50,32 @@ def time_ours(args: argparse.Namespace, case: Case, repeat: int) -> list[Row]:
     return outcome.rows
 
 
-def time_peer(
-    args: argparse.Namespace, peer: str, names: list[str], take_turn: Callable[[str], None]
-) -> Iterator[Timing]:
-    """Run all of a framework's cases in one process, since importing it takes longer than most of them."""
-    script = Path(__file__).parent / PEER_SCRIPTS[peer]
-    command = [sys.executable, str(script), *names, "--data", str(args.data), "--repeat", str(args.peer_repeat)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        for line in process.stdout or ():
+class PeerProcess:
+    """One framework on one case. It asks for a turn before it times anything."""
+
+    def __init__(self, args: argparse.Namespace, peer: str, name: str) -> None:
+        script = Path(__file__).parent / PEER_SCRIPTS[peer]
+        command = [sys.executable, str(script), name, "--data", str(args.data), "--repeat", str(args.peer_repeat)]
+        environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}  # or JAX takes most of the GPU
+        self.peer, self.name = peer, name
+        self.timing: Optional[Timing] = None
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+        )
+
+    def wants_turn(self) -> bool:
+        """Wait until it asks for one, or has its timing, or ends."""
+        for line in self.process.stdout or ():
             if line.startswith('{"turn"'):
-                take_turn(json.loads(line)["turn"])
-                print(file=process.stdin, flush=True)
-            elif line.startswith('{"case"'):
-                yield Timing(**json.loads(line))
-            else:
-                note(line.rstrip())
+                return True
+            if line.startswith('{"case"'):
+                self.timing = Timing(**json.loads(line))
+                break
+            note(line.rstrip())
+        return False
+
+    def give_turn(self) -> None:
+        print(file=self.process.stdin, flush=True)
 
 
 def peers_of(args: argparse.Namespace, case: Case) -> list[str]:
@@ -135,6 +146,7 @@ def parse_arguments() -> argparse.Namespace:
     program.add_arguments(parser)
     parser.add_argument("--repeat", type=program.count, default=5, metavar="N", help="our processes (default: 5)")
     parser.add_argument("--peer-repeat", type=program.count, default=5, metavar="N", help="their epochs (default: 5)")
+    parser.add_argument("--jobs", type=program.count, default=4, metavar="N", help="peers that compile at once (4)")
     parser.add_argument("--without", action="append", default=[], choices=PEER_SCRIPTS, help="leave this peer out")
     parser.add_argument(
         "--out",
@@ -184,12 +196,30 @@ class Sitting:
     def good_row(self, name: str) -> Optional[Row]:
         return next((row for row in self.rows[name] if row["status"] == "ok"), None)
 
-    def add_peer(self, peer: str) -> None:
-        worthwhile = (name for name in self.rows if not CASES[name].on_gpu or self.good_row(name))
-        if names := [name for name in worthwhile if peer in peers_of(self.args, CASES[name])]:
-            for timing in time_peer(self.args, peer, names, self.add_ours):
-                if ours := self.good_row(timing.case):
-                    self.add(timing.case, [peer_row(peer, timing, ours)])
+    def add_peer(self, process: PeerProcess) -> None:
+        process.process.communicate()
+        if process.timing and (ours := self.good_row(process.name)):
+            self.add(process.name, [peer_row(process.peer, process.timing, ours)])
+
+    def add_gpu_peers(self) -> None:
+        names = [name for name in self.rows if CASES[name].on_gpu and self.good_row(name)]
+        pairs = [(peer, name) for name in names for peer in peers_of(self.args, CASES[name])]
+        for first in range(0, len(pairs), self.args.jobs):
+            group = [PeerProcess(self.args, *pair) for pair in pairs[first : first + self.args.jobs]]
+            ready = [process for process in group if process.wants_turn()]
+            for process in group:
+                if process in ready:
+                    process.give_turn()
+                    process.wants_turn()
+                self.add_peer(process)
+
+    def add_cpu_peers(self, name: str) -> None:
+        for peer in peers_of(self.args, CASES[name]):
+            process = PeerProcess(self.args, peer, name)
+            while process.wants_turn():
+                self.add_ours(name)
+                process.give_turn()
+            self.add_peer(process)
 
 
 def main() -> None:
@@ -199,9 +229,10 @@ def main() -> None:
     for name in args.cases:
         if CASES[name].on_gpu:
             sitting.add_ours(name, args.repeat)
-    for peer in PEER_SCRIPTS:
-        sitting.add_peer(peer)
+    sitting.add_gpu_peers()
     for name in args.cases:
+        if not CASES[name].on_gpu:
+            sitting.add_cpu_peers(name)
         sitting.add_ours(name, args.repeat)
 
     complete = print_ratios(args, sitting.rows)

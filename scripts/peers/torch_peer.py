@@ -3,6 +3,7 @@
 The data sits on the device, the optimizer is fused, cuDNN autotunes, and nothing syncs inside an epoch.
 """
 
+import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -23,10 +24,10 @@ def replayed(step: Step, sizes: set[int]) -> Step:
         slot, graph = torch.arange(size, device="cuda"), torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             step(slot)
-        graphs[size] = slot, graph
+        graphs[size] = slot, graph, step  # a graph does not keep the tensors that it reads alive, and `step` does
 
     def replay(rows: torch.Tensor) -> None:
-        slot, graph = graphs[len(rows)]
+        slot, graph, _ = graphs[len(rows)]
         slot.copy_(rows)
         graph.replay()
 
@@ -40,7 +41,8 @@ def test(net: torch.nn.Module, data: Path, device: str) -> float:
     return float((guesses == labels).float().mean())
 
 
-def measure(name: str, data: Path, repeat: int) -> Timing:
+def prepare(name: str, variant: str, data: Path) -> Callable[[int], Timing]:
+    """Compile and warm up. What this returns times so many epochs."""
     case = CASES[name]
     device = "cuda" if case.on_gpu else "cpu"
     torch.backends.cudnn.benchmark = True
@@ -49,17 +51,18 @@ def measure(name: str, data: Path, repeat: int) -> Timing:
     images, labels = (torch.from_numpy(a).to(device) for a in mnist_idx.load(data, "train"))
     images = images / 255.0
     net = torch_nets.build(case.net, 123).to(device)
-    if "nhwc" in case.pytorch:
+    if "nhwc" in variant:
         net = net.to(memory_format=torch.channels_last)
     initial = {key: tensor.clone() for key, tensor in net.state_dict().items()}
     optimizer = torch_nets.optimizer(net, "nesterov", fused=True)
     sync = torch.cuda.synchronize if case.on_gpu else lambda: None
 
     def loss(rows: torch.Tensor) -> torch.Tensor:
-        return functional.cross_entropy(net(images[rows]), labels[rows])
+        with torch.autocast(device, torch.bfloat16, enabled=case.precision == "bf16", cache_enabled=False):
+            return functional.cross_entropy(net(images[rows]), labels[rows])
 
     forward = loss
-    if "compile" in case.pytorch:
+    if "compile" in variant:
         torch.compiler.reset()  # or earlier cases would count towards its limit on recompiling `loss`
         forward = torch.compile(loss, dynamic=False)
 
@@ -71,31 +74,38 @@ def measure(name: str, data: Path, repeat: int) -> Timing:
     sizes = {case.batch, len(images) % case.batch or case.batch}
     for size in [*sizes] * 5:
         step(torch.arange(size, device=device))
-    run = replayed(step, sizes) if "graph" in case.pytorch else step
+    run = replayed(step, sizes) if "graph" in variant else step
 
-    seconds = []
-    for _ in range(repeat):
-        if not case.on_gpu:
-            yield_turn(name)
-        net.load_state_dict(initial)
-        for state in optimizer.state.values():
-            state["momentum_buffer"].zero_()
-        batches = torch.randperm(len(images), device=device).split(case.batch)[: case.steps]
-        sync()
-        start = time.perf_counter()
-        for rows in batches:
-            run(rows)
-        sync()
-        seconds.append(time.perf_counter() - start)
+    def measure(repeat: int) -> Timing:
+        seconds = []
+        for _ in range(repeat):
+            if not case.on_gpu:
+                yield_turn(name)
+            net.load_state_dict(initial)
+            for state in optimizer.state.values():
+                state["momentum_buffer"].zero_()
+            batches = torch.randperm(len(images), device=device).split(case.batch)[: case.steps]
+            sync()
+            start = time.perf_counter()
+            for rows in batches:
+                run(rows)
+            sync()
+            seconds.append(time.perf_counter() - start)
 
-    threads = None if case.on_gpu else torch.get_num_threads()
-    return Timing(name, seconds, test(net, data, device), torch.__version__, case.pytorch, threads)
+        threads = None if case.on_gpu else torch.get_num_threads()
+        return Timing(name, seconds, test(net, data, device), torch.__version__, variant, threads)
+
+    sync()
+    return measure
 
 
 def main() -> None:
     args = parse_peer_arguments(__doc__)
     for name in args.cases:
-        measure(name, args.data, args.repeat).send()
+        variants = [prepare(name, variant, args.data) for variant in CASES[name].pytorch]
+        if CASES[name].on_gpu:
+            yield_turn(name)
+        min((measure(args.repeat) for measure in variants), key=lambda each: statistics.median(each.seconds)).send()
 
 
 if __name__ == "__main__":
