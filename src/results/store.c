@@ -18,8 +18,14 @@ static void fill_in_cudnn_api(struct table *timings)
     if (table_column(timings, COL(cudnn_api)->name) >= 0)
         return;
     for (int row = 0; row < timings->row_count; row++) {
-        if (text_equal(cell_get(timings, row, COL(mode)), "cudnn") && *cell_get(timings, row, COL(engine_revision)))
-            table_put(timings, row, COL(cudnn_api)->name, "legacy");
+        struct strings read = timings->rows[row];
+
+        if (!text_equal(cell_get(timings, row, COL(mode)), "cudnn") || !*cell_get(timings, row, COL(engine_revision)))
+            continue;
+        timings->rows[row] = (struct strings){0}; /* a row that was read has no room to grow */
+        FOR_EACH (cell, read)
+            strings_add(timings->arena, &timings->rows[row], *cell);
+        table_put(timings, row, COL(cudnn_api)->name, "legacy");
     }
 }
 
