@@ -27,7 +27,7 @@ core = declare_dependency(link_with: core_library, include_directories: includes
 program = executable(
   'lenet-bench', 'cli/main.c',
   dependencies: core,
-  link_args: '-Wl,--enable-new-dtags',
+  link_args: host_machine.system() == 'linux' ? ['-Wl,--enable-new-dtags'] : [],
   install: true,
 )
 

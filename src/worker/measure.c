@@ -1,5 +1,5 @@
 /* The measurement, which is the same for every engine: warm-up, batch order, the clock, and the sanity checks. */
-#include <threads.h>
+#include <pthread.h>
 
 #include "base/numbers.h"
 #include "model/random.h"
@@ -51,13 +51,13 @@ struct sampling {
     struct table *sample;
 };
 
-static int sample_later(void *context)
+static void *sample_later(void *context)
 {
     const struct sampling *sampling = context;
 
     host_sleep(sampling->after_s);
     monitor_sample(sampling->gpu_uuid, sampling->sample);
-    return 0;
+    return NULL;
 }
 
 /* Whole batches, in growing spans, and a short one if the epoch has that. */
@@ -88,16 +88,16 @@ static enum status warm_up(const struct training *training)
     SCOPED_ARENA(arena);
     struct sampling sampling = {cell_get(metadata, 0, COL(gpu_uuid)), session->engine->warm_up_s * 0.7,
                                 table_new(&arena, "")};
-    thrd_t sampler;
+    pthread_t sampler;
 
     table_add_row(sampling.sample);
     enum status status = session->engine->load(session->state, session->job->parameters);
-    bool samples = *sampling.gpu_uuid && thrd_create(&sampler, sample_later, &sampling) == thrd_success;
+    bool samples = *sampling.gpu_uuid && pthread_create(&sampler, NULL, sample_later, &sampling) == 0;
 
     if (status == STATUS_OK)
         status = exercise(training);
     if (samples)
-        thrd_join(sampler, NULL);
+        pthread_join(sampler, NULL);
     table_merge_row(metadata, sampling.sample, 0);
     return status;
 }

@@ -1,7 +1,7 @@
 #include "engines/cpu/team.h"
 
 #include <omp.h>
-#include <threads.h>
+#include <sched.h>
 
 #include "os/host.h"
 
@@ -37,7 +37,7 @@ void barrier_wait(const struct thread *thread)
         if (spins < SPINS_BEFORE_YIELD)
             kernels_relax();
         else
-            thrd_yield();
+            sched_yield();
     }
     thread_record_time(thread, team->net->layers + team->net->layer_count, 0);
 }
