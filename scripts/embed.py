@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write text files as one C list of `struct embedded_file`: embed.py OUTPUT.c LIST_NAME FILE..."""
+"""Write files as one C list of `struct embedded_file`: embed.py OUTPUT.c LIST_NAME FILE..."""
 
 import sys
 from pathlib import Path
@@ -18,7 +18,9 @@ def main() -> None:
     output, list_name, *names = sys.argv[1:]
     paths = [Path(name) for name in names]
     arrays = "".join(array(f"file_{i}", path.read_bytes()) for i, path in enumerate(paths))
-    entries = "".join(f'    {{"{path.name}", (const char *)file_{i}}},\n' for i, path in enumerate(paths))
+    entries = "".join(
+        f'    {{"{path.name}", (const char *)file_{i}, sizeof file_{i} - 1}},\n' for i, path in enumerate(paths)
+    )
     Path(output).write_text(
         f'#include "base/embedded.h"\n{arrays}const struct embedded_file {list_name}[] = {{\n{entries}    {{0}},\n}};\n'
     )

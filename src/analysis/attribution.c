@@ -106,7 +106,7 @@ struct attribution attribute_speed(struct arena *arena, struct findings all, con
         return attribute(arena, finding, CAUSE_NONE, 0);
     if (finding->differences.count)
         return attribute(arena, finding, CAUSE_FORCED, 0);
-    if (mode < 0)
+    if (mode < 0 || mode == MODE_COMMAND)
         return attribute(arena, finding, CAUSE_OF_PEER, CHANGE_SUSPECT);
     if (mode_is_on_gpu(mode))
         return attribute_on_gpu(arena, all, finding, mode, calls);

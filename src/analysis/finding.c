@@ -27,6 +27,13 @@ static bool is_same_work(const struct finding *finding)
     return finding->differences.count == columns_contain(finding->differences, COL(engine_revision));
 }
 
+const struct series *finding_mismatched_side(const struct finding *finding)
+{
+    if (series_ever_has(finding->after, COL(stack_mismatch), "yes"))
+        return finding->after;
+    return series_ever_has(finding->before, COL(stack_mismatch), "yes") ? finding->before : NULL;
+}
+
 /* Inconclusive stands for "the times must tell". */
 static enum verdict screen(const struct finding *finding, bool force)
 {
@@ -37,6 +44,8 @@ static enum verdict screen(const struct finding *finding, bool force)
         return VERDICT_WRONG;
     if (!before)
         return VERDICT_NO_BASELINE;
+    if (after && finding_mismatched_side(finding))
+        return VERDICT_NOT_COMPARABLE;
     if (!series_is_good(before))
         return after ? VERDICT_BAD_BASELINE : VERDICT_NO_BASELINE;
     if (!after)
@@ -94,7 +103,7 @@ struct finding finding_prepare(struct arena *arena, const struct series *before,
 
 bool finding_awaits_link(const struct finding *finding)
 {
-    return finding->verdict == VERDICT_NOT_COMPARABLE && is_same_work(finding);
+    return finding->verdict == VERDICT_NOT_COMPARABLE && is_same_work(finding) && !finding_mismatched_side(finding);
 }
 
 void finding_judge(struct finding *finding, struct rule rule)

@@ -71,3 +71,6 @@ struct baseline_fitness {
 
 /* Whether a series will do as a baseline: could a later run that is just as noisy rule a slowdown out? */
 struct baseline_fitness baseline_assess(const struct series *series, struct rule rule, struct day_noise noise);
+
+/* Of two sides that are there, one on which a command did not load the stack that was asked for; or NULL. */
+const struct series *finding_mismatched_side(const struct finding *finding);

@@ -41,7 +41,7 @@ static void list_modes(struct arena *arena, struct pivot *pivot)
 {
     struct strings present = series_values(arena, pivot->list, COL(mode));
 
-    for (int mode = 0; mode < MODE_COUNT; mode++) {
+    for (int mode = 0; mode < MODE_PEERS; mode++) {
         if (strings_contain(present, known_modes[mode].name))
             strings_add(arena, &pivot->modes, known_modes[mode].name);
     }

@@ -188,6 +188,15 @@ const char *text_quote_for_shell(struct arena *arena, const char *word)
     return plain ? word : text_format(arena, "'%s'", quoted.bytes);
 }
 
+const char *strings_quote_for_shell(struct arena *arena, struct strings words)
+{
+    struct text line = text_new(arena);
+
+    for (int i = 0; i < words.count; i++)
+        text_add_item(&line, " ", "%s", text_quote_for_shell(arena, words.items[i]));
+    return line.bytes;
+}
+
 char *text_lower(struct arena *arena, const char *string)
 {
     char *lower = text_copy(arena, string);

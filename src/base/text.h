@@ -52,6 +52,9 @@ int text_compare_naturally(const char *one, const char *other);
 /* As one word for a shell. */
 const char *text_quote_for_shell(struct arena *arena, const char *word);
 
+/* As a command line. */
+const char *strings_quote_for_shell(struct arena *arena, struct strings words);
+
 /* Cuts blanks off both ends, in place. */
 char *text_trim(char *string);
 

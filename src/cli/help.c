@@ -47,7 +47,8 @@ char *options_help(struct arena *arena, const char *program, const struct comman
         return text.bytes;
     }
 
-    text_add(&text, "Usage: %s [COMMAND] [FLAG...]\n\n%s\n\nCommands:\n", program, options_purpose);
+    text_add(&text, "Usage: %s [COMMAND] [FLAG...]\n       %s [FLAG...] -- PROGRAM [ARGUMENT...]\n\n%s\n\nCommands:\n",
+             program, program, options_purpose);
     for (command = commands; command->name; command++) {
         add_entry(&text, command->name, command->arguments, command->help);
         text_add(&text, "\n");

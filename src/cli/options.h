@@ -13,6 +13,8 @@ enum command_bit {
     FOR_VERIFY = 1 << 6,
     FOR_STACKS = 1 << 7,
     FOR_DOCTOR = 1 << 8,
+
+    FOR_COMMAND = 1 << 16, /* no command of ours: the flag may stand beside `-- COMMAND` */
 };
 
 struct command {

@@ -118,11 +118,28 @@ static enum status parse_flag(struct arena *arena, int count, char **words, int 
     const struct option *option;
 
     TRY(find_option(arena, name, command, &option));
+    strings_add(arena, &settings->given, option->name);
     if (option->kind == OPTION_SWITCH)
         return equals ? FAIL(STATUS_BAD_INPUT, "%s takes no value", name) : options_set(arena, name, "yes", settings);
     if (!equals && (*at + 1 == count || text_starts_with(words[*at + 1], "--")))
         return FAIL(STATUS_BAD_INPUT, "%s needs a value: %s %s", name, name, option->value_name);
     return options_set(arena, name, equals ? equals + 1 : words[++*at], settings);
+}
+
+/* A flag that would be ignored is a mistake. */
+static enum status check_workload_flags(const struct settings *settings)
+{
+    for (const struct option *option = options; option->name; option++) {
+        if (!strings_contain(settings->given, option->name))
+            continue;
+        if (settings->command.count && !(option->commands & FOR_COMMAND))
+            return FAIL(STATUS_BAD_INPUT, "%s does not apply to a command; the program's own flags go after its name",
+                        option->name);
+        if (!settings->command.count && option->commands == (FOR_RUN | FOR_COMMAND))
+            return FAIL(STATUS_BAD_INPUT, "%s needs a command to time: %s [FLAG...] -- COMMAND...", option->name,
+                        settings->program);
+    }
+    return STATUS_OK;
 }
 
 static enum status check_whole(const struct command *command, const struct settings *settings)
@@ -139,13 +156,24 @@ static enum status check_whole(const struct command *command, const struct setti
                     command->arguments);
     if (settings->format >= FORMAT_HTML && command->bit != FOR_REPORT)
         return FAIL(STATUS_BAD_INPUT, "--format %s is only for report", format_names[settings->format]);
-    return STATUS_OK;
+    return check_workload_flags(settings);
+}
+
+/* What follows "--" is the user's command, where one is taken. A run's name that starts with a dash may come first. */
+static void take_rest(struct arena *arena, struct strings rest, const struct command *command,
+                      struct settings *settings)
+{
+    FOR_EACH (word, rest) {
+        if (!(command->bit & (FOR_RUN | FOR_CHECK)) || settings->arguments.count < command->least_arguments)
+            strings_add(arena, &settings->arguments, *word);
+        else if (settings->command.count || !text_equal(*word, "--"))
+            strings_add(arena, &settings->command, *word);
+    }
 }
 
 enum status options_parse(struct arena *arena, int count, char **words, const struct command **command,
                           struct settings *settings)
 {
-    bool flags_ended = false;
     int at = 1;
 
     *settings = (struct settings){.program = words[0]};
@@ -159,14 +187,14 @@ enum status options_parse(struct arena *arena, int count, char **words, const st
         TRY(find_command(arena, words[at++], command));
 
     const struct command *meant = *command ? *command : &commands[0];
-    for (; at < count; at++) {
-        if (flags_ended || words[at][0] != '-')
+    for (; at < count && !text_equal(words[at], "--"); at++) {
+        if (words[at][0] != '-')
             strings_add(arena, &settings->arguments, words[at]);
-        else if (text_equal(words[at], "--"))
-            flags_ended = true;
         else
             TRY(parse_flag(arena, count, words, &at, meant, settings));
     }
+    if (at < count)
+        take_rest(arena, (struct strings){(const char **)words + at + 1, count - at - 1}, meant, settings);
     if (unicode_set_encoding(settings->encoding) != STATUS_OK)
         return FAIL(STATUS_BAD_INPUT, "--encoding: %s", status_message());
     return check_whole(meant, settings);

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/utsname.h>
@@ -47,6 +48,57 @@ void system_sacrifice_first(struct arena *arena, int process_id)
         fputs("1000", score);
         fclose(score);
     }
+}
+
+void system_interrupt_with_parent(void)
+{
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+void system_adopt_orphans(void)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+/* The file reads "ID (NAME) STATE PARENT ...", and a name may hold anything. 0 if there is no such process. */
+static int parent_of(const char *process_id)
+{
+    SCOPED_ARENA(arena);
+    const char *name_end = strrchr(file_peek(&arena, text_format(&arena, "/proc/%s/stat", process_id)), ')');
+
+    return name_end && strlen(name_end) > strlen(") S") ? (int)strtol(name_end + strlen(") S"), NULL, 10) : 0;
+}
+
+static bool is_among(struct process_ids ids, int id)
+{
+    FOR_EACH (each, ids) {
+        if (*each == id)
+            return true;
+    }
+    return false;
+}
+
+struct process_ids system_list_descendants(struct arena *arena, struct process_ids spared)
+{
+    struct strings names = folder_list(arena, "/proc");
+    int *parents = ARENA_NEW(arena, int, names.count);
+    struct process_ids found = {0};
+
+    for (int i = 0; i < names.count; i++)
+        parents[i] = *names.items[i] <= '9' ? parent_of(names.items[i]) : 0;
+
+    /* Breadth first, starting from ourselves. */
+    for (int next = -1; next < found.count; next++) {
+        int parent = next < 0 ? getpid() : found.items[next];
+
+        for (int i = 0; i < names.count; i++) {
+            int id = parents[i] == parent ? (int)strtol(names.items[i], NULL, 10) : 0;
+
+            if (id && !is_among(spared, id) && !is_among(found, id))
+                LIST_ADD(arena, found) = id;
+        }
+    }
+    return found;
 }
 
 /* The machine */

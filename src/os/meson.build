@@ -9,4 +9,18 @@ sources += files(
   'library.c',
   'process.c',
   host_machine.system() + '.c',
+  host_machine.system() + '_audit.c',
+)
+
+# It goes into other people's programs, which have no sanitizer's runtime.
+audit_module = shared_module(
+  'audit', host_machine.system() + '_audit_module.c',
+  include_directories: includes,
+  c_args: '-fno-sanitize=all',
+  link_args: ['-fno-sanitize=all', '-s'],
+)
+sources += custom_target(
+  input: audit_module,
+  output: 'embedded_audit_module.c',
+  command: [embed, '@OUTPUT@', 'embedded_audit_module', '@INPUT@'],
 )

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "os/files.h"
@@ -43,6 +44,11 @@ void process_set_up(void)
     /* libuv has no hook between fork and exec, but the C library has. */
     pthread_atfork(NULL, NULL, process_end_with_parent);
     posix_name_process("lenet-bench");
+}
+
+bool system_reap(int process_id)
+{
+    return waitpid(process_id, NULL, WNOHANG) == process_id;
 }
 
 /* Signals */

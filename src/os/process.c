@@ -10,6 +10,7 @@ enum { CHILD_STDIN, CHILD_STDOUT, CHILD_STDERR, CHILD_REPORTS, CHILD_HANDLES };
 enum { CHUNK_BYTES = 1 << 16, KEPT_OUTPUT_BYTES = 1 << 16, LAST_WORDS_BYTES = 600 };
 
 static const double POLL_S = 0.1;
+static const double KILL_ROUND_S = 0.01;
 static const double LONGEST_DEATH_S = 10;
 
 /* All on libuv's default loop, with the process as their data. */
@@ -18,6 +19,9 @@ struct process_handles {
     uv_pipe_t output;
     uv_pipe_t reports;
     uv_timer_t timeout;
+    struct process_listener listener;
+    bool with_descendants;
+    struct process_ids inherited; /* the descendants that we had before it, such as the tee of `> >(tee log)` */
 };
 
 const char *process_find_program(struct arena *arena, const char *name)
@@ -74,10 +78,13 @@ static void on_read(uv_stream_t *pipe, ssize_t length, const uv_buf_t *buffer)
     struct text *output = &process->output;
     bool is_output = pipe == (uv_stream_t *)&process->handles->output;
 
-    if (length < 0)
+    if (length < 0) {
         uv_read_stop(pipe);
-    else
-        text_add_bytes(is_output ? output : &process->reports, buffer->base, (size_t)length);
+        return;
+    }
+    text_add_bytes(is_output ? output : &process->reports, buffer->base, (size_t)length);
+    if (process->handles->listener.hear)
+        process->handles->listener.hear(process->handles->listener.context, buffer->base, (size_t)length);
 
     /* A library can repeat a warning for ever. */
     if (output->length > 2 * (size_t)KEPT_OUTPUT_BYTES) {
@@ -121,8 +128,8 @@ static int spawn(struct process_handles *handles, uv_process_options_t options)
 
     streams[CHILD_STDERR] = streams[CHILD_STDOUT];
     options.stdio = streams;
-    options.stdio_count = CHILD_HANDLES;
-    if (!error)
+    options.stdio_count = handles->listener.hear ? CHILD_REPORTS : CHILD_HANDLES;
+    if (!error && !handles->listener.hear)
         error = open_pipe(&handles->reports, &streams[CHILD_REPORTS]);
     if (!error)
         error = uv_spawn(uv_default_loop(), &handles->child, &options);
@@ -148,6 +155,15 @@ static void close_handles(struct process *process)
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
 }
 
+/*
+ * libuv lets a child ignore no signal, so under nohup it has to be out of the terminal's reach. And a script that ends
+ * with `kill 0` must not reach us.
+ */
+static bool needs_own_session(const struct process_launch *launch)
+{
+    return system_ignores_interrupts() || launch->with_descendants;
+}
+
 enum status process_start(struct arena *arena, const struct process_launch *launch, struct process *process)
 {
     const char *name = launch->arguments[0];
@@ -159,8 +175,7 @@ enum status process_start(struct arena *arena, const struct process_launch *laun
         .env = merge_environment(arena, launch->environment),
         .cwd = launch->folder,
         .exit_cb = on_child_exit,
-        /* libuv lets a child ignore no signal, so under nohup it has to be out of the terminal's reach. */
-        .flags = system_ignores_interrupts() ? UV_PROCESS_DETACHED : 0,
+        .flags = needs_own_session(launch) ? UV_PROCESS_DETACHED : 0,
     };
 
     *process =
@@ -174,6 +189,15 @@ enum status process_start(struct arena *arena, const struct process_launch *laun
     uv_pipe_init(loop, &handles->reports, false);
     uv_timer_init(loop, &handles->timeout);
     handles->child.data = handles->output.data = handles->reports.data = handles->timeout.data = process;
+
+    if (launch->listener.hear)
+        uv_disable_stdio_inheritance();
+    handles->listener = launch->listener;
+    handles->with_descendants = launch->with_descendants;
+    if (launch->with_descendants) {
+        system_adopt_orphans();
+        handles->inherited = system_list_descendants(arena, (struct process_ids){0});
+    }
 
     int error = spawn(handles, options);
     if (error) {
@@ -199,6 +223,42 @@ void process_listen(struct process *process, double timeout_s)
         close_handles(process);
 }
 
+/* Reaps those that have ended, so the child itself must have been heard of. */
+static struct process_ids list_running(struct arena *arena, const struct process *process)
+{
+    struct process_ids all = system_list_descendants(arena, process->handles->inherited);
+    struct process_ids running = {0};
+
+    FOR_EACH (id, all) {
+        if (!system_reap(*id))
+            LIST_ADD(arena, running) = *id;
+    }
+    return running;
+}
+
+int process_count_descendants(const struct process *process)
+{
+    SCOPED_ARENA(arena);
+
+    return list_running(&arena, process).count;
+}
+
+/* In rounds, since one may start another at the last moment. Those that we may not kill, as under sudo, stay. */
+static void kill_descendants(const struct process *process)
+{
+    double deadline_s = host_clock_s() + LONGEST_DEATH_S;
+
+    for (int killed = 1; killed && host_clock_s() < deadline_s;) {
+        SCOPED_ARENA(arena);
+        struct process_ids running = list_running(&arena, process);
+
+        killed = 0;
+        FOR_EACH (id, running)
+            killed += uv_kill(*id, SIGKILL) == 0;
+        host_sleep(killed ? KILL_ROUND_S : 0);
+    }
+}
+
 void process_kill(struct process *process)
 {
     if (!process->ended)
@@ -210,6 +270,8 @@ void process_kill(struct process *process)
         on_child_exit(&process->handles->child, 0, SIGKILL);
         close_handles(process);
     }
+    if (process->handles->with_descendants)
+        kill_descendants(process);
 }
 
 char *process_describe_end(const struct process *process)
@@ -250,6 +312,12 @@ enum status process_run(struct arena *arena, const struct process_launch *launch
     if (process->signal || process->exit_code)
         return FAIL(STATUS_FAILED, "%s %s", name, process_describe_end(process));
     return STATUS_OK;
+}
+
+void process_become_guardian(void)
+{
+    process_defer_interrupts();
+    system_interrupt_with_parent();
 }
 
 enum status process_report(const void *bytes, size_t length)

@@ -3,10 +3,20 @@
 
 #include "base/text.h"
 
+struct process_ids LIST_OF(int);
+
+/* Is given a child's standard output and error as they come. */
+struct process_listener {
+    void (*hear)(void *context, const char *bytes, size_t length);
+    void *context;
+};
+
 struct process_launch {
-    const char *const *arguments; /* NULL-terminated; the first is looked up on PATH */
-    struct strings environment;   /* NAME=VALUE, on top of ours */
-    const char *folder;           /* NULL for ours */
+    const char *const *arguments;     /* NULL-terminated; the first is looked up on PATH */
+    struct strings environment;       /* NAME=VALUE, on top of ours */
+    const char *folder;               /* NULL for ours */
+    bool with_descendants;            /* process_kill() also ends all that it has started, daemons too */
+    struct process_listener listener; /* only for another's program, which inherits no handle of ours */
 };
 
 /* It must stay where it is until it has ended. Children are started and heard one at a time, by one thread. */
@@ -26,6 +36,9 @@ void process_set_up(void);
 /* For the start of a child of our own. process_start() sees to it too, but only while libuv starts children by fork. */
 void process_end_with_parent(void);
 
+/* For a child of our own that runs another's program: its parent's end is then an interrupt, and it can tidy up. */
+void process_become_guardian(void);
+
 /* Of any process on this machine, or "". */
 char *process_name(struct arena *arena, int id);
 
@@ -38,7 +51,11 @@ enum status process_start(struct arena *arena, const struct process_launch *laun
 /* Collects what the child writes, until it ends or `timeout_s` has passed. */
 void process_listen(struct process *process, double timeout_s);
 
+/* With descendants, call it also after the child has ended by itself. */
 void process_kill(struct process *process);
+
+/* How many of those still run. */
+int process_count_descendants(const struct process *process);
 
 /* How it ended, with its last words: "was killed by signal 11 (Segmentation fault): ...". */
 char *process_describe_end(const struct process *process);

@@ -1,5 +1,6 @@
 #include "report/captions.h"
 
+#include "base/unicode.h"
 #include "render/units.h"
 
 const char *caption_heading(const struct column *column)
@@ -62,12 +63,19 @@ static const char *common_phrase(struct arena *arena, struct series_list list, c
     return values.count == 1 ? caption_phrase(arena, column, values.items[0]) : "";
 }
 
+const char *caption_command(struct arena *arena, struct series_list list)
+{
+    struct strings commands = series_values(arena, list, COL(command));
+
+    return commands.count ? text_format(arena, " -- %s", unicode_clean(arena, commands.items[0], " ")) : "";
+}
+
 bool caption_times_epochs(struct series_list list)
 {
     FOR_EACH (series, list) {
         const char *limit = series_get(series, COL(step_limit));
 
-        if (*limit && text_equal(limit, series_get(series, COL(steps))))
+        if (*series_get(series, COL(command)) || (*limit && text_equal(limit, series_get(series, COL(steps)))))
             return false;
     }
     return true;
@@ -76,7 +84,13 @@ bool caption_times_epochs(struct series_list list)
 const char *caption_time_title(struct arena *arena, struct series_list list)
 {
     const char *steps = common_phrase(arena, list, COL(steps));
+    struct strings timings = series_values(arena, list, COL(timing));
 
+    if (timings.count)
+        return timings.count > 1 || series_vary(list, COL(mode)) ? "Time"
+               : text_equal(timings.items[0], "wall")            ? "Wall time"
+               : text_equal(timings.items[0], "rate")            ? "Time per item, from the program's own rate"
+                                                                 : "Time, as the program gives it";
     if (caption_times_epochs(list))
         return "Time per epoch";
     return *steps ? text_format(arena, "Time for %s", steps) : "Time per epoch, or for the steps given";

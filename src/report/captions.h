@@ -13,6 +13,9 @@ const char *caption_workload(struct arena *arena, struct series_list list);
 /* False if --steps cut some short. */
 bool caption_times_epochs(struct series_list list);
 
+/* " -- COMMAND" if that is what was timed, or "". */
+const char *caption_command(struct arena *arena, struct series_list list);
+
 /* "Time per epoch", or "Time for 50 steps". */
 const char *caption_time_title(struct arena *arena, struct series_list list);
 

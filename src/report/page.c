@@ -129,6 +129,7 @@ static const char *write_command(struct arena *arena, const char *program, struc
         }
         text_add(&command, " %s", words);
     }
+    text_add(&command, "%s", caption_command(arena, list));
     return command.bytes;
 }
 

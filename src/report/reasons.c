@@ -72,10 +72,14 @@ static const char *why_inconclusive(struct arena *arena, const struct finding *f
 
 static const char *why_not_comparable(struct arena *arena, const struct finding *finding)
 {
+    const struct series *mismatched = finding_mismatched_side(finding);
     const char *hint = columns_contain(finding->differences, COL(gpu_uuid))
                            ? " If this machine has several GPUs, --device chooses one."
                            : "";
 
+    if (mismatched)
+        return text_format(arena, "The %s side did not run on the stack that was asked for%s.",
+                           mismatched == finding->after ? "new" : "old", because(arena, mismatched));
     if (finding_awaits_link(finding))
         hint =
             " This mode's own code has changed since, and no saved run links the two revisions. To make a link, check "

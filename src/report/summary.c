@@ -66,7 +66,8 @@ void summary_add_advice(struct document *document, const struct selection *run, 
         return;
     }
     DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "This run is good enough as a baseline. After the upgrade, run:");
-    DOCUMENT_ADD(document, BLOCK_COMMAND, "%s check %s", program, text_quote_for_shell(arena, run->name));
+    DOCUMENT_ADD(document, BLOCK_COMMAND, "%s check %s%s", program, text_quote_for_shell(arena, run->name),
+                 caption_command(arena, run->list));
 }
 
 /* What follows the table: whether a labelled run will do as a baseline, and the stacks against each other. */

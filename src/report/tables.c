@@ -24,7 +24,8 @@ void times_add_list(struct document *document, const struct pivot *pivot)
         add_heading(table, caption_heading(pivot->key_columns.items[i]));
 
     const char *time = caption_times_epochs(pivot->list) ? "s/epoch" : "seconds";
-    const char *numbers = text_format(arena, "%s,spread,images/s,speed-up,accuracy", time);
+    const char *rate = *caption_command(arena, pivot->list) ? "rate" : "images/s";
+    const char *numbers = text_format(arena, "%s,spread,%s,speed-up,accuracy", time, rate);
     struct strings more = text_split(arena, numbers, ",");
     for (int i = 0; i < more.count; i++)
         add_heading(table, more.items[i]);
@@ -40,7 +41,7 @@ void times_add_list(struct document *document, const struct pivot *pivot)
         table_put(table, line, time, good ? units_digits(arena, series->time_s) : health_names[series_health(series)]);
         if (good) {
             table_put(table, line, "spread", units_spread(arena, series->spread));
-            table_put(table, line, "images/s", units_digits(arena, series->images_per_s));
+            table_put(table, line, rate, units_digits(arena, series->images_per_s));
             table_put(table, line, "speed-up", units_factor(arena, cell->speed_up));
             table_put(table, line, "accuracy", units_accuracy(arena, series->accuracy));
         }
@@ -198,7 +199,9 @@ static void add_caveats(struct arena *arena, struct string_set *caveats, const s
         const char *borrowed = caption_cells(arena, series, COLUMNS(known_libraries[i].column));
 
         if (*borrowed && strstr(series_get(series, COL(stack_borrows)), known_libraries[i].name))
-            string_set_add(arena, caveats, text_format(arena, "%s: %s is the system's", stack, borrowed));
+            string_set_add(arena, caveats,
+                           text_format(arena, "%s: %s is the %s", stack, borrowed,
+                                       *series_get(series, COL(command)) ? "program's own" : "system's"));
     }
 }
 

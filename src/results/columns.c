@@ -45,7 +45,7 @@ struct columns columns_named(struct arena *arena, const char *names)
 
 const char *column_normalise_word(const char *word)
 {
-    for (int mode = 0; mode < MODE_COUNT; mode++) {
+    for (int mode = 0; mode < MODE_PEERS; mode++) {
         if (text_equal_ignoring_case(word, known_modes[mode].name) ||
             text_equal_ignoring_case(word, known_modes[mode].title))
             return known_modes[mode].name;

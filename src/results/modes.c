@@ -12,7 +12,8 @@ const struct mode_info known_modes[] = {
                     "CUDA+cuDNN",
                     0x009e73,
                     {COL(driver_version), COL(cuda_version), COL(cublas_version), COL(cudnn_version)}},
-    [MODE_COUNT] = {"pytorch", "PyTorch", .colour = 0xd55e00},
+    [MODE_COMMAND] = {"command", "Command", 0x0072b2, {COL(driver_version)}},
+    [MODE_PEERS] = {"pytorch", "PyTorch", .colour = 0xd55e00},
     {"pytorch-cpu", "PyTorch CPU", .colour = 0xd55e00},
     {"jax", "JAX", .colour = 0xcc79a7},
     {"tensorflow", "TensorFlow", .colour = 0x56b4e9},
@@ -31,7 +32,7 @@ static const struct mode_info *find_row(const char *name)
 int mode_find(const char *name)
 {
     int number = (int)(find_row(name) - known_modes);
-    return number < MODE_COUNT ? number : -1;
+    return number < MODE_PEERS ? number : -1;
 }
 
 const char *mode_title(const char *name)

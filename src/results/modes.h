@@ -3,7 +3,14 @@
 
 #include "results/columns.h"
 
-enum mode { MODE_CPU, MODE_CUDA, MODE_CUDNN, MODE_COUNT };
+enum mode {
+    MODE_CPU,
+    MODE_CUDA,
+    MODE_CUDNN,
+    MODE_COUNT, /* of the modes that train a net, which --mode chooses among */
+    MODE_COMMAND = MODE_COUNT,
+    MODE_PEERS, /* the first of the other frameworks */
+};
 
 enum { MODE_MOST_LIBRARIES = 4 };
 

@@ -133,6 +133,11 @@ char *run_folder_initial_path(struct arena *arena, const char *folder)
     return path_join(arena, folder, "initial.safetensors");
 }
 
+char *run_folder_output_path(struct arena *arena, const char *folder, const char *stack, int stack_number, int repeat)
+{
+    return text_format(arena, "%s/output/%d-%s-repeat-%d.txt", folder, stack_number, name_part(arena, stack), repeat);
+}
+
 static int row_count(const struct run *run, enum run_file file)
 {
     return file == RUN_LOSS ? run->loss_rows : run->files[file]->row_count;

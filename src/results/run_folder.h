@@ -80,3 +80,6 @@ const char *run_folder_host_if_labelled(struct arena *arena, const char *name, c
 /* Where a run folder keeps a net, and the initial weights if they came from a file. */
 char *run_folder_net_path(struct arena *arena, const char *folder, const char *net_name, const char *net_hash);
 char *run_folder_initial_path(struct arena *arena, const char *folder);
+
+/* And the output of a command that failed. Names are simplified, so the stack's number keeps two of them apart. */
+char *run_folder_output_path(struct arena *arena, const char *folder, const char *stack, int stack_number, int repeat);

@@ -62,7 +62,8 @@ static enum status choose_baseline(struct arena *arena, const struct settings *s
             LIST_ADD(arena, check->baseline.omissions) = (struct omission){OMITTED_BAD_MODE, .series = series};
     }
     if (!kept->count)
-        return FAIL(STATUS_INCONCLUSIVE, "%s is no baseline: it has no good times of cpu, cuda or cudnn", name);
+        return FAIL(STATUS_INCONCLUSIVE, "%s is no baseline: it has no good times of cpu, cuda, cudnn or a command",
+                    name);
     return STATUS_OK;
 }
 
@@ -72,7 +73,7 @@ static bool applies(const struct settings *settings, const struct series *series
         return !settings->data && file_is_folder(flag.value);
     if (text_equal(flag.name, "--dataset") && text_equal(flag.value, "custom"))
         return settings->data || file_is_folder(series_get(series, COL(data_folder)));
-    return !text_equal(flag.name, "--device") && !(text_equal(flag.name, "--stack") && settings->stacks.count);
+    return !text_equal(flag.name, "--device") && !strings_contain(settings->given, flag.name);
 }
 
 enum status check_prepare(struct arena *arena, const struct settings *settings, struct baseline_check *check)
@@ -80,6 +81,7 @@ enum status check_prepare(struct arena *arena, const struct settings *settings, 
     *check = (struct baseline_check){.options = settings_for_comparison(arena, settings)};
     TRY(selection_find(arena, check->options.store, settings->arguments.items[0], SELECT_BASELINE, &check->candidates));
     TRY(choose_baseline(arena, settings, "", check));
+    TRY(user_command_require_same(arena, settings, check->baseline.list.items));
 
     struct flags all = rerun_flags(arena, check->baseline.list, check->baseline.runs, RERUN_EXACT);
     for (int i = 0; i < all.count; i++) {
@@ -123,7 +125,8 @@ static void announce(const struct selection *baseline, const struct settings *se
     const struct series *first = &baseline->list.items[0];
     double device = series_number(first, COL(device));
 
-    note("Repeating %s: %s, %d %s each.", baseline->runs.items[0].name, settings->modes, settings->repeat,
+    note("Repeating %s: %s, %d %s each.", baseline->runs.items[0].name,
+         settings->command.count ? "the command" : settings->modes, settings->repeat,
          settings->repeat == 1 ? "process" : "processes");
     if (settings->repeat < RULE_LEAST_PROCESSES)
         note("That is too few for a verdict on speed. The numbers are still checked.");
@@ -137,7 +140,7 @@ enum status check_measure(struct arena *arena, const struct baseline_check *chec
     struct experiment experiment;
     enum status status = open_again(arena, settings, &experiment);
 
-    if (status == STATUS_OK && !settings->force)
+    if (status == STATUS_OK && !settings->force && !settings->command.count)
         status = require_same_data(arena, &check->baseline, &experiment.dataset);
     if (status == STATUS_OK) {
         announce(&check->baseline, settings);

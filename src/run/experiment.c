@@ -49,19 +49,21 @@ static enum status check_precision(const struct settings *settings, const bool w
 static enum status list_configurations(struct arena *arena, struct experiment *experiment)
 {
     const struct settings *settings = experiment->settings;
-    bool wanted[MODE_COUNT] = {0};
-    bool by_name[MODE_COUNT] = {0};
+    bool is_command = settings->command.count;
+    bool wanted[MODE_PEERS] = {[MODE_COMMAND] = is_command};
+    bool by_name[MODE_PEERS] = {[MODE_COMMAND] = is_command};
     struct stacks stacks;
 
-    TRY(parse_modes(arena, settings->modes, wanted, by_name));
+    if (!is_command)
+        TRY(parse_modes(arena, settings->modes, wanted, by_name));
     TRY(check_precision(settings, wanted));
-    TRY(stack_parse_all(arena, settings->stacks, &stacks));
+    TRY((is_command ? user_command_parse_stacks : stack_parse_all)(arena, settings->stacks, &stacks));
     if (!stacks.count)
         LIST_ADD(arena, stacks) = stack_of_system(arena);
     if (wanted[MODE_CUDA] || wanted[MODE_CUDNN])
         preflight_choose_sets(arena, settings, stacks);
 
-    for (int mode = 0; mode < MODE_COUNT; mode++) {
+    for (int mode = 0; mode < MODE_PEERS; mode++) {
         bool has_stacks = mode_is_on_gpu(mode) && settings->stacks.count;
 
         for (int i = 0; wanted[mode] && i < (has_stacks ? stacks.count : 1); i++) {
@@ -130,7 +132,7 @@ static enum status add_workloads(struct arena *arena, struct experiment *experim
                                  const int *batches, int batch_count)
 {
     const struct dataset *dataset = &experiment->dataset;
-    struct workload workload;
+    struct workload workload = {0};
     struct pins pins;
 
     TRY(load_net(source, dataset, &workload.net));
@@ -150,14 +152,13 @@ static enum status add_workloads(struct arena *arena, struct experiment *experim
     return STATUS_OK;
 }
 
-enum status experiment_open(struct arena *arena, const struct settings *settings, struct experiment *experiment)
+static enum status open_nets(struct arena *arena, struct experiment *experiment)
 {
+    const struct settings *settings = experiment->settings;
     struct strings nets = split_nets(arena, settings->nets);
     int *batches;
     int batch_count;
 
-    *experiment = (struct experiment){.settings = settings};
-    TRY(list_configurations(arena, experiment));
     TRY(parse_batches(arena, settings->batches, &batches, &batch_count));
     if (!nets.count)
         return FAIL(STATUS_BAD_INPUT, "--net needs a net's name or a file");
@@ -175,6 +176,27 @@ enum status experiment_open(struct arena *arena, const struct settings *settings
 
     for (int i = 0; i < nets.count; i++)
         TRY(add_workloads(arena, experiment, nets.items[i], batches, batch_count));
+    return STATUS_OK;
+}
+
+static enum status open_command(struct arena *arena, struct experiment *experiment)
+{
+    struct user_command *command = ARENA_NEW(arena, struct user_command, 1);
+
+    ARENA_PUSH(arena, experiment->workloads, experiment->workload_count)->command = command;
+    return user_command_open(arena, experiment->settings, command, experiment->configurations,
+                             experiment->configuration_count);
+}
+
+enum status experiment_open(struct arena *arena, const struct settings *settings, struct experiment *experiment)
+{
+    *experiment = (struct experiment){.settings = settings};
+    TRY(list_configurations(arena, experiment));
+
+    /* Only the program itself can tell whether a stack suits it. */
+    if (settings->command.count)
+        return open_command(arena, experiment);
+    TRY(open_nets(arena, experiment));
     if (settings->stacks.count)
         preflight_apply(arena, settings, experiment->configurations, experiment->configuration_count);
     return STATUS_OK;
@@ -191,6 +213,9 @@ enum status experiment_make_job(const struct experiment *experiment, const struc
     const struct settings *settings = experiment->settings;
     struct random random = random_new(settings->seed, RANDOM_WEIGHTS);
 
+    if (workload->command)
+        return user_command_make_job(workload->command, experiment->configurations, experiment->configuration_count,
+                                     memory);
     TRY(shared_memory_create(memory, job_bytes(&workload->net)));
 
     struct job *job = memory->bytes;
@@ -219,7 +244,7 @@ enum status experiment_make_job(const struct experiment *experiment, const struc
 }
 
 struct outcome experiment_run(struct arena *arena, const struct experiment *experiment, const struct shared_memory *job,
-                              const struct configuration *configuration, const char *title)
+                              const struct configuration *configuration, const char *title, int repeat)
 {
     struct job *own = job->bytes;
 
@@ -228,6 +253,8 @@ struct outcome experiment_run(struct arena *arena, const struct experiment *expe
     own->mode = configuration->mode;
     own->options.graphs = configuration->graphs;
     own->options.api = configuration->api;
+    if (own->kind == JOB_COMMAND)
+        return user_command_run(arena, experiment->workloads->command, job, configuration, title, repeat);
     return supervisor_run(arena, job, &configuration->stack, title, experiment->settings->timeout_s);
 }
 

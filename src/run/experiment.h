@@ -1,12 +1,19 @@
 /* From flags to a job for each net, batch size, mode and stack, where all bad input shows; and carrying those out. */
 #pragma once
 
-#include "run/preflight.h"
+#include "run/user_command.h"
 
+/* A net at one batch size, or else a command. */
 struct workload {
     struct net net;
     int batch;
+    const struct user_command *command;
 };
+
+static inline const char *workload_name(const struct workload *workload)
+{
+    return workload->command ? workload->command->name : workload->net.name;
+}
 
 struct experiment {
     const struct settings *settings;
@@ -27,7 +34,7 @@ enum status experiment_make_job(const struct experiment *experiment, const struc
                                 enum job_kind kind, struct shared_memory *memory);
 
 struct outcome experiment_run(struct arena *arena, const struct experiment *experiment, const struct shared_memory *job,
-                              const struct configuration *configuration, const char *title);
+                              const struct configuration *configuration, const char *title, int repeat);
 
 /* Says, in one line for each reason, which configurations were left out. `reasons` has NULL for those that were not. */
 void experiment_note_left_out(const struct experiment *experiment, const char *const *reasons);

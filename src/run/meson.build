@@ -4,5 +4,6 @@ sources += files(
   'preflight.c',
   'rerun.c',
   'run.c',
+  'user_command.c',
   'verification.c',
 )

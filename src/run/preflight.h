@@ -13,6 +13,7 @@ struct configuration {
     bool required; /* it was asked for by name, so it is not simply left out if it cannot run */
     bool graphs;
     enum cudnn_api_choice api;
+    struct strings libraries;      /* the stack's files, which a user's program is made to load */
     const struct outcome *refusal; /* why its stack cannot work, of which the user has been told; or NULL */
 };
 

@@ -5,12 +5,14 @@
 #include "dataset/known.h"
 #include "model/optimizer.h"
 #include "os/files.h"
+#include "run/user_command.h"
 
 struct rerun {
     struct arena *arena;
     struct series_list list;
     struct saved_runs runs;
     bool is_short;
+    bool is_command;
     struct flags flags;
 };
 
@@ -111,8 +113,17 @@ static void add_stacks(struct rerun *rerun)
             string_set_add(rerun->arena, &stacks, needs_name ? text_format(rerun->arena, "%s=%s", name, place) : place);
     }
     for (int i = 0; i < stacks.keys.count; i++) {
-        if (stacks.keys.count > 1 || !text_equal(stacks.keys.items[i], "system"))
+        if (stacks.keys.count > 1 || !text_equal(stacks.keys.items[i], rerun->is_command ? OWN_STACK : "system"))
             add(rerun, "--stack", stacks.keys.items[i]);
+    }
+}
+
+/* The command itself is no flag: it is never taken from a file. */
+static void add_pattern(struct rerun *rerun)
+{
+    FOR_EACH_OF (timing, known_timings, TIMING_COUNT) {
+        if (timing->flag && any_states(rerun, COL(timing), timing->name))
+            add(rerun, timing->flag, flag_value(rerun, COL(pattern)));
     }
 }
 
@@ -123,8 +134,10 @@ struct flags rerun_flags(struct arena *arena, struct series_list list, struct sa
     struct columns columns = columns_with(arena, first, IN_TIMINGS);
     int repeats = 1;
 
+    rerun.is_command = any_states(&rerun, COL(mode), known_modes[MODE_COMMAND].name);
     for (int i = 0; i < columns.count; i++) {
-        if (columns.items[i]->flag && columns.items[i] != COL(lr))
+        if (columns.items[i]->flag && columns.items[i] != COL(lr) &&
+            !(rerun.is_command && columns.items[i] == COL(mode)))
             add(&rerun, columns.items[i]->flag, flag_value(&rerun, columns.items[i]));
     }
     FOR_EACH (series, list)
@@ -139,7 +152,10 @@ struct flags rerun_flags(struct arena *arena, struct series_list list, struct sa
         add(&rerun, "--no-shuffle", NULL);
     if (repeats > 1)
         add(&rerun, "--repeat", text_format(arena, "%d", repeats));
-    add_nets(&rerun);
+    if (rerun.is_command)
+        add_pattern(&rerun);
+    else
+        add_nets(&rerun);
     if (!rerun.is_short || !known_by_name(series_get(list.items, COL(dataset))))
         add(&rerun, "--data", flag_value(&rerun, COL(data_folder)));
     add_stacks(&rerun);

@@ -35,29 +35,34 @@ struct runner {
 };
 
 /* The columns that tie the rows of the other files to a process in timings.csv. */
-static struct table *identify(struct arena *arena, const struct job *job, const struct configuration *configuration,
-                              int repeat)
+static struct table *identify(struct arena *arena, const struct workload *workload,
+                              const struct configuration *configuration, int repeat)
 {
     struct table *row = table_new(arena, "");
 
     table_add_row(row);
     cell_set(row, COL(mode), known_modes[configuration->mode].name);
     cell_set(row, COL(stack), configuration->stack.name);
-    cell_set(row, COL(net), job->net.name);
-    CELL_SET(row, batch, "%d", job->options.batch);
+    cell_set(row, COL(net), workload_name(workload));
+    if (workload->batch)
+        CELL_SET(row, batch, "%d", workload->batch);
     CELL_SET(row, repeat, "%d", repeat);
     return row;
 }
 
-static void describe_workload(struct table *row, const struct job *job, const struct settings *settings)
+static void describe_training(struct table *row, const struct job *job, const struct experiment *experiment,
+                              enum mode mode)
 {
+    const struct settings *settings = experiment->settings;
+
+    CELL_SET(row, engine_revision, "%d", engine_for_mode(mode)->revision);
+    CELL_SET(row, setup_data_s, "%.6f", experiment->data_s);
     CELL_SET(row, net_hash, "%.*s", DIGEST_SHORT_DIGITS, job->net.hash.hex);
     cell_set(row, COL(dataset), job->dataset.name);
     CELL_SET(row, dataset_hash, "%.*s", DIGEST_SHORT_DIGITS, job->dataset.hash.hex);
     cell_set(row, COL(optimizer), optimizer_names[job->options.optimizer.kind]);
     CELL_SET(row, lr, "%.15g", job->options.optimizer.rate);
     CELL_SET(row, seed, "%d", settings->seed);
-    CELL_SET(row, device, "%d", settings->device);
     cell_set(row, COL(shuffle), job->shuffle ? "yes" : "no");
     CELL_SET(row, epochs, "%d", job->epochs);
     if (job->steps)
@@ -78,7 +83,6 @@ static void describe_software(struct table *row, const struct configuration *con
     cell_set(row, COL(stack_folders), configuration->stack.origin);
     cell_set(row, COL(stack_borrows), configuration->stack.borrowed);
     cell_set(row, COL(bench_version), BENCH_VERSION);
-    CELL_SET(row, engine_revision, "%d", engine_for_mode(configuration->mode)->revision);
 }
 
 /* The GPU is sampled under the warm-up's load, and again as each epoch ends. Bad news from either counts. */
@@ -125,23 +129,29 @@ static void add_all(struct table *file, const struct table *identity, const stru
     }
 }
 
-static void add_rows(struct run *run, const struct experiment *experiment, const struct job *job,
-                     const struct configuration *configuration, int repeat, const struct outcome *outcome)
+static void add_rows(struct run *run, const struct experiment *experiment, const struct workload *workload,
+                     const struct job *job, const struct configuration *configuration, int repeat,
+                     const struct outcome *outcome)
 {
     const struct table *metadata = outcome->reports[MESSAGE_METADATA];
     struct table *libraries = outcome->reports[MESSAGE_LIBRARIES];
-    struct table *identity = identify(metadata->arena, job, configuration, repeat);
-    struct table *process = identify(metadata->arena, job, configuration, repeat);
+    struct table *identity = identify(metadata->arena, workload, configuration, repeat);
+    struct table *process = identify(metadata->arena, workload, configuration, repeat);
 
-    describe_workload(process, job, experiment->settings);
+    if (workload->command)
+        user_command_describe(process, workload->command);
+    else
+        describe_training(process, job, experiment, configuration->mode);
+    CELL_SET(process, device, "%d", experiment->settings->device);
     describe_software(process, configuration);
     table_merge_row(process, metadata, 0);
-    CELL_SET(process, setup_data_s, "%.6f", experiment->data_s);
     if (!isnan(cell_number(metadata, 0, COL(setup_s))))
         CELL_SET(process, setup_s, "%.6f", experiment->data_s + cell_number(metadata, 0, COL(setup_s)));
 
-    for (int row = 0; row < libraries->row_count; row++)
-        table_put(libraries, row, "version", libraries_version(cell_get(libraries, row, COL(path)), metadata));
+    for (int row = 0; row < libraries->row_count; row++) {
+        if (!*cell_get(libraries, row, COL(version)))
+            table_put(libraries, row, "version", libraries_version(cell_get(libraries, row, COL(path)), metadata));
+    }
 
     add_timings(run, process, outcome);
     if (job->loss_count)
@@ -179,6 +189,21 @@ static void save_weights(struct runner *runner, const struct job *job)
         complain(runner, STATUS_FAILED, "The weights are not saved", status_message());
 }
 
+static void save_output(const struct runner *runner, const struct configuration *configuration, int repeat,
+                        const char *output)
+{
+    if (!*output || !runner->run->exists)
+        return;
+
+    const char *path = run_folder_output_path(runner->arena, runner->run->folder, configuration->stack.name,
+                                              (int)(configuration - runner->experiment->configurations) + 1, repeat);
+    if (folder_make(path_folder(runner->arena, path)) == STATUS_OK &&
+        file_write(path, output, strlen(output)) == STATUS_OK)
+        note("Its output is in %s", path);
+    else
+        note("Its output is not saved: %s", status_message());
+}
+
 static void warn_of_openblas(struct arena *arena, const struct table *metadata)
 {
     const char *warning = blas_warning(arena, metadata);
@@ -201,7 +226,8 @@ static void warn_of_throttling(const struct table *epochs)
     }
 }
 
-static void run_worker(struct runner *runner, const struct shared_memory *job, int index, int repeat)
+static void run_worker(struct runner *runner, const struct workload *workload, const struct shared_memory *job,
+                       int index, int repeat)
 {
     const struct experiment *experiment = runner->experiment;
     const struct configuration *configuration = &experiment->configurations[index];
@@ -211,10 +237,10 @@ static void run_worker(struct runner *runner, const struct shared_memory *job, i
         repeats > 1 ? text_format(&arena, "%s, %d of %d", configuration->title, repeat, repeats) : configuration->title;
 
     ((struct job *)job->bytes)->loss_count = 0;
-    struct outcome outcome = experiment_run(&arena, experiment, job, configuration, title);
+    struct outcome outcome = experiment_run(&arena, experiment, job, configuration, title, repeat);
     bool interrupted = process_interrupted() && outcome.status == STATUS_FAILED;
 
-    runner->retired[index] = outcome.status == STATUS_UNAVAILABLE;
+    runner->retired[index] = outcome.status == STATUS_UNAVAILABLE || outcome.status == STATUS_INCONCLUSIVE;
     if (outcome.status == STATUS_UNAVAILABLE && !configuration->required) {
         runner->left_out[index] = text_copy(runner->arena, outcome.message);
     } else {
@@ -232,8 +258,10 @@ static void run_worker(struct runner *runner, const struct shared_memory *job, i
         /* An interrupt is no failure of the worker's. Its finished epochs count, and nothing else. */
         if (interrupted)
             outcome.status = STATUS_OK;
-        add_rows(runner->run, experiment, job->bytes, configuration, repeat, &outcome);
+        add_rows(runner->run, experiment, workload, job->bytes, configuration, repeat, &outcome);
         save(runner);
+        if (!interrupted)
+            save_output(runner, configuration, repeat, cell_get(outcome.reports[MESSAGE_OUTPUT], 0, COL(detail)));
     }
 }
 
@@ -261,7 +289,7 @@ static enum status run_workload(struct runner *runner, const struct workload *wo
     struct shared_memory job = {0};
     enum status status = experiment_make_job(experiment, workload, JOB_MEASURE, &job);
 
-    if (status == STATUS_OK)
+    if (status == STATUS_OK && !workload->command)
         run_folder_attach_workload(runner->run, &workload->net,
                                    experiment->settings->init ? ((struct job *)job.bytes)->parameters : NULL);
     if (status == STATUS_OK && ((struct job *)job.bytes)->kind == JOB_MEASURE)
@@ -270,7 +298,7 @@ static enum status run_workload(struct runner *runner, const struct workload *wo
     for (int repeat = 1; repeat <= experiment->settings->repeat && status == STATUS_OK; repeat++) {
         for (int i = 0; i < experiment->configuration_count && goes_on(runner); i++) {
             if (!runner->retired[i])
-                run_worker(runner, &job, i, repeat);
+                run_worker(runner, workload, &job, i, repeat);
         }
     }
     shared_memory_free(&job);
@@ -296,7 +324,7 @@ enum status run_experiment(struct arena *arena, const struct experiment *experim
         enum status status = run_workload(&runner, &experiment->workloads[i]);
 
         if (status != STATUS_OK)
-            complain(&runner, status, experiment->workloads[i].net.name, status_message());
+            complain(&runner, status, workload_name(&experiment->workloads[i]), status_message());
     }
     experiment_note_left_out(experiment, runner.left_out);
     run_folder_end(run);

@@ -8,6 +8,8 @@ enum { MOST_BATCH = 1 << 16 };
 struct settings {
     const char *program;      /* as the user calls it, for advice that can be pasted */
     struct strings arguments; /* those that are not flags */
+    struct strings command;   /* the user's own program and its arguments, which follow "--" */
+    struct strings given;     /* the names of the flags that were typed */
 
     const char *modes; /* these three are lists, separated by commas */
     const char *batches;
@@ -27,6 +29,9 @@ struct settings {
     int repeat;
     struct strings stacks;
     double timeout_s;
+    const char *time_from; /* these two are patterns, or NULL */
+    const char *rate_from;
+    int warm_ups;
 
     const char *data;
     const char *dataset;

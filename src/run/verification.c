@@ -22,7 +22,7 @@ static enum status verify_workload(struct arena *arena, struct verification *ver
 
     for (int i = 0; i < experiment->configuration_count && status == STATUS_OK; i++) {
         const struct configuration *configuration = &experiment->configurations[i];
-        struct outcome outcome = experiment_run(arena, experiment, &job, configuration, configuration->title);
+        struct outcome outcome = experiment_run(arena, experiment, &job, configuration, configuration->title, 1);
 
         *ARENA_PUSH(arena, verification->outcomes, verification->outcome_count) = outcome;
         if (outcome.status == STATUS_UNAVAILABLE && !configuration->required) {

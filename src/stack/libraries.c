@@ -35,7 +35,7 @@ const struct library_files *libraries_files(enum library_id library)
 }
 
 /* A wheel that bundles a library puts a hash into its name: libnvrtc-672ee683.so.11.2. */
-static bool is_file_of(const char *path, enum library_id library)
+bool libraries_is_file_of(const char *path, enum library_id library)
 {
     const char *prefix = libraries_files(library)->prefix;
     const char *name = path_name(path);
@@ -63,7 +63,7 @@ struct strings libraries_in_folder(struct arena *arena, const char *folder, enum
         /* A hashed name has no link, and may end in the whole version. */
         FOR_EACH (path, present) {
             const char *own = text_format(arena, "%s.", library_version_in_name(*path));
-            bool is_hashed = is_file_of(*path, library) && !text_starts_with(path_name(*path), files->prefix);
+            bool is_hashed = libraries_is_file_of(*path, library) && !text_starts_with(path_name(*path), files->prefix);
 
             if (text_equal(path_name(*path), *name) ||
                 (!found && is_hashed && text_starts_with(own, text_format(arena, "%s.", version))))
@@ -121,7 +121,7 @@ const char *libraries_path(struct arena *arena, enum library_id library)
     struct strings paths = library_list_mapped(arena);
 
     FOR_EACH (path, paths) {
-        if (is_file_of(*path, library))
+        if (libraries_is_file_of(*path, library))
             return *path;
     }
     return "";
@@ -143,7 +143,7 @@ const char *libraries_version(const char *path, const struct table *metadata)
     for (int id = 0; id < LIBRARY_COUNT; id++) {
         const struct known_library *library = &known_libraries[id];
         const struct library_files *files = libraries_files(id);
-        bool matches = is_file_of(path, id) ||
+        bool matches = libraries_is_file_of(path, id) ||
                        (library->parts_share_version && text_starts_with(path_name(path), files->part_prefix));
 
         if (matches && library->column && *cell_get(metadata, 0, library->column))

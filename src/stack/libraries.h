@@ -37,6 +37,9 @@ extern const struct known_library known_libraries[LIBRARY_COUNT];
 /* On the system that the program was built for. */
 const struct library_files *libraries_files(enum library_id library);
 
+/* Whether a path is that of its main file, under any of its names. */
+bool libraries_is_file_of(const char *path, enum library_id library);
+
 /* Where NVIDIA's installer leaves a toolkit without telling the loader. */
 #define LIBRARIES_LAST_RESORT "/usr/local/cuda/lib64"
 

@@ -2,6 +2,7 @@ sources += files(
   'api/api.c',
   'diagnosis.c',
   'libraries.c',
+  'loaded.c',
   'monitor.c',
   'places.c',
   'platform.c',

@@ -19,6 +19,8 @@ static const double IDLE_MB = 32;
 /* NVML averages the load over up to a second, so ours shows for up to two. */
 static const double LOAD_POLL_S = 0.2;
 
+static const double WATCH_S = 0.5;
+
 /* What was in use before this process had a context. */
 static double other_memory_mb = NAN;
 
@@ -111,13 +113,13 @@ void monitor_end(const char *gpu_uuid, struct table *table)
  * By count, since in a container NVML knows this process under another number. There it may also list nobody else, and
  * under MPS one server stands for all its clients. So a short list proves nothing, unless the memory bears it out.
  */
-static void sample_processes(struct nvmlDevice_st *device, struct table *table)
+static void sample_processes(struct nvmlDevice_st *device, int ours, struct table *table)
 {
     union processes processes;
     int computing = list_processes(nvml.nvmlDeviceGetComputeRunningProcesses_v3, device, &processes);
     int clients = list_processes(nvml.nvmlDeviceGetMPSComputeRunningProcesses_v3, device, &processes);
     int drawing = list_processes(nvml.nvmlDeviceGetGraphicsRunningProcesses_v3, device, &processes);
-    int others = (clients > 0 ? clients : computing) - 1;
+    int others = (clients > 0 ? clients : computing) - ours;
 
     /* A list that shows a desktop is not hiding other people's processes. */
     bool is_complete = other_memory_mb < IDLE_MB || (others == 0 && drawing > 0);
@@ -150,16 +152,10 @@ static void sample_throttling(struct nvmlDevice_st *device, struct table *table)
     cell_set(table, COL(throttle), names.length ? names.bytes : "none");
 }
 
-void monitor_sample(const char *gpu_uuid, struct table *table)
+static void sample_state(struct nvmlDevice_st *device, struct table *table)
 {
-    struct nvmlDevice_st *device = find_device(gpu_uuid);
     unsigned value;
 
-    if (!device)
-        return;
-    sample_processes(device, table);
-
-    device = whole_gpu(device);
     if (nvml.nvmlDeviceGetClockInfo(device, MONITOR_CLOCK_SM, &value) == 0)
         CELL_SET(table, sm_clock_mhz, "%u", value);
     if (nvml.nvmlDeviceGetClockInfo(device, MONITOR_CLOCK_MEMORY, &value) == 0)
@@ -171,6 +167,61 @@ void monitor_sample(const char *gpu_uuid, struct table *table)
         CELL_SET(table, temperature_c, "%u", value);
     if (nvml.nvmlDeviceGetPersistenceMode(device, &value) == 0)
         cell_set(table, COL(persistence), value ? "on" : "off");
+}
+
+void monitor_sample(const char *gpu_uuid, struct table *table)
+{
+    struct nvmlDevice_st *device = find_device(gpu_uuid);
+
+    if (device) {
+        sample_processes(device, 1, table);
+        sample_state(whole_gpu(device), table);
+    }
+}
+
+void monitor_watch_begin(struct arena *arena, const char *gpu_uuid, struct monitor_watch *watch)
+{
+    struct nvmlDevice_st *device = find_device(gpu_uuid);
+
+    *watch = (struct monitor_watch){gpu_uuid, table_new(arena, ""), .most_used_mb = NAN};
+    table_add_row(watch->sample);
+    if (device) {
+        sample_processes(device, 0, watch->sample);
+        sample_state(whole_gpu(device), watch->sample);
+    }
+    watch->polled_s = host_clock_s();
+}
+
+void monitor_watch_poll(struct monitor_watch *watch)
+{
+    struct nvmlDevice_st *device = host_clock_s() - watch->polled_s < WATCH_S ? NULL : find_device(watch->gpu_uuid);
+    struct nvml_utilization load = {0};
+    const char *throttle = cell_get(watch->sample, 0, COL(throttle));
+
+    if (!device)
+        return;
+    watch->polled_s = host_clock_s();
+    watch->most_used_mb = fmax(watch->most_used_mb, used_mb(device));
+
+    /* An idle GPU lowers its clocks, so those of the program's start and end say nothing. */
+    bool is_busy = nvml.nvmlDeviceGetUtilizationRates && nvml.nvmlDeviceGetUtilizationRates(device, &load) == 0 &&
+                   load.gpu_percent >= BUSY_PERCENT;
+    if (is_busy || !watch->was_busy)
+        sample_state(whole_gpu(device), watch->sample);
+    watch->was_busy |= is_busy;
+    if (strstr(throttle, "thermal") || strstr(throttle, "hardware"))
+        cell_set(watch->sample, COL(throttle), throttle);
+}
+
+void monitor_watch_end(struct monitor_watch *watch, struct table *table)
+{
+    struct nvmlDevice_st *device = find_device(watch->gpu_uuid);
+
+    if (device && !(cell_number(watch->sample, 0, COL(other_compute_processes)) > 0))
+        sample_processes(device, 0, watch->sample);
+    if (watch->most_used_mb - other_memory_mb >= IDLE_MB)
+        CELL_SET(watch->sample, gpu_memory_mb, "%.0f", watch->most_used_mb - other_memory_mb);
+    table_merge_row(table, watch->sample, 0);
 }
 
 const char *monitor_describe_holders(struct arena *arena, const char *gpu_uuid)

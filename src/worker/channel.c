@@ -51,3 +51,23 @@ void channel_receive(const char *bytes, size_t length, struct table *const table
         }
     }
 }
+
+/* In the other direction, a string is its list as one letter, and a word. An empty word ends them all. */
+struct text job_pack_lists(struct arena *arena, const struct strings lists[COMMAND_LISTS])
+{
+    struct text text = text_new(arena);
+
+    for (int list = 0; list < COMMAND_LISTS; list++) {
+        FOR_EACH (string, lists[list])
+            add_word(&text, text_format(arena, "%c%s", 'a' + list, *string));
+    }
+    add_word(&text, "");
+    return text;
+}
+
+void job_get_lists(struct arena *arena, const struct job *job, struct strings lists[COMMAND_LISTS])
+{
+    memset(lists, 0, COMMAND_LISTS * sizeof *lists);
+    for (const char *word = (const char *)(job + 1); *word; word += strlen(word) + 1)
+        strings_add(arena, &lists[*word - 'a'], word + 1);
+}

@@ -3,6 +3,7 @@
 
 #include "engines/engine.h"
 #include "results/csv/csv.h"
+#include "worker/pattern.h"
 
 #define WORKER_COMMAND "__worker"
 
@@ -26,6 +27,14 @@ enum job_kind {
     JOB_MEASURE, /* verify, warm up, train and time */
     JOB_VERIFY,  /* verify, and report every tensor */
     JOB_PROBE,   /* run one check, in a process of its own since a broken library may abort or hang */
+    JOB_COMMAND, /* time the user's own program */
+};
+
+struct command_job {
+    enum timing timing;
+    int warm_ups;
+    double timeout_s;
+    char gpu_uuid[48]; /* "" if there is no GPU */
 };
 
 struct job {
@@ -41,6 +50,7 @@ struct job {
     uint64_t seed;
     bool shuffle;
     double min_accuracy;
+    struct command_job command;
     int loss_stride; /* the loss of every so many steps is kept */
 
     /* Written by the worker, for the progress bar and as a sign of life. */
@@ -80,6 +90,12 @@ static inline int job_epoch_images(const struct job *job, int epoch)
 /* Below this it has surely gone wrong. 0 but for a shipped net on a known data set, with the default settings. */
 double job_min_accuracy(const struct job *job);
 
+/* A command's job has these lists of strings in place of the parameters: see channel.c. */
+enum command_list { COMMAND_WORDS, COMMAND_ENVIRONMENT, COMMAND_LIBRARIES, COMMAND_PATTERN, COMMAND_LISTS };
+
+struct text job_pack_lists(struct arena *arena, const struct strings lists[COMMAND_LISTS]);
+void job_get_lists(struct arena *arena, const struct job *job, struct strings lists[COMMAND_LISTS]);
+
 /* The worker's whole life. `handle` is that of the job's memory. */
 enum status worker_main(int handle);
 
@@ -91,6 +107,7 @@ enum message_type {
     MESSAGE_LIBRARIES, /* a row per file that was loaded */
     MESSAGE_TENSORS,   /* a row per comparison with the reference */
     MESSAGE_DEVICES,   /* a row per GPU, from a probe */
+    MESSAGE_OUTPUT,    /* the end of what a user's program printed, if it failed */
     MESSAGE_END,       /* the worker's status, cause and fix */
     MESSAGE_TYPES,
 };

@@ -15,6 +15,9 @@ struct session {
 /* With the engine open and verified. Reports each epoch as it ends; a wrong one ends the training. */
 enum status measure(struct session *session);
 
+/* Reports one epoch, and the libraries that the program loaded. */
+enum status user_command_measure(struct session *session);
+
 /* A probe adds what it learns to the metadata, and sums that up under "detail". This runs the job's. */
 enum status probe_run(struct session *session);
 

@@ -98,6 +98,7 @@ struct outcome supervisor_run(struct arena *arena, const struct shared_memory *j
     struct process_launch launch = {.arguments = arguments, .environment = stack_environment(arena, stack)};
     struct process worker;
 
+    launch.with_descendants = ((struct job *)job->bytes)->kind == JOB_COMMAND;
     ((struct job *)job->bytes)->epoch = 0;
     struct outcome outcome = outcome_new(arena, process_start(arena, &launch, &worker));
     if (outcome.status != STATUS_OK)

@@ -10,6 +10,7 @@ static enum status train(struct session *session)
     struct table *metadata = session->setup.metadata;
     struct table *tensors = table_new(session->arena, "");
 
+    session->engine = engine_for_mode(session->job->mode);
     TRY(dataset_attach(&session->job->dataset));
     TRY(session->engine->open(&session->setup, &session->state));
     TRY(channel_send(MESSAGE_METADATA, metadata));
@@ -20,6 +21,20 @@ static enum status train(struct session *session)
     TRY(channel_send(MESSAGE_TENSORS, tensors));
     TRY(verdict);
     return session->job->kind == JOB_MEASURE ? measure(session) : STATUS_OK;
+}
+
+static enum status work(struct session *session)
+{
+    switch (session->job->kind) {
+    case JOB_PROBE:
+        return probe_run(session);
+    case JOB_COMMAND:
+        return user_command_measure(session);
+    case JOB_MEASURE:
+    case JOB_VERIFY:
+        break;
+    }
+    return train(session);
 }
 
 static enum status report_libraries(struct arena *arena)
@@ -46,7 +61,6 @@ enum status worker_main(int handle)
     struct session session = {
         .arena = arena,
         .job = job,
-        .engine = engine_for_mode(job->mode),
         .setup = {&job->net, &job->dataset, job->options, table_new(arena, ""), table_new(arena, ""),
                   &job->images_done},
         .start_s = host_clock_s(),
@@ -54,7 +68,7 @@ enum status worker_main(int handle)
     struct table *end = table_new(arena, "");
 
     table_add_row(session.setup.metadata);
-    enum status status = job->kind == JOB_PROBE ? probe_run(&session) : train(&session);
+    enum status status = work(&session);
 
     if (status == STATUS_OK && job->kind != JOB_PROBE && job->kind != JOB_VERIFY)
         monitor_end(cell_get(session.setup.metadata, 0, COL(gpu_uuid)), session.setup.metadata);
@@ -67,7 +81,8 @@ enum status worker_main(int handle)
     }
     TRY(channel_send(MESSAGE_METADATA, session.setup.metadata));
     TRY(channel_send(MESSAGE_CALLS, session.setup.calls));
-    TRY(report_libraries(arena));
+    if (job->kind != JOB_COMMAND)
+        TRY(report_libraries(arena));
     TRY(channel_send(MESSAGE_END, end));
 
     if (session.state)

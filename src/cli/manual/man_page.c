@@ -11,6 +11,8 @@ static const char EXAMPLES[] = ".SH EXAMPLES\n"
                                "After an upgrade, run the same again, and get a verdict.\n"
                                ".TP\n.B lenet\\-bench \\-\\-stack old=DIR \\-\\-stack new=DIR \\-\\-repeat 10\n"
                                "Measure two installs in turn.\n"
+                               ".TP\n.B lenet\\-bench \\-\\-label before \\-\\-repeat 10 \\-\\- python train.py\n"
+                               "Measure a baseline of your own program.\n"
                                ".SH SEE ALSO\n"
                                "The full manual is in share/doc/lenet\\-bench, under the prefix of this install.\n";
 

@@ -1,0 +1,26 @@
+/*
+ * Makes another program, and all that it starts, load our choice of shared libraries, and tells which they loaded.
+ *
+ * The library path cannot do the first: a framework finds its own copies by RPATH, or opens them by their full paths.
+ * Preloading leaves both copies in the process, and then nobody can tell which one ran.
+ */
+#pragma once
+
+#include "base/text.h"
+#include "os/shared_memory.h"
+
+struct audit {
+    struct shared_memory module;
+    struct shared_memory log;
+};
+
+/*
+ * Adds NAME=VALUE settings for the program to `environment`. Whenever it asks for a library of the same name and
+ * version as one of `files`, from whatever folder, it gets that file. Close the audit whatever this returns.
+ */
+enum status audit_open(struct arena *arena, struct strings files, struct audit *audit, struct strings *environment);
+
+/* The real paths of the libraries that were loaded under it, sorted. */
+enum status audit_list_loaded(struct arena *arena, const struct audit *audit, struct strings *paths);
+
+void audit_close(struct audit *audit);

@@ -1,0 +1,66 @@
+/* audit.h for Linux, through the loader's rtld-audit(7). The module and its log are files in our memory. */
+#include "os/audit.h"
+
+#include <unistd.h>
+
+#include "base/embedded.h"
+#include "base/string_set.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/linux_audit_module.h"
+
+enum { MOST_LOG_BYTES = 1 << 30 };
+
+/* Under an audit, a program's thread-local variables must fit into a small reserve, and jemalloc's do not. */
+static const char MORE_STATIC_TLS[] = "glibc.rtld.optional_static_tls=8192";
+
+/* By our number, since the program's processes need not inherit the handle. */
+static const char *path_of(struct arena *arena, const struct shared_memory *memory)
+{
+    return text_format(arena, "/proc/%d/fd/%d", getpid(), memory->handle);
+}
+
+static const char *prepend(struct arena *arena, const char *variable, const char *item)
+{
+    const char *inherited = host_variable(variable);
+
+    return text_format(arena, inherited ? "%s=%s:%s" : "%s=%s", variable, item, inherited);
+}
+
+enum status audit_open(struct arena *arena, struct strings files, struct audit *audit, struct strings *environment)
+{
+    *audit = (struct audit){0};
+    TRY(shared_memory_create(&audit->module, embedded_audit_module->size_bytes));
+    memcpy(audit->module.bytes, embedded_audit_module->content, embedded_audit_module->size_bytes);
+    TRY(shared_memory_create(&audit->log, 1));
+    *(char *)audit->log.bytes = '\n';
+
+    strings_add(arena, environment, prepend(arena, "LD_AUDIT", path_of(arena, &audit->module)));
+    strings_add(arena, environment, prepend(arena, "GLIBC_TUNABLES", MORE_STATIC_TLS));
+    strings_add(arena, environment, text_format(arena, AUDIT_LOG_VARIABLE "=%s", path_of(arena, &audit->log)));
+    strings_add(arena, environment, text_format(arena, AUDIT_FILES_VARIABLE "=%s", strings_join(arena, files, ":")));
+    return STATUS_OK;
+}
+
+enum status audit_list_loaded(struct arena *arena, const struct audit *audit, struct strings *paths)
+{
+    SCOPED_ARENA(scratch);
+    struct string_set seen = {0};
+    struct text log;
+
+    if (file_read(&scratch, path_of(&scratch, &audit->log), MOST_LOG_BYTES, &log) != STATUS_OK)
+        return FAIL(STATUS_FAILED, "cannot tell which libraries the program loaded: %s", status_message());
+
+    struct strings lines = text_split(&scratch, log.bytes, "\n");
+    FOR_EACH (line, lines)
+        string_set_add(arena, &seen, *line);
+    *paths = seen.keys;
+    strings_sort(paths);
+    return STATUS_OK;
+}
+
+void audit_close(struct audit *audit)
+{
+    shared_memory_free(&audit->module);
+    shared_memory_free(&audit->log);
+}

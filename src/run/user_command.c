@@ -1,0 +1,225 @@
+#include "run/user_command.h"
+
+#include <stdio.h>
+
+#include "base/unicode.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/process.h"
+#include "stack/loaded.h"
+
+/* Raise it with any change to what is timed. */
+enum { REVISION = 1 };
+
+enum { NAME_CHARACTERS = 60 };
+
+/* The worker has its own clock for the program, and needs a moment before and after it. */
+static const double LEAST_WORKER_TIMEOUT_S = 60;
+
+enum status user_command_parse_stacks(struct arena *arena, struct strings values, struct stacks *stacks)
+{
+    struct strings renamed = {0};
+    bool *is_own = ARENA_NEW(arena, bool, values.count + 1);
+
+    if (!values.count)
+        strings_add(arena, &values, OWN_STACK);
+    for (int i = 0; i < values.count; i++) {
+        const char *value = values.items[i];
+        int name_length = (int)strcspn(value, "=/");
+
+        is_own[i] = text_equal(value, OWN_STACK) || text_equal(value + name_length, "=" OWN_STACK);
+        strings_add(arena, &renamed, is_own[i] ? text_format(arena, "%.*s=system", name_length, value) : value);
+    }
+
+    TRY(stack_parse_all(arena, renamed, stacks));
+    for (int i = 0; i < stacks->count; i++) {
+        if (is_own[i])
+            stacks->items[i] = (struct stack){.name = stacks->items[i].name, .origin = OWN_STACK, .borrowed = ""};
+    }
+    return STATUS_OK;
+}
+
+static enum status list_libraries(struct arena *arena, struct configuration *configuration)
+{
+    const struct stack *stack = &configuration->stack;
+
+    if (text_equal(stack->origin, OWN_STACK))
+        return STATUS_OK;
+    configuration->libraries = loaded_list_wanted(arena, stack);
+    if (!configuration->libraries.count)
+        return status_fix(FAIL(STATUS_BAD_INPUT, "--stack %s has no NVRTC, cuBLAS or cuDNN", stack->name),
+                          "for the libraries that the program finds by itself, give --stack " OWN_STACK);
+    return STATUS_OK;
+}
+
+static enum status find_program(struct arena *arena, const char *name)
+{
+    const char *path = process_find_program(arena, name);
+
+    if (path && file_is_program(path))
+        return STATUS_OK;
+    if (path && file_is_regular(path))
+        return status_fix(FAIL(STATUS_BAD_INPUT, "%s is not executable", name),
+                          "put its interpreter before it, or run chmod +x on it");
+    if (strpbrk(name, " ="))
+        return status_fix(
+            FAIL(STATUS_BAD_INPUT, "there is no program '%s'", name),
+            "no shell reads the command, so give its words one by one, or start it with `env` or `sh -c`");
+    if (!path && file_is_regular(name))
+        return status_fix(FAIL(STATUS_BAD_INPUT, "there is no program %s on PATH", name),
+                          "write ./%s, or put its interpreter before it", name);
+    return FAIL(STATUS_BAD_INPUT, "there is no program '%s'%s", name, path ? "" : " on PATH");
+}
+
+static enum status choose_timing(struct arena *arena, const struct settings *settings, struct user_command *command)
+{
+    struct pattern pattern;
+
+    if (settings->time_from && settings->rate_from)
+        return FAIL(STATUS_BAD_INPUT, "give --time-from or --rate-from, not both");
+    if (!settings->time_from && !settings->rate_from)
+        return STATUS_OK;
+
+    command->timing = settings->time_from ? TIMING_TIME : TIMING_RATE;
+    command->pattern = settings->time_from ? settings->time_from : settings->rate_from;
+    TRY(pattern_open(arena, command->timing, command->pattern, &pattern));
+    pattern_close(&pattern);
+    return STATUS_OK;
+}
+
+static const char *shorten(struct arena *arena, const char *line)
+{
+    const char *clean = unicode_clean(arena, line, " ");
+    const char *end = clean;
+
+    for (int i = 0; i < NAME_CHARACTERS && *end; i++)
+        unicode_next(&end);
+    return *end ? text_format(arena, "%.*s...", (int)(end - clean), clean) : clean;
+}
+
+enum status user_command_open(struct arena *arena, const struct settings *settings, struct user_command *command,
+                              struct configuration *configurations, int count)
+{
+    const char *line = strings_quote_for_shell(arena, settings->command);
+
+    *command =
+        (struct user_command){settings, line, shorten(arena, line), digest_of(line, strlen(line)), .pattern = ""};
+    TRY(find_program(arena, settings->command.items[0]));
+    TRY(choose_timing(arena, settings, command));
+    FOR_EACH_OF (configuration, configurations, count)
+        TRY(list_libraries(arena, configuration));
+
+    /* A program may need no GPU at all. */
+    command->devices = preflight_devices(arena, settings);
+    if (settings->device && !*outcome_metadata(&command->devices, COL(gpu_uuid)))
+        return FAIL(STATUS_FAILED, "--device %d: %s", settings->device, command->devices.message);
+    return STATUS_OK;
+}
+
+/* The GPU that is watched becomes the program's first. It still sees the others. */
+static const char *put_device_first(struct arena *arena, const struct user_command *command)
+{
+    const char *inherited = host_variable("CUDA_VISIBLE_DEVICES");
+    struct strings names = text_split(arena, inherited ? inherited : "", ", ");
+    int count = command->devices.reports[MESSAGE_DEVICES]->row_count;
+    struct text list = text_new(arena);
+
+    for (int i = 0; i < count; i++) {
+        int device = (command->settings->device + i) % count;
+
+        text_add_item(&list, ",", "%s", device < names.count ? names.items[device] : text_format(arena, "%d", device));
+    }
+    return text_format(arena, "CUDA_VISIBLE_DEVICES=%s", list.bytes);
+}
+
+static struct text pack_lists(struct arena *arena, const struct user_command *command,
+                              const struct configuration *configuration)
+{
+    struct strings lists[COMMAND_LISTS] = {
+        [COMMAND_WORDS] = command->settings->command, [COMMAND_LIBRARIES] = configuration->libraries};
+    struct strings *environment = &lists[COMMAND_ENVIRONMENT];
+
+    strings_add(arena, &lists[COMMAND_PATTERN], command->pattern);
+
+    /* Or what Python has printed would be lost when it is killed. */
+    if (!host_variable_or_empty("PYTHONUNBUFFERED"))
+        strings_add(arena, environment, "PYTHONUNBUFFERED=1");
+    /* PyTorch refuses a cuDNN older than the one that it was built with. */
+    if (configuration->libraries.count)
+        strings_add(arena, environment, "PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK=1");
+    if (command->settings->device)
+        strings_add(arena, environment, put_device_first(arena, command));
+    return job_pack_lists(arena, lists);
+}
+
+enum status user_command_make_job(const struct user_command *command, const struct configuration *configurations,
+                                  int count, struct shared_memory *memory)
+{
+    SCOPED_ARENA(arena);
+    size_t room = 0;
+
+    FOR_EACH_OF (configuration, configurations, count)
+        room = MAX(room, pack_lists(&arena, command, configuration).length);
+    TRY(shared_memory_create(memory, sizeof(struct job) + room));
+
+    struct job *job = memory->bytes;
+    job->kind = JOB_COMMAND;
+    job->command = (struct command_job){.timing = command->timing, .timeout_s = command->settings->timeout_s};
+    snprintf(job->command.gpu_uuid, sizeof job->command.gpu_uuid, "%s",
+             outcome_metadata(&command->devices, COL(gpu_uuid)));
+    return STATUS_OK;
+}
+
+struct outcome user_command_run(struct arena *arena, const struct user_command *command,
+                                const struct shared_memory *job, const struct configuration *configuration,
+                                const char *title, int repeat)
+{
+    struct text lists = pack_lists(arena, command, configuration);
+    struct job *own = job->bytes;
+
+    own->command.warm_ups = repeat == 1 ? command->settings->warm_ups : 0;
+    memcpy(own + 1, lists.bytes, lists.length);
+
+    /* Not on the stack's library path, which the program would inherit: a folder may also hold another Python. */
+    struct outcome outcome = supervisor_run(arena, job, &(struct stack){0}, title,
+                                            MAX(command->settings->timeout_s, LEAST_WORKER_TIMEOUT_S));
+    if (outcome.status == STATUS_OK && cell_number(outcome.reports[MESSAGE_EPOCHS], 0, COL(left_running)) > 0)
+        note("%s: the program left processes running, which were killed. Their work is not in its time.", title);
+    return outcome;
+}
+
+void user_command_describe(struct table *row, const struct user_command *command)
+{
+    const struct column *of_gpu[] = {COL(gpu), COL(gpu_uuid), COL(driver_version)};
+
+    CELL_SET(row, net_hash, "%.*s", DIGEST_SHORT_DIGITS, command->hash.hex);
+    CELL_SET(row, engine_revision, "%d", REVISION);
+    cell_set(row, COL(command), command->line);
+    cell_set(row, COL(timing), known_timings[command->timing].name);
+    cell_set(row, COL(pattern), command->pattern);
+    CELL_SET(row, warm_ups, "%d", command->settings->warm_ups);
+    CELL_SET(row, timeout_s, "%g", command->settings->timeout_s);
+    for (int i = 0; i < COUNT_OF(of_gpu); i++)
+        cell_set(row, of_gpu[i], outcome_metadata(&command->devices, of_gpu[i]));
+}
+
+enum status user_command_require_same(struct arena *arena, const struct settings *settings,
+                                      const struct series *baseline)
+{
+    const char *name = text_quote_for_shell(arena, settings->arguments.items[0]);
+    const char *saved = unicode_clean(arena, series_get(baseline, COL(command)), " ");
+    const char *line = strings_quote_for_shell(arena, settings->command);
+
+    if (mode_find(series_get(baseline, COL(mode))) != MODE_COMMAND)
+        return *line ? FAIL(STATUS_BAD_INPUT, "%s did not time a command; leave out -- and what follows it", name)
+                     : STATUS_OK;
+    if (!*line)
+        return status_fix(
+            FAIL(STATUS_BAD_INPUT, "%s timed a command, and none is ever started from a saved file", name),
+            "type it again, as in: %s check %s -- COMMAND... The baseline says that it was: %s", settings->program,
+            name, saved);
+    if (!settings->force && !text_starts_with(digest_of(line, strlen(line)).hex, series_get(baseline, COL(net_hash))))
+        return status_fix(FAIL(STATUS_INCONCLUSIVE, "not comparable: the baseline timed another command, %s", saved),
+                          "give that one, or --force");
+    return STATUS_OK;
+}

@@ -1,0 +1,15 @@
+/* A stack in somebody else's program: the files that it must load, and what to make of those that it did. */
+#pragma once
+
+#include "stack/stack.h"
+
+/* Each major version that the stack has, since the program chooses among those. What it lacks stays the program's. */
+struct strings loaded_list_wanted(struct arena *arena, const struct stack *stack);
+
+/* The first of `loaded` that stands in for a wanted library and is no wanted file; or NULL. */
+const char *loaded_find_foreign(struct arena *arena, struct strings loaded, struct strings wanted);
+
+bool loaded_any_wanted(struct arena *arena, struct strings loaded, struct strings wanted);
+
+/* A row for each path. The libraries of a stack are opened to ask for their versions, which go into `metadata` too. */
+struct table *loaded_describe(struct arena *arena, struct strings loaded, struct table *metadata);

@@ -1,0 +1,3 @@
+foreach name : ['timing']
+  test(f'command-@name@', python, args: files(f'test_@name@.py'), env: {'FAKE_LIBRARY': fake.full_path()}, depends: fake)
+endforeach
