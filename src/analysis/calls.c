@@ -35,7 +35,7 @@ static struct call_sites without_unused(struct call_sites sites)
 struct call_sites calls_collect(struct arena *arena, const struct table *calls, const struct series *series)
 {
     struct call_sites sites = {0};
-    struct columns owner = COLUMNS(COL(mode), COL(stack), COL(net), COL(batch));
+    struct columns owner = COLUMNS(COL(run), COL(mode), COL(stack), COL(net), COL(batch));
     struct string_set keys = {0};
 
     for (int row = 0; row < calls->row_count; row++) {

@@ -28,7 +28,7 @@ struct call_site {
 
 struct call_sites LIST_OF(struct call_site);
 
-/* `calls` has the rows of the series' run. */
+/* `calls` may have the rows of other runs too. Of a series that pools runs, the first speaks. */
 struct call_sites calls_collect(struct arena *arena, const struct table *calls, const struct series *series);
 
 /* The same from whichever of `runs` the series is from. `damage` is as for store_join_file(). */

@@ -14,6 +14,7 @@ enum {
     FOR_WORKERS = FOR_TRAINING | FOR_CHECK | FOR_STACKS | FOR_DOCTOR | FOR_COMMAND,
     FOR_DATA = FOR_TRAINING | FOR_CHECK | FOR_DOCTOR,
     FOR_VERDICTS = FOR_RUN | FOR_COMPARE | FOR_CHECK | FOR_HISTORY | FOR_COMMAND,
+    FOR_PAGES = FOR_REPORT,
     FOR_RESULTS = FOR_VERDICTS | FOR_PROFILE | FOR_REPORT,
 };
 
@@ -102,8 +103,10 @@ const struct option options[] = {
      .help = "the run to hold the others against; by default the first"},
     {"--by", "COLUMN", OPTION_TEXT, AT(by), FOR_REPORT,
      .help = "what makes a row: stack, label, host, gpu, batch, net or any other column"},
-    {"--out", "DIR", OPTION_PATH, AT(out), FOR_REPORT | FOR_HISTORY,
+    {"--out", "DIR", OPTION_PATH, AT(out), FOR_PAGES | FOR_HISTORY,
      .help = "write the tables and charts there"},
+    {"--title", "TEXT", OPTION_TEXT, AT(title), FOR_PAGES,
+     .help = "a heading for the page and its charts"},
     {"--format", "NAME", OPTION_CHOICE, AT(format), FOR_ALL, .fallback = "table", .choices = format_names,
      .help = "table, md, csv or json; for report also html or github-benchmark"},
     {"--help", NULL, OPTION_SWITCH, AT(help), FOR_ALL, .help = "show this"},

@@ -4,12 +4,14 @@
 #include "analysis/statistics.h"
 #include "render/document.h"
 
-enum { CHART_WIDTH = 760, CHART_SIDE = 16, CHART_MOST_BARS = 120, CHART_MOST_LINES = 12 };
+enum { CHART_MOST_ROWS = 48, CHART_MOST_LINES = 12, CHART_MOST_TAGS = 10 };
 
 struct chart {
     const char *name; /* of its files: ours, never the user's */
     const char *title;
     const char *subtitle;
+    struct strings footnotes;
+    bool is_off_page; /* its files are written, but another chart of the document says the same */
 };
 
 /* A bar with no length is a line of text, such as "failed". */
@@ -31,9 +33,6 @@ struct bar_chart {
 
 /* Makes `longest` the whole width, for the bars from `first` on. */
 void chart_scale_bars(struct bar_chart *chart, int first, double longest);
-
-/* Stands for those that did not fit. */
-struct bar chart_more_bars(struct arena *arena, int count);
 
 /* It has at least one point, and all are finite; on a logarithmic axis, above 0. */
 struct line {
@@ -76,6 +75,13 @@ struct mark {
     const char *label;
 };
 
+/* A name beside a point. */
+struct tag {
+    double x;
+    double y;
+    const char *label;
+};
+
 struct line_chart {
     struct chart chart;
     struct axis x;
@@ -85,27 +91,23 @@ struct line_chart {
     int count;
     struct mark *marks;
     int mark_count;
+    struct LIST_OF(struct tag) tags; /* from the top down, on linear axes */
 };
 
 /* Where charts go. One that cannot be drawn is noted once, and never fails the command. */
 struct chart_writer {
     struct document *document; /* gets a block for each chart that was drawn */
-    const char *folder;
+    const char *folder;        /* NULL draws nothing */
+    const char *heading;       /* the user's, above each chart's own title; or NULL */
+    bool is_for_page;          /* the document may become HTML, which needs each chart for a phone too */
+    bool is_temporary;
     bool has_complained;
 };
+
+/* With no `folder`, the charts are kept only in the document. */
+struct chart_writer chart_writer_for_page(struct document *document, const char *folder);
+void chart_writer_close(struct chart_writer *writer);
 
 /* An empty chart is left out. Without gnuplot, the script and the data are written all the same. */
 void chart_draw_bars(struct chart_writer *writer, const struct bar_chart *chart);
 void chart_draw_lines(struct chart_writer *writer, const struct line_chart *chart);
-
-/* For the two forms: gnuplot.c. */
-
-/* In pixels, and generous, since the reader's font is not known. */
-int gnuplot_text_width(const char *text);
-
-/* A gnuplot string that stays text, cut to `most_width`. */
-const char *gnuplot_quote(struct arena *arena, const char *text, int most_width);
-
-/* `body` goes between the common settings and the drawing of the PNG, and must end in a plot command. */
-void gnuplot_draw(struct chart_writer *writer, const struct chart *chart, int height, const char *body,
-                  const char *data);

@@ -1,10 +1,9 @@
 /* Lines over two axes. The key and the marks' words go underneath, where nothing can collide with them. */
-#include "render/chart.h"
-
+#include "render/canvas.h"
 #include "render/units.h"
 #include "results/dates.h"
 
-enum { MOST_TICKS = 8, MOST_DATES = 5, LEAST_RATIO_FOR_POWERS = 5, MINUTE_S = 60, HOUR_S = 3600, DAY_S = 86400 };
+enum { LEAST_RATIO_FOR_POWERS = 5, MINUTE_S = 60, HOUR_S = 3600, DAY_S = 86400 };
 
 /* Of the range, at either end, so that no point sits on the border. */
 static const double PADDING = 0.04;
@@ -12,6 +11,7 @@ static const double PADDING = 0.04;
 struct scale {
     double low;
     double high;
+    int most_ticks;
     struct text ticks; /* as gnuplot lists them */
     int label_width;   /* of the widest tick */
 };
@@ -58,16 +58,16 @@ static void add_tick(struct scale *scale, enum axis_kind kind, double value, dou
     if (value < scale->low || value > scale->high)
         return;
     text_add_item(&scale->ticks, ", ", "'%s' %.12g", label, value);
-    scale->label_width = MAX(scale->label_width, gnuplot_text_width(label));
+    scale->label_width = MAX(scale->label_width, canvas_text_width(label));
 }
 
 static void divide_evenly(struct scale *scale, enum axis_kind kind)
 {
     double span = scale->high - scale->low;
-    double step = kind == AXIS_DATE ? date_step(span / MOST_DATES) : round_step(span / MOST_TICKS);
+    double step = kind == AXIS_DATE ? date_step(span / scale->most_ticks) : round_step(span / scale->most_ticks);
     double first = floor(scale->low / step);
 
-    for (int i = 0; i <= MOST_TICKS + 1; i++)
+    for (int i = 0; i <= scale->most_ticks + 1; i++)
         add_tick(scale, kind, (first + i) * step, step);
 }
 
@@ -75,11 +75,11 @@ static void divide_by_powers(struct scale *scale, enum axis_kind kind)
 {
     double base = kind == AXIS_LOG_SIZE ? 2 : 10;
     double powers = log(scale->high / scale->low) / log(base);
-    int stride = (int)ceil(powers / (MOST_TICKS + 4));
+    int stride = (int)ceil(powers / scale->most_ticks);
 
     for (int power = (int)floor(log(scale->low) / log(base)); pow(base, power) <= scale->high; power += stride) {
         add_tick(scale, kind, pow(base, power), 0);
-        if (base == 10 && powers < 3) {
+        if (base == 10 && 3 * powers < scale->most_ticks + 1) {
             add_tick(scale, kind, 2 * pow(base, power), 0);
             add_tick(scale, kind, 5 * pow(base, power), 0);
         }
@@ -87,7 +87,7 @@ static void divide_by_powers(struct scale *scale, enum axis_kind kind)
 }
 
 /* gnuplot's own choice fails on a single value, and leaves a short logarithmic axis bare. */
-static struct scale chart_scale(struct arena *arena, enum axis_kind kind, double least, double most)
+static struct scale chart_scale(struct arena *arena, enum axis_kind kind, double least, double most, int most_ticks)
 {
     /* The narrowest range that still holds two ticks, and in which noise looks like noise. */
     static const double NARROWEST[] = {[AXIS_COUNT] = 8,        [AXIS_PERCENT] = 12,   [AXIS_DATE] = 4 * MINUTE_S,
@@ -96,7 +96,7 @@ static struct scale chart_scale(struct arena *arena, enum axis_kind kind, double
     double low = is_log ? log(least) : least;
     double high = is_log ? log(most) : most;
     double room = fmax((high - low) * PADDING, (NARROWEST[kind] - (high - low)) / 2);
-    struct scale scale = {low - room, high + room, text_new(arena), 0};
+    struct scale scale = {low - room, high + room, most_ticks, text_new(arena), 0};
 
     if (is_log) {
         scale.low = exp(scale.low);
@@ -113,15 +113,15 @@ static struct scale chart_scale(struct arena *arena, enum axis_kind kind, double
 }
 
 enum {
-    TOP = 78,
     PLOT_HEIGHT = 290,
-    AXIS_HEIGHT = 64,
-    ROW_HEIGHT = 21,
-    RIGHT = 48,
-    AXIS_LABEL_WIDTH = 34,
-    KEY_GAP = 24,
-    SAMPLE_WIDTH = 50, /* of a line's sample in the key, with its gaps */
-    LABEL_WIDTH = 560,
+    TICK_HEIGHT = 30,
+    TICK_WIDTH = 70,
+    DATE_WIDTH = 110,
+    Y_TICKS = 8,
+    GAP = 12,
+    SAMPLE_WIDTH = 42, /* of a line's sample in the key, with its gap */
+    TAG_WIDTH = 200,
+    TAG_DISTANCE = 28,
     MARK_WIDTH = 20, /* marks that are closer share a number */
     MOST_MARKS = 12,
     MOST_DOTS = 100, /* on one line: more would hide it */
@@ -129,17 +129,17 @@ enum {
 
 struct drawing {
     const struct line_chart *chart;
-    struct text body;
-    struct text data;
+    struct canvas canvas;
     struct scale x;
-    int left;
-    int depth; /* how far down the page is filled */
+    struct scale y;
+    int left; /* the plot's edges */
+    int right;
+    int top;
 };
 
-static struct scale add_axis(struct drawing *drawing, char name, const struct axis *axis)
+static struct scale add_axis(struct drawing *drawing, char name, enum axis_kind kind, int most_ticks)
 {
     const struct line_chart *chart = drawing->chart;
-    struct arena *arena = drawing->body.arena;
     double least = INFINITY;
     double most = -INFINITY;
 
@@ -152,113 +152,154 @@ static struct scale add_axis(struct drawing *drawing, char name, const struct ax
         }
     }
 
-    struct scale scale = chart_scale(arena, axis->kind, least, most);
-    if (axis_is_logarithmic(axis->kind))
-        text_add(&drawing->body, "set logscale %c\n", name);
-    text_add(&drawing->body, "set %crange [%.12g:%.12g]\nset %ctics nomirror scale 0 (%s)\n", name, scale.low,
+    struct scale scale = chart_scale(drawing->canvas.arena, kind, least, most, most_ticks);
+    if (axis_is_logarithmic(kind))
+        text_add(&drawing->canvas.body, "set logscale %c\n", name);
+    text_add(&drawing->canvas.body, "set %crange [%.12g:%.12g]\nset %ctics nomirror scale 0 (%s)\n", name, scale.low,
              scale.high, name, scale.ticks.bytes);
-    text_add(&drawing->body, "set label %s at %s center\n", gnuplot_quote(arena, axis->label, LABEL_WIDTH),
-             name == 'x'
-                 ? text_format(arena, "graph 0.5, screen 1 - %d/height", TOP + PLOT_HEIGHT + AXIS_HEIGHT - ROW_HEIGHT)
-                 : "screen 22/width, graph 0.5 rotate by 90");
     return scale;
+}
+
+/* The y axis has its name above it, which leaves a narrow chart its width. */
+static void add_axes(struct drawing *drawing)
+{
+    const struct line_chart *chart = drawing->chart;
+    struct canvas *canvas = &drawing->canvas;
+
+    canvas_paragraph(canvas, chart->y.label, PEN_PLAIN, canvas->margin);
+    drawing->top = canvas->depth + (chart->mark_count ? CANVAS_LINE : 0) + GAP / 2;
+    drawing->y = add_axis(drawing, 'y', chart->y.kind, Y_TICKS);
+    drawing->left = canvas->margin + drawing->y.label_width + GAP;
+
+    int tick_width = chart->x.kind == AXIS_DATE ? DATE_WIDTH : TICK_WIDTH;
+    drawing->x = add_axis(drawing, 'x', chart->x.kind, CEIL_DIV(canvas->width - drawing->left, tick_width));
+    drawing->right = canvas->width - canvas->margin - drawing->x.label_width / 2;
+
+    text_add(&canvas->body,
+             "set lmargin at screen %d/width\nset rmargin at screen %d/width\n"
+             "set tmargin at screen 1 - %d/height\nset bmargin at screen 1 - %d/height\n"
+             "set border 3 linecolor '#888888'\nset tics textcolor '#333333'\n"
+             "set grid linetype 1 linecolor '#e6e6e6'\nunset key\n",
+             drawing->left, drawing->right, drawing->top, drawing->top + PLOT_HEIGHT);
+
+    canvas->depth = drawing->top + PLOT_HEIGHT + TICK_HEIGHT;
+    canvas_label(canvas, chart->x.label, PEN_PLAIN,
+                 text_format(canvas->arena, "%s center",
+                             canvas_point(canvas, (drawing->left + drawing->right) / 2, canvas->depth + GAP)));
+    canvas->depth += CANVAS_LINE + GAP;
 }
 
 /* By hand, since gnuplot guesses the widths of its own key's columns differently for SVG and for PNG. */
 static void add_key(struct drawing *drawing)
 {
     const struct line_chart *chart = drawing->chart;
-    int widest = 0;
+    struct canvas *canvas = &drawing->canvas;
+    int widest = SAMPLE_WIDTH;
 
-    for (int i = 0; i < chart->count; i++)
-        widest = MAX(widest, MIN(gnuplot_text_width(chart->lines[i].label), LABEL_WIDTH));
+    FOR_EACH_OF (line, chart->lines, chart->count)
+        widest = MAX(widest, SAMPLE_WIDTH + canvas_text_width(line->label) + 2 * GAP);
 
-    int width = SAMPLE_WIDTH + widest + KEY_GAP;
-    int across = MAX((CHART_WIDTH - drawing->left) / width, 1);
-    int down = CEIL_DIV(chart->count, across);
+    int down = CEIL_DIV(chart->count, MAX((canvas->width - 2 * canvas->margin) / widest, 1));
+    int top = canvas->depth;
+    int bottom = top;
     for (int i = 0; i < chart->count; i++) {
         const struct line *line = &chart->lines[i];
-        int x = drawing->left + i / down * width;
-        int y = drawing->depth + i % down * ROW_HEIGHT + ROW_HEIGHT / 2;
+        int x = canvas->margin + i / down * widest;
 
-        text_add(&drawing->body,
+        canvas->depth = i % down ? canvas->depth : top;
+        text_add(&canvas->body,
                  "set style line %d linecolor '#%06x' linewidth %d dashtype %d pointtype %d pointsize 0.7\n", i + 1,
                  line->colour, 2 + line->extra_width, 1 + line->dashes % 5, 7 + 2 * (line->dashes % 4));
-        text_add(&drawing->body,
-                 "set arrow from screen %d/width, 1 - %d/height rto screen %d/width, 0 nohead linestyle %d\n", x, y,
-                 SAMPLE_WIDTH - 8, i + 1);
-        text_add(&drawing->body, "set label %s at screen %d/width, 1 - %d/height\n",
-                 gnuplot_quote(drawing->body.arena, line->label, LABEL_WIDTH), x + SAMPLE_WIDTH, y);
+        text_add(&canvas->body, "set arrow from %s rto screen %d/width, 0 nohead linestyle %d\n",
+                 canvas_point(canvas, x, canvas->depth + CANVAS_LINE / 2), SAMPLE_WIDTH - GAP, i + 1);
+        canvas_paragraph(canvas, line->label, PEN_PLAIN, x + SAMPLE_WIDTH);
+        bottom = MAX(bottom, canvas->depth);
     }
-    drawing->depth += down * ROW_HEIGHT;
-}
-
-static void add_footnote(struct drawing *drawing, const char *text)
-{
-    text_add(&drawing->body, "set label %s at screen %d/width, 1 - %d/height font ',12' textcolor '#555555'\n",
-             gnuplot_quote(drawing->body.arena, text, LABEL_WIDTH), drawing->left, drawing->depth + ROW_HEIGHT / 2);
-    drawing->depth += ROW_HEIGHT;
+    canvas->depth = bottom;
 }
 
 /* Of many, the last ones get a number and their words. */
 static void add_marks(struct drawing *drawing)
 {
     const struct line_chart *chart = drawing->chart;
-    struct arena *arena = drawing->body.arena;
-    double closest = (drawing->x.high - drawing->x.low) * MARK_WIDTH / (CHART_WIDTH - drawing->left - RIGHT);
+    struct canvas *canvas = &drawing->canvas;
+    struct arena *arena = canvas->arena;
+    double closest = (drawing->x.high - drawing->x.low) * MARK_WIDTH / (drawing->right - drawing->left);
     int first = MAX(chart->mark_count - MOST_MARKS, 0);
     double numbered_x = -INFINITY;
     int number = 0;
 
     if (first)
-        add_footnote(drawing, text_format(arena, "The last %d of %d changes:", MOST_MARKS, chart->mark_count));
+        canvas_paragraph(canvas, text_format(arena, "The last %d of %d changes:", MOST_MARKS, chart->mark_count),
+                         PEN_GREY, canvas->margin);
     for (const struct mark *mark = chart->marks + first; mark < chart->marks + chart->mark_count; mark++) {
-        text_add(&drawing->body, "set arrow from %.12g, graph 0 rto 0, graph 1 nohead dashtype 3 linecolor '#555555'\n",
+        text_add(&canvas->body, "set arrow from %.12g, graph 0 rto 0, graph 1 nohead dashtype 3 linecolor '#555555'\n",
                  mark->x);
         if (mark->x - numbered_x >= closest) {
             numbered_x = mark->x;
-            text_add(&drawing->body, "set label '%d' at %.12g, graph 1 center offset 0,0.6 font ',12'\n", ++number,
-                     mark->x);
+            canvas_label(canvas, text_format(arena, "%d", ++number), PEN_PLAIN,
+                         text_format(arena, "%.12g, graph 1 center offset 0,0.6", mark->x));
         }
-        add_footnote(drawing, text_format(arena, "%d: %s", number, mark->label));
+        canvas_paragraph(canvas, text_format(arena, "%d: %s", number, mark->label), PEN_GREY, canvas->margin);
+    }
+}
+
+/* In a column left of their points, each as near to its point's height as the one above it allows. */
+static void add_tags(struct drawing *drawing)
+{
+    struct canvas *canvas = &drawing->canvas;
+    int x = drawing->right - 2 * TAG_DISTANCE;
+    int y = 0;
+
+    FOR_EACH_OF (tag, drawing->chart->tags.items, MIN(drawing->chart->tags.count, CHART_MOST_TAGS)) {
+        double depth = (drawing->y.high - tag->y) / (drawing->y.high - drawing->y.low);
+
+        y = MAX(y + CANVAS_LINE, drawing->top + (int)(depth * PLOT_HEIGHT));
+        if (y > drawing->top + PLOT_HEIGHT - CANVAS_LINE / 2)
+            return;
+        canvas_label(canvas, canvas_wrap(canvas->arena, tag->label, TAG_WIDTH, 1).items[0], PEN_PLAIN,
+                     text_format(canvas->arena, "%s right", canvas_point(canvas, x - GAP / 2, y)));
+        text_add(&canvas->body, "set arrow from %s to first %.12g, %.6g nohead linecolor '#888888'\n",
+                 canvas_point(canvas, x, y), tag->x, tag->y);
     }
 }
 
 static void add_lines(struct drawing *drawing)
 {
     const struct line_chart *chart = drawing->chart;
+    struct canvas *canvas = &drawing->canvas;
 
     for (int i = 0; i < chart->count; i++) {
         const struct line *line = &chart->lines[i];
         bool has_dots = line->x.count == 1 || (chart->has_points && line->x.count <= MOST_DOTS);
 
-        text_add(&drawing->body, "%s data index %d with %s linestyle %d", i ? ", \\\n    " : "plot", i,
+        text_add(&canvas->body, "%s data index %d with %s linestyle %d", i ? ", \\\n    " : "plot", i,
                  has_dots ? "linespoints" : "lines", i + 1);
-        text_add_item(&drawing->data, "\n\n", "# %s\n", gnuplot_quote(drawing->data.arena, line->label, LABEL_WIDTH));
+        text_add_item(&canvas->data, "\n\n", "# %s\n", unicode_clean(canvas->arena, line->label, " "));
         for (int point = 0; point < line->x.count; point++)
-            text_add(&drawing->data, "%.12g %.6g\n", line->x.items[point], line->y.items[point]);
+            text_add(&canvas->data, "%.12g %.6g\n", line->x.items[point], line->y.items[point]);
     }
-    text_add(&drawing->body, "\n");
+    text_add(&canvas->body, "\n");
+}
+
+static struct canvas lay_out(const struct chart_writer *writer, const struct line_chart *chart, int width)
+{
+    struct drawing drawing = {chart, .canvas = canvas_new(writer, &chart->chart, width)};
+
+    add_axes(&drawing);
+    add_key(&drawing);
+    add_marks(&drawing);
+    add_tags(&drawing);
+    add_lines(&drawing);
+    return drawing.canvas;
 }
 
 void chart_draw_lines(struct chart_writer *writer, const struct line_chart *chart)
 {
-    if (!chart->count)
+    if (!chart->count || !writer->folder)
         return;
 
-    struct arena *arena = writer->document->arena;
-    struct drawing drawing = {chart, text_new(arena), text_new(arena), .depth = TOP + PLOT_HEIGHT + AXIS_HEIGHT};
-
-    drawing.x = add_axis(&drawing, 'x', &chart->x);
-    drawing.left = CHART_SIDE + AXIS_LABEL_WIDTH + add_axis(&drawing, 'y', &chart->y).label_width;
-    text_add(&drawing.body, "set lmargin at screen %d/width\nset rmargin at screen 1 - %d/width\n", drawing.left,
-             RIGHT);
-    text_add(&drawing.body, "set tmargin at screen 1 - %d/height\nset bmargin at screen 1 - %d/height\n", TOP,
-             TOP + PLOT_HEIGHT);
-    text_add(&drawing.body, "set border 3 linecolor '#888888'\nset tics textcolor '#333333'\n"
-                            "set grid linetype 1 linecolor '#e6e6e6'\nunset key\n\n");
-    add_key(&drawing);
-    add_marks(&drawing);
-    add_lines(&drawing);
-    gnuplot_draw(writer, &chart->chart, drawing.depth + CHART_SIDE, drawing.body.bytes, drawing.data.bytes);
+    struct canvas wide = lay_out(writer, chart, CANVAS_WIDE);
+    struct canvas narrow = lay_out(writer, chart, CANVAS_NARROW);
+    gnuplot_draw(writer, &chart->chart, &wide, writer->is_for_page ? &narrow : NULL);
 }

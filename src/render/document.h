@@ -19,11 +19,12 @@ struct block {
     const char *text;
     const struct table *table; /* a cell may have several lines */
     unsigned right_aligned;    /* a bit for each column */
+    const char *wide_svg;      /* a chart, for HTML to take in */
+    const char *narrow_svg;
 };
 
 struct document {
     struct arena *arena;
-    const char *chart_folder; /* where HTML finds the charts to take in */
     struct block *blocks;
     int count;
 };
@@ -43,6 +44,9 @@ void document_add_table(struct document *document, const struct table *table, co
 char *document_render_plain(const struct document *document);
 char *document_render_markdown(const struct document *document);
 char *document_render_html(const struct document *document);
+
+/* For HTML and XML, in an element or between double quotes. */
+const char *document_escape(struct arena *arena, const char *text, const char *line_end);
 
 static inline bool block_aligns_right(const struct block *block, int column)
 {

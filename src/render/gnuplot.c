@@ -1,129 +1,162 @@
 /* Writes a chart's script and data, and has gnuplot draw it. */
-#include "render/chart.h"
-
-#include <ctype.h>
-
+#include "base/string_set.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
+#include "render/canvas.h"
 
-enum { PNG_SCALE = 2 };
-
-/* The room for these two, as if they were in the common font. */
-enum { TITLE_WIDTH = 540, SUBTITLE_WIDTH = 800 };
+/* Every font has the Latin letters, which end here, and the few signs that the charts use themselves. */
+enum { LAST_LATIN = 0x24f, SVG_LIMIT_BYTES = 64 << 20 };
+static const char OWN_SIGNS[] = "…→–";
 
 static const double TIMEOUT_S = 60;
 
-/* Of DejaVu Sans at 13 pixels, which is the widest of the usual sans-serif fonts. */
-static double character_width(const char *start, const char *end)
+struct chart_writer chart_writer_for_page(struct document *document, const char *folder)
 {
-    char character[sizeof "\U0010ffff"] = {0};
+    struct chart_writer writer = {document, folder, .is_for_page = true, .is_temporary = !folder};
 
-    if (end - start > 1)
-        return unicode_width(memcpy(character, start, (size_t)(end - start))) > 1 ? 14 : 10;
-    if (strchr("mwMW@%", *start))
-        return 13;
-    if (strchr(" .,:;'()-/fijlrtI", *start))
-        return 4.7;
-    return islower((unsigned char)*start) || isdigit((unsigned char)*start) ? 8.3 : 10;
+    if (writer.is_temporary) {
+        const char *temporary = host_variable("TMPDIR") ? host_variable("TMPDIR") : "/tmp";
+
+        writer.folder = file_temporary_name(document->arena, path_join(document->arena, temporary, "charts"));
+        if (folder_make_private(writer.folder) != STATUS_OK) {
+            note("No charts were drawn: %s", status_message());
+            writer.folder = NULL;
+        }
+    }
+    return writer;
 }
 
-int gnuplot_text_width(const char *text)
+void chart_writer_close(struct chart_writer *writer)
 {
-    double width = 0;
+    struct arena *arena = writer->document->arena;
+
+    if (!writer->is_temporary || !writer->folder)
+        return;
+
+    struct strings names = folder_list(arena, writer->folder);
+    FOR_EACH (name, names)
+        file_remove(path_join(arena, writer->folder, *name));
+    file_remove(writer->folder);
+}
+
+/* Cairo draws by fontconfig, which is asked here. Where that is not installed, the system has fonts of its own. */
+static bool lacks_font(struct arena *arena, const char *code_points)
+{
+    const char *const arguments[] = {"fc-list", text_format(arena, ":charset=%s", code_points), "family", NULL};
+    struct process fonts;
+
+    return process_run(arena, &(struct process_launch){.arguments = arguments}, TIMEOUT_S, &fonts) == STATUS_OK &&
+           !fonts.output.length;
+}
+
+/* A character of `text` that no font has, or NULL. */
+static const char *find_undrawable(struct arena *arena, const char *text)
+{
+    MAP_OF(const char *) characters = {0}; /* by their code points */
 
     for (const char *start = text; *text; start = text) {
-        unicode_next(&text);
-        width += character_width(start, text);
+        uint32_t code_point = unicode_next(&text);
+        const char *character = code_point > LAST_LATIN ? text_format(arena, "%.*s", (int)(text - start), start) : "";
+
+        if (!strstr(OWN_SIGNS, character))
+            *MAP_ITEM(arena, characters, text_format(arena, "%x", code_point)) = character;
     }
-    return (int)ceil(width);
-}
+    if (!characters.count || !lacks_font(arena, strings_join(arena, characters.keys.keys, " ")))
+        return NULL;
 
-/*
- * Between single quotes gnuplot runs no backquotes and expands no macros. Its reader loses track where a doubled quote
- * meets a backslash or the string's start, so a quote in the text becomes a typographic one.
- */
-const char *gnuplot_quote(struct arena *arena, const char *text, int most_width)
-{
-    const char *rest = unicode_clean(arena, text, " ");
-    bool is_cut = gnuplot_text_width(rest) > most_width;
-    struct text kept = text_new(arena);
-
-    while (*rest && !(is_cut && gnuplot_text_width(kept.bytes) > most_width - gnuplot_text_width("W…"))) {
-        const char *start = rest;
-
-        if (unicode_next(&rest) == '\'')
-            text_add(&kept, "’");
-        else
-            text_add_bytes(&kept, start, (size_t)(rest - start));
+    /* No one font has them all, but each may be in some font. */
+    for (int i = 0; i < characters.count; i++) {
+        if (lacks_font(arena, characters.keys.keys.items[i]))
+            return characters.items[i];
     }
-    return text_format(arena, "'%s%s'", kept.bytes, is_cut ? "…" : "");
+    return NULL;
 }
 
-static char *write_script(struct arena *arena, const struct chart *chart, int height, const char *body)
+static const char *file_of(const struct chart_writer *writer, const char *name, const char *ending)
 {
-    struct text script = text_new(arena);
-
-    text_add(&script, "# To redraw, in this folder: gnuplot %s.gp\n", chart->name);
-    text_add(&script, "if (!exists('stem')) { stem = '%s' }\ndata = '%s.dat'\n", chart->name, chart->name);
-    text_add(&script, "width = %d.0; height = %d.0\n\nset encoding utf8\n", CHART_WIDTH, height);
-    text_add(&script,
-             "set terminal svg size width,height dynamic rounded noenhanced font 'sans-serif,13' background 'white'\n"
-             "set output stem.'.svg'\nset datafile separator whitespace\n");
-    text_add(&script, "set label %s at screen 16/width, 1 - 22/height font 'sans-serif Bold,16' textcolor '#222222'\n",
-             gnuplot_quote(arena, chart->title, TITLE_WIDTH));
-    text_add(&script, "set label %s at screen 16/width, 1 - 44/height font ',12' textcolor '#555555'\n\n%s\n",
-             gnuplot_quote(arena, chart->subtitle, SUBTITLE_WIDTH), body);
-
-    /* Cairo measures fonts in points, and SVG in pixels, of which a point is four thirds. */
-    text_add(&script,
-             "if (strstrt(GPVAL_TERMINALS, 'pngcairo')) {\n"
-             "    set terminal pngcairo size %d*width,%d*height rounded noenhanced font 'sans-serif,13' fontscale %g "
-             "linewidth "
-             "%d pointscale %d\n"
-             "    set output stem.'.png'\n    replot\n}\n",
-             PNG_SCALE, PNG_SCALE, PNG_SCALE * 0.75, PNG_SCALE, PNG_SCALE);
-    return script.bytes;
+    return text_format(writer->document->arena, "%s/%s.%s", writer->folder, name, ending);
 }
 
-static enum status draw(struct arena *arena, const char *folder, const struct chart *chart, int height,
-                        const char *body, const char *data)
+static enum status draw(const struct chart_writer *writer, const struct chart *chart, struct canvas *canvas,
+                        const char **svg)
 {
     static const char *const endings[] = {"svg", "png"};
-    const char *script = write_script(arena, chart, height, body);
-    const char *script_name = text_format(arena, "%s.gp", chart->name);
+    struct arena *arena = canvas->arena;
+    const char *script = canvas_finish(canvas, chart);
     const char *stem = text_format(arena, ".%08x", host_random());
-    const char *const arguments[] = {
-        "gnuplot", "--default-settings", "-e", text_format(arena, "stem = '%s'", stem), script_name, NULL};
+    const char *const arguments[] = {"gnuplot",
+                                     "--default-settings",
+                                     "-e",
+                                     text_format(arena, "stem = '%s'", stem),
+                                     text_format(arena, "%s.gp", chart->name),
+                                     NULL};
+    struct process_launch launch = {.arguments = arguments, .folder = writer->folder};
     struct process gnuplot;
+    struct text drawing;
 
-    TRY(file_write(text_format(arena, "%s/%s.dat", folder, chart->name), data, strlen(data)));
-    TRY(file_write(path_join(arena, folder, script_name), script, strlen(script)));
+    TRY(file_write(file_of(writer, chart->name, "dat"), canvas->data.bytes, canvas->data.length));
+    TRY(file_write(file_of(writer, chart->name, "gp"), script, strlen(script)));
 
     /* Under a temporary name, since a failed plot leaves an empty file. */
-    enum status status =
-        process_run(arena, &(struct process_launch){.arguments = arguments, .folder = folder}, TIMEOUT_S, &gnuplot);
-    for (int i = 0; i < COUNT_OF(endings); i++) {
-        const char *drawn = text_format(arena, "%s/%s.%s", folder, stem, endings[i]);
-
-        if (status == STATUS_OK && file_exists(drawn))
-            status = file_rename(drawn, text_format(arena, "%s/%s.%s", folder, chart->name, endings[i]));
-        file_remove(drawn);
+    enum status status = process_run(arena, &launch, TIMEOUT_S, &gnuplot);
+    FOR_EACH_OF (ending, endings, COUNT_OF(endings)) {
+        if (status == STATUS_OK && file_exists(file_of(writer, stem, *ending)))
+            status = file_rename(file_of(writer, stem, *ending), file_of(writer, chart->name, *ending));
+        file_remove(file_of(writer, stem, *ending));
     }
+    TRY(status);
+    TRY(file_read(arena, file_of(writer, chart->name, "svg"), SVG_LIMIT_BYTES, &drawing));
+    *svg = drawing.bytes;
+    return STATUS_OK;
+}
+
+/* It lives only in the page. */
+static enum status draw_narrow(const struct chart_writer *writer, struct chart chart, struct canvas *canvas,
+                               const char **svg)
+{
+    static const char *const endings[] = {"svg", "gp", "dat"};
+
+    chart.name = text_format(canvas->arena, "%s-%08x", chart.name, host_random());
+
+    enum status status = draw(writer, &chart, canvas, svg);
+    FOR_EACH_OF (ending, endings, COUNT_OF(endings))
+        file_remove(file_of(writer, chart.name, *ending));
     return status;
 }
 
-void gnuplot_draw(struct chart_writer *writer, const struct chart *chart, int height, const char *body,
-                  const char *data)
+/* A missing character is a black box in a PNG. An SVG takes the fonts of whoever looks at it. */
+static void drop_unreadable_png(const struct chart_writer *writer, const struct chart *chart,
+                                const struct canvas *canvas)
 {
-    enum status status = draw(writer->document->arena, writer->folder, chart, height, body, data);
+    const char *character = writer->is_temporary ? NULL : find_undrawable(canvas->arena, canvas->shown.bytes);
 
-    if (status == STATUS_OK)
-        document_add(writer->document, (struct block){BLOCK_CHART, .name = chart->name, .text = chart->title});
-    else if (!writer->has_complained && status == STATUS_UNAVAILABLE)
-        note("\nNo charts were drawn: %s. Their scripts are saved, for `gnuplot %s.gp` and so on.", status_message(),
-             chart->name);
-    else if (!writer->has_complained)
+    if (!character)
+        return;
+    file_remove(file_of(writer, chart->name, "png"));
+    note("%s.png was left out: no installed font has the character %s. Use %s.svg, or install a font such as Noto.",
+         chart->name, character, chart->name);
+}
+
+void gnuplot_draw(struct chart_writer *writer, const struct chart *chart, struct canvas *wide, struct canvas *narrow)
+{
+    struct block block = {BLOCK_CHART, .name = chart->name, .text = chart->title};
+    enum status status = draw(writer, chart, wide, &block.wide_svg);
+
+    if (status == STATUS_OK) {
+        drop_unreadable_png(writer, chart, wide);
+        if (narrow && !chart->is_off_page)
+            status = draw_narrow(writer, *chart, narrow, &block.narrow_svg);
+    }
+
+    if (status == STATUS_OK && !chart->is_off_page)
+        document_add(writer->document, block);
+    else if (status == STATUS_UNAVAILABLE && !writer->has_complained)
+        note("\nNo charts were drawn: %s.%s", status_message(),
+             writer->is_temporary
+                 ? ""
+                 : text_format(wide->arena, " Their scripts are saved, for `gnuplot %s.gp` and so on.", chart->name));
+    else if (status != STATUS_OK && !writer->has_complained)
         note("\nThe chart %s was not drawn: %s", chart->name, status_message());
     writer->has_complained |= status != STATUS_OK;
 }

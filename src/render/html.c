@@ -3,23 +3,26 @@
 
 #include <openssl/evp.h>
 
-#include "os/files.h"
-
-enum { CHART_LIMIT_BYTES = 64 << 20 };
-
+/* Text keeps to a readable width, and a table may take the whole window. No text is under 12 pixels. */
 static const char STYLE[] =
-    "body{font:16px/1.5 system-ui,sans-serif;color:#222;background:#fff;max-width:52rem;margin:2rem auto;padding:0 "
-    "1rem}\n"
-    "h1{font-size:1.5rem;line-height:1.25}h2{font-size:1.15rem;margin-top:2rem}h1,h2,p,dd{overflow-wrap:anywhere}\n"
+    "body{font:16px/1.5 system-ui,sans-serif;color:#222;background:#fff;\n"
+    "  max-width:76rem;margin:2rem auto;padding:0 1rem}\n"
+    "h1{font-size:1.5rem;line-height:1.25}h2{font-size:1.15rem;margin-top:2rem}\n"
+    "h1,h2,p,dl,pre{max-width:48rem;overflow-wrap:anywhere}\n"
     ".wide{overflow-x:auto;margin:1rem 0}table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
-    "th,td{padding:.4rem .8rem;text-align:left;vertical-align:top;border-bottom:1px solid #ddd}\n"
-    "th{border-bottom:2px solid #222}.number{text-align:right;white-space:nowrap}small{color:#555}\n"
+    "th,td{padding:.4rem .6rem;text-align:left;vertical-align:top;border-bottom:1px solid #ddd}\n"
+    "th{border-bottom:2px solid #222}.number{text-align:right}td.number{white-space:nowrap}\n"
+    ".long{overflow-wrap:anywhere;min-width:8rem}small{color:#555;font-size:max(.85em,12px)}\n"
     "dl{display:grid;grid-template-columns:auto 1fr;gap:.2rem 1rem}dt{font-weight:600}dd{margin:0}\n"
-    "pre{background:#f4f4f4;padding:.8rem;overflow-x:auto}\n"
-    "img{display:block;width:100%;margin:1.5rem 0}\n"
-    "@media(max-width:30rem){body{font-size:14px;padding:0 .6rem}th,td{padding:.3rem}table{font-size:12px}}\n";
+    "pre{background:#f4f4f4;padding:.8rem;font-size:13px;white-space:pre-wrap}\n"
+    "img{display:block;width:100%;max-width:760px;margin:1.5rem 0}\n"
+    "@media(max-width:700px){body{font-size:14px;padding:0 .6rem}img{max-width:440px}\n"
+    "  th,td{padding:.3rem}table{font-size:12px}pre{white-space:pre;overflow-x:auto}}\n";
 
-static const char *escaped(struct arena *arena, const char *text, const char *line_end)
+/* A cell that is longer may break within a word, so that a path or an identifier cannot widen its table. */
+enum { LONG_CELL = 24 };
+
+const char *document_escape(struct arena *arena, const char *text, const char *line_end)
 {
     struct text out = text_new(arena);
 
@@ -34,14 +37,15 @@ static const char *escaped(struct arena *arena, const char *text, const char *li
     return out.bytes;
 }
 
-/* A cell's first line is the point, and the others are its small print. */
+/* In a cell of numbers, the first line is the point, and the others are its small print. */
 static void add_cell(struct text *out, const char *tag, bool is_number, const char *cell)
 {
     struct strings lines = text_split(out->arena, cell, "\n");
+    const char *later_line = is_number ? "<br><small>%s</small>" : "<br>%s";
 
-    text_add(out, "<%s%s>", tag, is_number ? " class=\"number\"" : "");
+    text_add(out, "<%s%s>", tag, is_number ? " class=\"number\"" : strlen(cell) > LONG_CELL ? " class=\"long\"" : "");
     for (int i = 0; i < lines.count; i++)
-        text_add(out, i ? "<br><small>%s</small>" : "%s", escaped(out->arena, lines.items[i], ""));
+        text_add(out, i ? later_line : "%s", document_escape(out->arena, lines.items[i], ""));
     text_add(out, "</%s>", tag);
 }
 
@@ -60,26 +64,29 @@ static void add_table(struct text *out, const struct block *block)
     text_add(out, "</table></div>\n");
 }
 
-/* As an image and not inline, so that the charts' identifiers do not clash, and no script in one could run. */
-static void add_chart(struct text *out, const char *folder, const struct block *block)
+static const char *data_url(struct arena *arena, const char *svg)
 {
-    struct text svg;
+    unsigned char *base64 = ARENA_NEW(arena, unsigned char, strlen(svg) / 3 * 4 + 5);
 
-    if (file_read(out->arena, text_format(out->arena, "%s/%s.svg", folder, block->name), CHART_LIMIT_BYTES, &svg) !=
-        STATUS_OK)
-        return;
+    EVP_EncodeBlock(base64, (const unsigned char *)svg, (int)strlen(svg));
+    return text_format(arena, "data:image/svg+xml;base64,%s", (const char *)base64);
+}
 
-    unsigned char *base64 = ARENA_NEW(out->arena, unsigned char, svg.length / 3 * 4 + 5);
-    EVP_EncodeBlock(base64, (const unsigned char *)svg.bytes, (int)svg.length);
-    text_add(out, "<img alt=\"%s\" src=\"data:image/svg+xml;base64,%s\">\n", escaped(out->arena, block->text, " "),
-             (const char *)base64);
+/* As an image and not inline, so that the charts' identifiers do not clash, and no script in one could run. */
+static void add_chart(struct text *out, const struct block *block)
+{
+    text_add(out, "<picture>");
+    if (block->narrow_svg)
+        text_add(out, "<source media=\"(max-width:700px)\" srcset=\"%s\">", data_url(out->arena, block->narrow_svg));
+    text_add(out, "<img alt=\"%s\" src=\"%s\"></picture>\n", document_escape(out->arena, block->text, " "),
+             data_url(out->arena, block->wide_svg));
 }
 
 static void add_block(struct text *out, const struct document *document, int index)
 {
     const struct block *block = &document->blocks[index];
     const char *text =
-        escaped(out->arena, block->text ? block->text : "", block->kind == BLOCK_COMMAND ? "\n" : "<br>");
+        document_escape(out->arena, block->text ? block->text : "", block->kind == BLOCK_COMMAND ? "\n" : "<br>");
     bool opens_list = index == 0 || block[-1].kind != BLOCK_FACT;
     bool closes_list = index + 1 == document->count || block[1].kind != BLOCK_FACT;
 
@@ -91,8 +98,8 @@ static void add_block(struct text *out, const struct document *document, int ind
         text_add(out, "<p>%s</p>\n", text);
         break;
     case BLOCK_FACT:
-        text_add(out, "%s<dt>%s</dt><dd>%s</dd>%s\n", opens_list ? "<dl>" : "", escaped(out->arena, block->name, " "),
-                 text, closes_list ? "</dl>" : "");
+        text_add(out, "%s<dt>%s</dt><dd>%s</dd>%s\n", opens_list ? "<dl>" : "",
+                 document_escape(out->arena, block->name, " "), text, closes_list ? "</dl>" : "");
         break;
     case BLOCK_COMMAND:
         text_add(out, "<pre>%s</pre>\n", text);
@@ -101,7 +108,7 @@ static void add_block(struct text *out, const struct document *document, int ind
         add_table(out, block);
         break;
     case BLOCK_CHART:
-        add_chart(out, document->chart_folder, block);
+        add_chart(out, block);
         break;
     }
 }
@@ -114,7 +121,7 @@ char *document_render_html(const struct document *document)
     text_add(&out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n");
     text_add(&out, "<title>%s</title>\n<style>\n%s</style>\n",
-             escaped(out.arena, has_title ? document->blocks[0].text : "lenet-bench", " "), STYLE);
+             document_escape(out.arena, has_title ? document->blocks[0].text : "lenet-bench", " "), STYLE);
     for (int i = 0; i < document->count; i++)
         add_block(&out, document, i);
     text_add(&out, "</html>\n");

@@ -1,4 +1,5 @@
 sources += files(
+  'canvas.c',
   'chart_bars.c',
   'chart_lines.c',
   'document.c',

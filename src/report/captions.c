@@ -148,6 +148,29 @@ const char *caption_time(struct arena *arena, const struct series *series)
     return series_is_good(series) ? units_time(arena, series->time_s) : health_names[series_health(series)];
 }
 
+static double own_time_s(const struct pivot *pivot, const struct pivot_row *row, enum mode mode)
+{
+    FOR_EACH_OF (cell, row->cells, pivot->modes.count) {
+        if (series_is_good(*cell) && mode_find(series_get(*cell, COL(mode))) == (int)mode &&
+            *series_get(*cell, COL(bench_version)))
+            return (*cell)->time_s;
+    }
+    return NAN;
+}
+
+const char *caption_slow_cudnn(const struct pivot *pivot)
+{
+    const double clearly = 1.1;
+
+    FOR_EACH_OF (row, pivot->rows, pivot->row_count) {
+        if (own_time_s(pivot, row, MODE_CUDNN) > clearly * own_time_s(pivot, row, MODE_CUDA))
+            return "Why cuDNN can be slower than CUDA: it is called for each layer, and in a small net the fixed "
+                   "cost of those calls outweighs their work, while the CUDA mode fuses a step into a few kernels "
+                   "compiled for this net.";
+    }
+    return NULL;
+}
+
 const char *caption_disturbance(const struct series *series)
 {
     static const char *const words[] = {

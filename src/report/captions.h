@@ -52,6 +52,9 @@ const char *caption_changes(struct arena *arena, struct changes changes);
 /* Its time, or "wrong" or "failed". */
 const char *caption_time(struct arena *arena, const struct series *series);
 
+/* Why our cudnn mode is slower than our cuda mode, if some row shows that; or NULL. */
+const char *caption_slow_cudnn(const struct pivot *pivot);
+
 /* Of a series that was disturbed: "a thermal slowdown". */
 const char *caption_disturbance(const struct series *series);
 

@@ -1,6 +1,6 @@
 /*
- * The bar charts. A CPU may be a hundred times slower than a GPU, and no one scale shows both that and
- * 5% between versions. So modes are compared by speed, and versions by time, on a scale for each mode.
+ * The bar charts of a report. Every bar is a time, so shorter is always faster. A CPU may be a hundred times slower
+ * than a GPU, and no one scale shows both that and 5% between versions, so versions have a scale for each mode.
  */
 #include "report/figures.h"
 
@@ -35,24 +35,81 @@ struct series_list figure_sample(struct arena *arena, const struct pivot *pivot)
     return sample;
 }
 
-enum { MOST_VERSIONS = 36 };
-
-static struct bar *add_bar(struct arena *arena, struct bar_chart *chart, const struct series *series, const char *label)
+static bool is_ptx(const struct series *series)
 {
-    *ARENA_PUSH(arena, chart->bars, chart->count) = (struct bar){
-        NULL, label, caption_time(arena, series), mode_colour(series_get(series, COL(mode))), .low = NAN, .high = NAN};
-    return &chart->bars[chart->count - 1];
+    return text_starts_with(series_get(series, COL(kernel_target)), "compute_");
 }
 
-static double best_time_s(const struct pivot *pivot, const struct pivot_row *first, const struct pivot_row *end)
+/* Of the library that matters most to its mode. */
+static const struct column *own_version(const struct series *series)
 {
-    double best_s = INFINITY;
+    return mode_find(series_get(series, COL(mode))) == MODE_CUDA ? COL(cuda_version) : COL(cudnn_version);
+}
 
-    for (const struct pivot_row *row = first; row < end; row++) {
-        for (int mode = 0; mode < pivot->modes.count; mode++)
-            best_s = series_is_good(row->cells[mode]) ? fmin(best_s, row->cells[mode]->time_s) : best_s;
+/* "CUDA+cuDNN 9.14.0" or "CUDA 9.2 (PTX)". */
+static const char *name_mode(struct arena *arena, const struct series *series)
+{
+    int mode = mode_find(series_get(series, COL(mode)));
+    const char *title = mode_title(series_get(series, COL(mode)));
+    const char *version = series_get(series, own_version(series));
+
+    if (mode == MODE_CUDA || mode == MODE_CUDNN)
+        title = caption_join(arena, title, " ", version);
+    else
+        title = caption_join(arena, title, ", ", caption_phrase(arena, COL(cudnn_version), version));
+    return caption_join(arena, title, " ", mode == MODE_CUDA && is_ptx(series) ? "(PTX)" : "");
+}
+
+/* The same with its keys, but for `left_out` and for a stack's name that only repeats the version. */
+static const char *name_series(struct arena *arena, const struct pivot *pivot, const struct series *series,
+                               struct columns left_out)
+{
+    bool repeats = text_starts_with(series_get(series, own_version(series)), series_get(series, COL(stack)));
+
+    left_out = columns_join(arena, left_out, COLUMNS(own_version(series)));
+    left_out = columns_join(arena, left_out, repeats ? COLUMNS(COL(stack)) : NO_COLUMNS);
+    return caption_join(arena, name_mode(arena, series), ", ", caption_series(arena, pivot, series, left_out));
+}
+
+static void explain_ptx(struct arena *arena, struct chart *chart, struct series_list list)
+{
+    FOR_EACH (series, list) {
+        if (mode_find(series_get(series, COL(mode))) == MODE_CUDA && is_ptx(series)) {
+            strings_add(arena, &chart->footnotes,
+                        "PTX: this CUDA does not know the GPU. It compiled for an older one, without the newer GPU's "
+                        "features, and the driver translated the result.");
+            return;
+        }
     }
-    return best_s;
+}
+
+struct bar *figure_add_bar(struct arena *arena, struct bar_chart *chart, const struct series *series, const char *label)
+{
+    struct bar *bar = ARENA_PUSH(arena, chart->bars, chart->count);
+
+    *bar = (struct bar){
+        .label = label,
+        .value = caption_time(arena, series),
+        .colour = mode_colour(series_get(series, COL(mode))),
+        .length = series_is_good(series) ? series->time_s : 0,
+        .low = NAN,
+    };
+    return bar;
+}
+
+void figure_scale_bars(struct bar_chart *chart, int first)
+{
+    double longest = 0;
+
+    /* An interval from two or three processes can be wide enough to squash all the bars. */
+    for (const struct bar *bar = chart->bars + first; bar < chart->bars + chart->count; bar++)
+        longest = fmax(longest, isfinite(bar->low) ? fmin(bar->high, 1.25 * bar->length) : bar->length);
+    chart_scale_bars(chart, first, longest);
+}
+
+static const char *time_title(struct arena *arena, struct series_list list)
+{
+    return text_format(arena, "%s (shorter is faster)", caption_time_title(arena, list));
 }
 
 /* Different nets and amounts of data have no scale in common. */
@@ -63,89 +120,13 @@ static bool shares_scale(const struct pivot *pivot)
            (caption_times_epochs(pivot->list) || !columns_contain(pivot->key_columns, COL(batch)));
 }
 
-void figure_modes(struct chart_writer *writer, const struct pivot *pivot)
+/* The series of each mode and workload. */
+typedef MAP_OF(struct series_list) version_groups;
+
+static version_groups group_versions(struct arena *arena, const struct pivot *pivot)
 {
-    struct arena *arena = writer->document->arena;
-    const struct pivot_row *end = pivot->rows + pivot->row_count;
-    bool is_lone_mode = pivot->modes.count == 1; /* a scale for each row would make all of its bars equal */
-    bool shared = is_lone_mode || shares_scale(pivot);
-    double overall_s = best_time_s(pivot, pivot->rows, end);
-    struct bar_chart chart = {
-        .chart = {
-            "modes",
-            shared ? "Training speed (longer is faster)" : "Training speed (longer is faster; a scale for each group)",
-            figure_subtitle(arena, caption_time_title(arena, pivot->list), pivot->list),
-        }};
-
-    for (const struct pivot_row *row = pivot->rows; row < end && isfinite(overall_s); row++) {
-        const char *group = pivot->row_count > 1 ? caption_series(arena, pivot, row->key_series, NO_COLUMNS) : NULL;
-
-        for (int mode = 0; mode < pivot->modes.count; mode++) {
-            const struct series *series = row->cells[mode];
-            double speed_up = pivot_speed_up(pivot, row, mode);
-
-            if (!series)
-                continue;
-
-            struct bar *bar = add_bar(arena, &chart, series, mode_title(pivot->modes.items[mode]));
-            if (group && is_lone_mode)
-                bar->label = caption_join(arena, bar->label, ", ", group);
-            else
-                bar->group = group;
-            group = NULL;
-            if (series_is_good(series))
-                bar->length = (shared ? overall_s : best_time_s(pivot, row, row + 1)) / series->time_s;
-            if (mode > 0 && isfinite(speed_up))
-                bar->value = text_format(arena, "%s, %s the CPU", bar->value, units_factor(arena, speed_up));
-        }
-    }
-    chart_draw_bars(writer, &chart);
-}
-
-/* Of one mode and workload. */
-static void add_versions(struct arena *arena, const struct pivot *pivot, const char *title,
-                         const struct series_list *versions, struct bar_chart *chart)
-{
-    struct columns workload = columns_with(arena, NO_COLUMNS, ROLE_WORKLOAD);
-    int first = chart->count;
-    double first_s = NAN;
-    double longest_s = 0;
-
-    FOR_EACH_OF (series, versions->items, MIN(versions->count, MOST_VERSIONS)) {
-        struct bar *bar = add_bar(arena, chart, series, caption_series(arena, pivot, series, workload));
-
-        if (!series_is_good(series))
-            continue;
-
-        /* An interval from two or three processes can be wide enough to squash all the bars. */
-        double margin = series_margin(series);
-        bar->length = series->time_s;
-        bar->low = series->time_s * exp(-margin);
-        bar->high = series->time_s * exp(margin);
-        longest_s = fmax(longest_s, series->time_s * (isfinite(margin) ? fmin(exp(margin), 1.25) : 1));
-
-        double ratio = series->time_s / first_s;
-        if (isfinite(ratio))
-            bar->value = text_format(arena, "%s (%s)", bar->value,
-                                     ratio < 2 ? units_change(arena, ratio) : units_factor(arena, ratio));
-        else
-            first_s = series->time_s;
-    }
-
-    chart->bars[first].group = title;
-    chart_scale_bars(chart, first, longest_s);
-    if (versions->count > MOST_VERSIONS)
-        *ARENA_PUSH(arena, chart->bars, chart->count) = chart_more_bars(arena, versions->count - MOST_VERSIONS);
-}
-
-void figure_versions(struct chart_writer *writer, const struct pivot *pivot)
-{
-    struct arena *arena = writer->document->arena;
-    struct bar_chart chart = {.chart.name = "versions"};
-    bool has_intervals = false;
-    int drawn = 0;
     struct columns others = columns_without(arena, pivot->key_columns, columns_with(arena, NO_COLUMNS, ROLE_WORKLOAD));
-    MAP_OF(struct series_list) groups = {0};
+    version_groups groups = {0};
 
     FOR_EACH_OF (cell, pivot->cells, pivot->list.count) {
         struct series_list *group =
@@ -153,18 +134,105 @@ void figure_versions(struct chart_writer *writer, const struct pivot *pivot)
 
         LIST_ADD(arena, *group) = *cell->series;
     }
-    for (int i = 0; i < groups.count; i++) {
-        if (groups.items[i].count > 1) {
-            add_versions(arena, pivot, groups.keys.keys.items[i], &groups.items[i], &chart);
-            drawn++;
+    return groups;
+}
+
+static void add_modes(struct arena *arena, const struct pivot *pivot, const struct pivot_row *row,
+                      struct bar_chart *chart)
+{
+    const char *group = pivot->row_count > 1 ? caption_series(arena, pivot, row->key_series, NO_COLUMNS) : NULL;
+
+    for (int mode = 0; mode < pivot->modes.count; mode++) {
+        const struct series *series = row->cells[mode];
+        double speed_up = pivot_speed_up(pivot, row, mode);
+
+        if (series && pivot->modes.count == 1) {
+            figure_add_bar(arena, chart, series, name_series(arena, pivot, series, NO_COLUMNS));
+        } else if (series) {
+            struct bar *bar = figure_add_bar(arena, chart, series, name_mode(arena, series));
+
+            if (mode > 0 && isfinite(speed_up))
+                bar->value = text_format(arena, "%s (speed-up %s)", bar->value, units_factor(arena, speed_up));
+            bar->group = group;
+            group = NULL;
         }
     }
-    for (int i = 0; i < chart.count; i++)
-        has_intervals |= isfinite(chart.bars[i].low) != 0;
+}
 
-    chart.chart.title = text_format(arena, "%s (shorter is faster%s)", caption_time_title(arena, pivot->list),
-                                    drawn > 1 ? "; a scale for each group" : "");
-    chart.chart.subtitle = figure_subtitle(arena, has_intervals ? "With 95% intervals" : "", pivot->list);
+void figure_modes(struct chart_writer *writer, const struct pivot *pivot)
+{
+    struct arena *arena = writer->document->arena;
+    bool shared = pivot->modes.count == 1 || shares_scale(pivot); /* a scale for each would make lone bars equal */
+    bool has_times = false;
+    struct bar_chart chart = {
+        .chart = {"modes", time_title(arena, pivot->list), figure_subtitle(arena, "", pivot->list),
+                  .is_off_page = pivot->list.count > 1 && group_versions(arena, pivot).count == 1}};
+
+    FOR_EACH (series, pivot->list)
+        has_times |= series_is_good(series);
+    FOR_EACH_OF (row, pivot->rows, has_times ? pivot->row_count : 0) {
+        int first = chart.count;
+
+        add_modes(arena, pivot, row, &chart);
+        if (!shared)
+            figure_scale_bars(&chart, first);
+    }
+    if (shared)
+        figure_scale_bars(&chart, 0);
+    else
+        strings_add(arena, &chart.chart.footnotes, "Each group has its own scale.");
+
+    if (caption_slow_cudnn(pivot))
+        strings_add(arena, &chart.chart.footnotes, caption_slow_cudnn(pivot));
+    explain_ptx(arena, &chart.chart, pivot->list);
+    chart_draw_bars(writer, &chart);
+}
+
+static void add_versions(struct arena *arena, const struct pivot *pivot, struct series_list versions,
+                         struct bar_chart *chart)
+{
+    struct columns workload = columns_with(arena, NO_COLUMNS, ROLE_WORKLOAD);
+    int first = chart->count;
+    double first_s = NAN;
+
+    FOR_EACH (series, versions) {
+        struct bar *bar = figure_add_bar(arena, chart, series, name_series(arena, pivot, series, workload));
+        double ratio = series->time_s / first_s;
+
+        if (!series_is_good(series))
+            continue;
+        bar->low = series->time_s * exp(-series_margin(series));
+        bar->high = series->time_s * exp(series_margin(series));
+        if (isfinite(ratio))
+            bar->value = text_format(arena, "%s (%s)", bar->value,
+                                     ratio < 2 ? units_change(arena, ratio) : units_factor(arena, ratio));
+        else
+            first_s = series->time_s;
+    }
+    figure_scale_bars(chart, first);
+}
+
+void figure_versions(struct chart_writer *writer, const struct pivot *pivot)
+{
+    struct arena *arena = writer->document->arena;
+    struct bar_chart chart = {
+        .chart = {"versions", time_title(arena, pivot->list), .subtitle = figure_subtitle(arena, "", pivot->list)}};
+    version_groups groups = group_versions(arena, pivot);
+    int drawn = 0;
+
+    for (int i = 0; i < groups.count; i++) {
+        int first = chart.count;
+
+        if (groups.items[i].count < 2)
+            continue;
+        add_versions(arena, pivot, groups.items[i], &chart);
+        chart.bars[first].group = groups.count > 1 ? groups.keys.keys.items[i] : NULL;
+        drawn++;
+    }
+    strings_add(arena, &chart.chart.footnotes,
+                drawn > 1 ? "Each group has its own scale. In brackets: the change from its first bar."
+                          : "In brackets: the change from the first bar.");
+    explain_ptx(arena, &chart.chart, pivot->list);
     chart_draw_bars(writer, &chart);
 }
 
@@ -175,7 +243,7 @@ static const char *abridge(const char *direction)
     return text_equal(direction, "weight-gradient") ? "wgrad" : direction;
 }
 
-static const char *name_site(struct arena *arena, const struct call_site *site)
+const char *figure_name_site(struct arena *arena, const struct call_site *site)
 {
     struct strings layers = calls_split(arena, site->layer);
     struct strings directions = calls_split(arena, site->direction);
@@ -191,54 +259,85 @@ static const char *name_site(struct arena *arena, const struct call_site *site)
     return strings_join(arena, tasks, ", ");
 }
 
-/* A bar for each layer and direction, with all the calls that it takes. Lengths are in microseconds, for now. */
-static void add_calls(struct arena *arena, struct bar_chart *chart, const struct pivot *pivot,
-                      const struct series *series, const struct table *calls)
-{
-    struct call_sites sites = calls_collect(arena, calls, series);
-    double *times_us = ARENA_NEW(arena, double, sites.count);
-    struct string_set layers = {0};
-    struct string_set names = {0};
+enum { MOST_LAYER_BARS = 12 };
 
-    for (int i = 0; i < sites.count; i++)
-        string_set_add(arena, &layers, sites.items[i].layer);
-    for (int layer = 0; layer < layers.keys.count && names.keys.count <= CHART_MOST_BARS; layer++) {
-        FOR_EACH (site, sites) {
-            if (text_equal(site->layer, layers.keys.items[layer]))
-                times_us[string_set_add(arena, &names, name_site(arena, site))] += calls_time_us(site->log_times);
+/* The time of each layer and direction, with all the calls that it takes, layer by layer. */
+typedef MAP_OF(double) layer_times;
+
+static layer_times sum_calls(struct arena *arena, struct call_sites sites)
+{
+    MAP_OF(struct call_sites) layers = {0};
+    layer_times times_us = {0};
+
+    FOR_EACH (site, sites) {
+        struct call_sites *layer = MAP_ITEM(arena, layers, site->layer);
+
+        LIST_ADD(arena, *layer) = *site;
+    }
+    FOR_EACH (layer, layers) {
+        FOR_EACH (site, *layer)
+            *MAP_ITEM(arena, times_us, figure_name_site(arena, site)) += calls_time_us(site->log_times);
+    }
+    return times_us;
+}
+
+static void add_layer(struct arena *arena, struct bar_chart *chart, const struct series *series, const char *label,
+                      double time_us)
+{
+    struct bar *bar = figure_add_bar(arena, chart, series, label);
+
+    bar->value = units_time(arena, time_us / 1e6);
+    bar->length = time_us;
+}
+
+/* Of more than `most`, the shortest share one bar. */
+static void add_layers(struct arena *arena, struct bar_chart *chart, const struct series *series, layer_times times_us,
+                       int most)
+{
+    struct numbers sorted = {0};
+    double rest_us = 0;
+    int shown = 0;
+
+    FOR_EACH (time_us, times_us)
+        numbers_add(arena, &sorted, *time_us);
+    (void)statistics_median(sorted); /* which sorts them */
+
+    for (int i = 0; i < times_us.count; i++) {
+        if (times_us.count <= most || times_us.items[i] > sorted.items[sorted.count - most]) {
+            add_layer(arena, chart, series, times_us.keys.keys.items[i], times_us.items[i]);
+            shown++;
+        } else {
+            rest_us += times_us.items[i];
         }
     }
-
-    for (int i = 0; i < names.keys.count; i++) {
-        *ARENA_PUSH(arena, chart->bars, chart->count) = (struct bar){
-            .group = i ? NULL : caption_mode_and_series(arena, pivot, series, NO_COLUMNS),
-            .label = names.keys.items[i],
-            .value = units_time(arena, times_us[i] / 1e6),
-            .colour = mode_colour(series_get(series, COL(mode))),
-            .length = times_us[i],
-            .low = NAN,
-        };
-    }
+    if (shown < times_us.count)
+        add_layer(arena, chart, series, text_format(arena, "%d others, together", times_us.count - shown), rest_us);
 }
 
 void figure_layers(struct chart_writer *writer, const struct pivot *pivot, const struct table *calls)
 {
     struct arena *arena = writer->document->arena;
     struct series_list sample = figure_sample(arena, pivot);
-    struct bar_chart chart = {
-        .chart = {"layers", "Time per layer in one step (a scale for each mode)", figure_subtitle(arena, "", sample)}};
+    struct bar_chart chart = {.chart = {"layers", "Time per layer in one step (shorter is faster)",
+                                        .subtitle = figure_subtitle(arena, "", sample)}};
+    int most = MIN(CHART_MOST_ROWS / MAX(sample.count, 1) - 1, MOST_LAYER_BARS);
+    int first_of_mode = 0;
 
-    for (int i = 0, first = 0; i < sample.count; i++) {
-        add_calls(arena, &chart, pivot, &sample.items[i], calls);
-        if (i + 1 < sample.count &&
-            text_equal(series_get(&sample.items[i], COL(mode)), series_get(&sample.items[i + 1], COL(mode))))
-            continue;
+    for (int i = 0; i < sample.count; i++) {
+        const struct series *series = &sample.items[i];
+        int first = chart.count;
 
-        double longest = 0;
-        for (int bar = first; bar < chart.count; bar++)
-            longest = fmax(longest, chart.bars[bar].length);
-        chart_scale_bars(&chart, first, longest);
-        first = chart.count;
+        add_layers(arena, &chart, series, sum_calls(arena, calls_collect(arena, calls, series)), most);
+        if (chart.count > first)
+            chart.bars[first].group = name_series(arena, pivot, series, NO_COLUMNS);
+        if (i + 1 == sample.count || series_differ(series, series + 1, COL(mode))) {
+            figure_scale_bars(&chart, first_of_mode);
+            first_of_mode = chart.count;
+        }
     }
+    strings_add(arena, &chart.chart.footnotes,
+                caption_join(arena, series_vary(sample, COL(mode)) ? "Each mode has its own scale." : "", " ",
+                             "dgrad and wgrad are the gradients of the data and of the weights."));
+    explain_ptx(arena, &chart.chart, sample);
     chart_draw_bars(writer, &chart);
 }

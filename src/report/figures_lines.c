@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/timeline.h"
 #include "render/units.h"
 #include "report/captions.h"
 #include "results/dates.h"
@@ -69,10 +70,10 @@ void figure_losses(struct chart_writer *writer, const struct pivot *pivot, const
     const char *subtitle = figure_subtitle(arena, "", sample);
     const struct axis loss = {"training loss", AXIS_LOG_NUMBER};
     struct line_chart charts[] = {
-        {{"loss-steps", "Loss against steps (equal curves lie inside each other)", subtitle},
+        {{"loss-steps", "Loss against steps (equal curves lie inside each other)", .subtitle = subtitle},
          .x = {"step", AXIS_COUNT},
          .y = loss},
-        {{"loss-time", "Loss against time (further left is faster)", subtitle},
+        {{"loss-time", "Loss against time (further left is faster)", .subtitle = subtitle},
          .x = {"training time", AXIS_LOG_SECONDS},
          .y = loss},
     };
@@ -159,33 +160,68 @@ void figure_throughput(struct chart_writer *writer, const struct pivot *pivot)
     chart_draw_lines(writer, &chart);
 }
 
-void figure_nodes(struct chart_writer *writer, const struct pivot *pivot, const struct outlier_score *scores)
+static int by_ratio(const void *one_pointer, const void *other_pointer)
+{
+    const struct node_ratio *one = one_pointer;
+    const struct node_ratio *other = other_pointer;
+
+    return (one->ratio > other->ratio) - (one->ratio < other->ratio);
+}
+
+void figure_node_ratios(struct chart_writer *writer, struct chart heading, struct node_ratios nodes)
 {
     struct arena *arena = writer->document->arena;
     struct line_chart chart = {
-        .chart = {"nodes", "Each node against the median of its peers (lower is faster)",
-                  figure_subtitle(arena, "", pivot->list)},
-        .x = {"nodes, from the fastest to the slowest", AXIS_COUNT},
+        .chart = heading,
+        .x = {"GPUs or hosts, from the fastest", AXIS_COUNT},
         .y = {"difference in time", AXIS_PERCENT},
         .has_points = true,
     };
+    int *ranks = ARENA_NEW(arena, int, nodes.count);
+    struct string_set modes = {0};
+    struct string_set named = {0};
 
-    for (int mode = 0; mode < pivot->modes.count && chart.count < CHART_MOST_LINES; mode++) {
-        struct line *line = NULL;
+    if (nodes.count)
+        qsort(nodes.items, (size_t)nodes.count, sizeof *nodes.items, by_ratio);
+    for (int i = 0; i < nodes.count; i++) {
+        const char *mode = mode_title(series_get(nodes.items[i].series, COL(mode)));
+        int number = string_set_add(arena, &modes, mode);
 
-        for (int i = 0; i < pivot->list.count; i++) {
-            const struct series *series = &pivot->list.items[i];
-
-            if (!isfinite(scores[i].ratio) || !text_equal(series_get(series, COL(mode)), pivot->modes.items[mode]))
-                continue;
-            if (!line)
-                line = add_line(arena, &chart, series, mode_title(pivot->modes.items[mode]));
-            line_add_point(arena, line, line->x.count + 1, 100 * (scores[i].ratio - 1));
-        }
-        if (line)
-            (void)statistics_median(line->y); /* which sorts them */
+        if (number >= CHART_MOST_LINES)
+            continue;
+        if (number == chart.count)
+            add_line(arena, &chart, nodes.items[i].series, mode);
+        ranks[i] = chart.lines[number].x.count + 1;
+        line_add_point(arena, &chart.lines[number], ranks[i], 100 * (nodes.items[i].ratio - 1));
     }
+
+    /* A host is named once, at its worst. */
+    for (int i = nodes.count - 1; i >= 0; i--) {
+        const struct node_ratio *node = &nodes.items[i];
+        const char *host = series_get(node->series, COL(host));
+
+        if (node->stands_out && ranks[i] && string_set_add(arena, &named, host) == chart.tags.count)
+            LIST_ADD(arena, chart.tags) = (struct tag){
+                ranks[i], 100 * (node->ratio - 1), caption_join(arena, host, " ", units_change(arena, node->ratio))};
+    }
+    if (named.keys.count)
+        strings_add(arena, &chart.chart.footnotes,
+                    text_format(arena, "Slower: %s.", caption_list(arena, named.keys, ", ")));
     chart_draw_lines(writer, &chart);
+}
+
+void figure_nodes(struct chart_writer *writer, const struct pivot *pivot, const struct outlier_score *scores)
+{
+    struct arena *arena = writer->document->arena;
+    struct chart chart = {"nodes", "Each node against the median of its peers (lower is faster)",
+                          .subtitle = figure_subtitle(arena, "", pivot->list)};
+    struct node_ratios nodes = {0};
+
+    for (int i = 0; i < pivot->list.count; i++) {
+        if (isfinite(scores[i].ratio))
+            LIST_ADD(arena, nodes) = (struct node_ratio){&pivot->list.items[i], scores[i].ratio, scores[i].is_slower};
+    }
+    figure_node_ratios(writer, chart, nodes);
 }
 
 struct moment {
@@ -193,8 +229,8 @@ struct moment {
     const struct series *series;
 };
 
-/* A line, and the runs at its two ends. */
-struct track {
+/* The runs at the two ends of a line. */
+struct line_ends {
     const struct series *first;
     const struct series *last;
 };
@@ -241,10 +277,26 @@ static void mark_changes(struct arena *arena, struct line_chart *chart, struct s
     }
 }
 
-static const char *track_name(struct arena *arena, const struct series *series, bool names_stack)
+/* Runs with other flags or on another GPU are other lines. A new engine revision is only a mark. */
+static const char *track_name(struct arena *arena, const struct series *series, struct columns telling)
 {
-    return caption_join(arena, mode_title(series_get(series, COL(mode))), ", ",
-                        names_stack ? series_get(series, COL(stack)) : "");
+    return caption_join(arena, mode_title(series_get(series, COL(mode))), ", ", caption_cells(arena, series, telling));
+}
+
+/* Those of `columns` in which two series of one mode differ. */
+static struct columns varying_within_modes(struct arena *arena, struct series_list list, struct columns columns)
+{
+    MAP_OF(struct series_list) modes = {0};
+    struct columns varying = {0};
+
+    FOR_EACH (series, list) {
+        struct series_list *own = MAP_ITEM(arena, modes, series_get(series, COL(mode)));
+
+        LIST_ADD(arena, *own) = *series;
+    }
+    FOR_EACH (own, modes)
+        varying = columns_join(arena, varying, series_varying(arena, *own, columns));
+    return varying;
 }
 
 /* Whether some mode ran on two stacks at once. Otherwise a stack's new name is no reason to break its line. */
@@ -264,25 +316,28 @@ void figure_history(struct chart_writer *writer, const char *name, struct series
     struct arena *arena = writer->document->arena;
     struct line_chart chart = {
         .chart = {name, text_format(arena, "%s, run by run (lower is faster)", caption_time_title(arena, list)),
-                  figure_subtitle(arena, "", list)},
+                  .subtitle = figure_subtitle(arena, "", list)},
         .x = {"start of the run (UTC)", AXIS_DATE},
         .y = {"change since the first run", AXIS_PERCENT},
         .has_points = true,
     };
-    struct track tracks[CHART_MOST_LINES];
+    struct line_ends tracks[CHART_MOST_LINES];
     struct string_set names = {0};
     struct string_set marked = {0};
     int count;
     const struct moment *moments = list_moments(arena, list, &count);
-    bool names_stack = has_rival_stacks(arena, moments, count);
+    struct columns flags = columns_without(arena, timeline_track_columns(arena), COLUMNS(COL(engine_revision)));
+    struct columns telling =
+        columns_join(arena, has_rival_stacks(arena, moments, count) ? COLUMNS(COL(stack)) : NO_COLUMNS,
+                     varying_within_modes(arena, list, flags));
 
     FOR_EACH_OF (now, moments, count) {
-        int number = string_set_add(arena, &names, track_name(arena, now->series, names_stack));
+        int number = string_set_add(arena, &names, track_name(arena, now->series, telling));
 
         if (number >= CHART_MOST_LINES)
             continue;
         if (number == chart.count) {
-            tracks[number] = (struct track){now->series, now->series};
+            tracks[number] = (struct line_ends){now->series, now->series};
             add_line(arena, &chart, now->series, "");
         }
         mark_changes(arena, &chart, &marked, tracks[number].last, now);

@@ -190,7 +190,7 @@ static enum status print_and_save(const struct settings *settings, const struct 
     struct text csv = csv_write(arena, data);
 
     TRY(folder_make(settings->out));
-    add_pages(&(struct chart_writer){document, settings->out, false}, timeline, timeline->pages.count);
+    add_pages(&(struct chart_writer){document, .folder = settings->out}, timeline, timeline->pages.count);
     format_print(settings->format, document, data);
     TRY(document_save(document, FORMAT_MARKDOWN, settings->out, "history.md"));
     TRY(file_write(path_join(arena, settings->out, "history.csv"), csv.bytes, csv.length));
@@ -214,7 +214,7 @@ enum status history_print(struct arena *arena, const struct settings *settings, 
     bool can_draw = folder_make(folder) == STATUS_OK;
     if (!can_draw)
         note("No charts are drawn: %s. --out names another folder.", status_message());
-    add_pages(&(struct chart_writer){&document, folder, false}, timeline, can_draw ? MOST_UNASKED_CHARTS : 0);
+    add_pages(&(struct chart_writer){&document, .folder = folder}, timeline, can_draw ? MOST_UNASKED_CHARTS : 0);
     format_print(settings->format, &document, NULL);
 
     for (int i = 0; i < document.count; i++)

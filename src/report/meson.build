@@ -8,6 +8,7 @@ sources += files(
   'figures_lines.c',
   'history.c',
   'inspection.c',
+  'output.c',
   'page.c',
   'profile.c',
   'reasons.c',

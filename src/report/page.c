@@ -3,10 +3,9 @@
 
 #include <jansson.h>
 
-#include "os/files.h"
-#include "os/host.h"
 #include "report/captions.h"
 #include "report/figures.h"
+#include "report/output.h"
 #include "report/tables.h"
 #include "run/rerun.h"
 
@@ -203,6 +202,7 @@ struct report {
     bool is_by_mode;
     const struct outlier_score *scores; /* NULL unless the rows are hosts */
     struct document document;
+    struct chart_writer writer;
 };
 
 /* Checks --by, and gives its columns without `mode`, which is a layout and no key. */
@@ -258,6 +258,11 @@ static enum status load(struct arena *arena, struct report *report)
     return STATUS_OK;
 }
 
+static bool is_cluster(const struct report *report)
+{
+    return report->scores && report->pivot.row_count > MOST_CHARTED_HOSTS;
+}
+
 /* A page is read from its top, and a terminal shows the end. */
 static void write_text(struct arena *arena, struct report *report)
 {
@@ -267,17 +272,21 @@ static void write_text(struct arena *arena, struct report *report)
     bool findings_go_last = report->settings->format == FORMAT_TABLE && !report->settings->out;
     const char *nets = caption_list(arena, series_values(arena, pivot->list, COL(net)), ", ");
 
-    DOCUMENT_ADD(document, BLOCK_HEADING, "%s",
-                 caption_join(arena, *nets ? text_format(arena, "Training %s", nets) : "Training times", " on ",
-                              caption_hardware(arena, pivot->list)));
+    output_add_title(report->settings, document,
+                     caption_join(arena, *nets ? text_format(arena, "Training %s", nets) : "Training times", " on ",
+                                  caption_hardware(arena, pivot->list)));
     if (report->scores && !findings_go_last)
         nodes_add_findings(document, pivot, report->scores);
+    if (is_cluster(report))
+        figure_nodes(&report->writer, pivot, report->scores);
     if (report->is_by_mode || pivot->modes.count > MOST_GRID_MODES) {
         times_add_list(document, pivot);
     } else {
         times_add_grid(document, pivot);
         times_add_legend(document, pivot);
     }
+    if (caption_slow_cudnn(pivot) && !report->scores)
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s", caption_slow_cudnn(pivot));
     times_add_troubles(document, pivot);
     if (!report->scores)
         times_add_differences(document, pivot);
@@ -314,71 +323,35 @@ static void draw_history(struct arena *arena, struct chart_writer *writer, const
         figure_history(writer, "history", list);
 }
 
-static void draw_charts(struct arena *arena, struct report *report, const char *folder)
+static void draw_charts(struct arena *arena, struct report *report)
 {
     const struct pivot *pivot = &report->pivot;
-    struct chart_writer writer = {&report->document, folder, false};
+    struct chart_writer *writer = &report->writer;
     struct saved_runs sampled = find_sampled_runs(arena, report);
 
-    report->document.chart_folder = folder;
-    if (report->scores && pivot->row_count > MOST_CHARTED_HOSTS) {
-        figure_nodes(&writer, pivot, report->scores);
-        return;
-    }
-    figure_modes(&writer, pivot);
-    figure_versions(&writer, pivot);
-    figure_throughput(&writer, pivot);
-    figure_losses(&writer, pivot, store_join_file(arena, sampled, RUN_LOSS, NULL));
-    figure_layers(&writer, pivot, store_join_file(arena, sampled, RUN_CALLS, NULL));
-    draw_history(arena, &writer, report);
-}
-
-static enum status save(struct arena *arena, struct report *report)
-{
-    TRY(folder_make(report->settings->out));
-    TRY(file_check_writable(path_join(arena, report->settings->out, "report.md")));
-    draw_charts(arena, report, report->settings->out);
-    TRY(document_save(&report->document, FORMAT_MARKDOWN, report->settings->out, "report.md"));
-    return document_save(&report->document, FORMAT_HTML, report->settings->out, "report.html");
-}
-
-/* The page takes its charts in, so they need a folder only for a moment. */
-static void print_lone_page(struct arena *arena, struct report *report)
-{
-    const char *temporary = host_variable("TMPDIR") ? host_variable("TMPDIR") : "/tmp";
-    const char *folder = file_temporary_name(arena, path_join(arena, temporary, "charts"));
-
-    if (folder_make_private(folder) == STATUS_OK)
-        draw_charts(arena, report, folder);
-    else
-        note("No charts were drawn: %s", status_message());
-    format_print(FORMAT_HTML, &report->document, NULL);
-
-    struct strings names = folder_list(arena, folder);
-    for (int i = 0; i < names.count; i++)
-        file_remove(path_join(arena, folder, names.items[i]));
-    file_remove(folder);
+    figure_modes(writer, pivot);
+    figure_versions(writer, pivot);
+    figure_throughput(writer, pivot);
+    figure_losses(writer, pivot, store_join_file(arena, sampled, RUN_LOSS, NULL));
+    figure_layers(writer, pivot, store_join_file(arena, sampled, RUN_CALLS, NULL));
+    draw_history(arena, writer, report);
 }
 
 enum status page_print(struct arena *arena, const struct settings *settings, struct saved_runs runs)
 {
     struct report report = {.settings = settings, .runs = runs, .document.arena = arena};
-    bool is_data = format_is_data(settings->format);
 
     TRY(load(arena, &report));
+    TRY(output_prepare(arena, settings, "report"));
+    report.writer = output_open(settings, &report.document);
     write_text(arena, &report);
-    if (settings->out)
-        TRY(save(arena, &report));
+    if (report.writer.folder && !is_cluster(&report))
+        draw_charts(arena, &report);
 
     if (settings->format == FORMAT_GITHUB_BENCHMARK)
         format_print_json(export_github_benchmark(arena, &report.pivot));
-    else if (settings->format == FORMAT_HTML && !settings->out)
-        print_lone_page(arena, &report);
     else
         format_print(settings->format, &report.document,
-                     is_data ? export_table(arena, &report.pivot, report.scores) : NULL);
-
-    if (settings->out)
-        note("\nSaved in %s: report.md, report.html and the charts", settings->out);
-    return STATUS_OK;
+                     format_is_data(settings->format) ? export_table(arena, &report.pivot, report.scores) : NULL);
+    return output_close(settings, &report.writer, "report");
 }

@@ -114,7 +114,7 @@ void summary_finish_folder(struct arena *arena, const struct run *run, bool with
         return;
 
     struct pivot pivot = pivot_make(arena, run->files[RUN_TIMINGS], NO_COLUMNS);
-    struct chart_writer writer = {&(struct document){.arena = arena}, run->folder, false};
+    struct chart_writer writer = {&(struct document){.arena = arena}, .folder = run->folder};
 
     figure_modes(&writer, &pivot);
     figure_versions(&writer, &pivot);

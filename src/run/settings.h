@@ -49,6 +49,7 @@ struct settings {
     const char *baseline;
     const char *by;
     const char *out;
+    const char *title;
 
     bool help;
     bool version;

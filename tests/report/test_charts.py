@@ -66,19 +66,20 @@ class Drawn(ChartCase):
     def test_values_are_on_the_bars_and_the_script_can_be_restyled(self):
         self.draw(BY_HAND)
         self.assertEqual(self.names(), {"modes"})
-        self.assertLessEqual({"155 s", "45.2 s, 3.43× the CPU", "27.4 s, 5.66× the CPU"}, set(self.texts("modes")))
+        self.assertLessEqual({"155 s", "45.2 s (speed-up 3.43×)"}, set(self.texts("modes")))
+        self.assertEqual([round(155.2 * bar[1], 1) for bar in self.curves("modes")[0]], [155.2, 45.2, 27.4])
 
         script = self.out / "modes.gp"
-        script.write_text(script.read_text().replace("Training speed", "My title"))
+        script.write_text(script.read_text().replace("Time per epoch", "My title"))
         subprocess.run(["gnuplot", script.name], cwd=self.out, check=True)
-        self.assertIn("My title (longer is faster)", self.texts("modes"))
+        self.assertIn("My title (shorter is faster)", self.texts("modes"))
 
     def test_labels_stay_text(self):
         names = ["`touch a`", '"; system("touch b"); "', "a_b^c@d&{e}\\", "升级", "<b>&amp;%s", "<touch c"]
         self.draw(stacks([*names, "x'; system('touch d'); '", "y\n!touch e", "W" * 200], repeats=1))
-        texts = self.texts("versions")
-        self.assertLessEqual({*names, "x’; system(’touch d’); ’", "y !touch e"}, set(texts))
-        self.assertRegex("\n".join(texts), r"(?m)^W{15,24}…$")
+        text = " ".join(self.texts("versions"))
+        for name in (*names, "x’; system(’touch d’); ’", "y !touch e", "W" * 15 + "…"):
+            self.assertIn(name, text)
         self.assertEqual(list(self.folder.rglob("[a-e]")), [])
 
     def test_a_sweep_gives_throughput(self):
@@ -108,6 +109,50 @@ class Drawn(ChartCase):
         self.assertEqual(self.names(), {"nodes"})
         for line in self.curves("nodes"):
             self.assertEqual([rank for rank, _ in sorted(line, key=lambda point: point[1])], list(range(1, 21)))
+
+    def test_the_node_chart_names_a_slow_node_once(self):
+        rows = cluster(20, repeats=1)
+        self.draw(
+            [each | {"train_s": 1.3 * float(each["train_s"])} if each["host"] == "node5" else each for each in rows],
+            "--by",
+            "host",
+        )
+        self.assertRegex(
+            "|".join(text for text in self.texts("nodes") if "node5" in text), r"^Slower: node5\.\|node5 \+[23]\d\.\d%$"
+        )
+
+    def test_a_long_title_wraps_and_is_on_the_page(self):
+        title = "What three years of upgrades did to our smallest net, and why nobody noticed it before last Tuesday"
+        self.draw(BY_HAND, "--title", title)
+        self.assertIn(title, " ".join(self.texts("modes")))
+        self.assertNotIn(title, self.texts("modes"))
+        self.assertIn(f"<h1>{title}</h1>", (self.out / "report.html").read_text())
+
+    def test_a_chart_of_many_bars_stays_short_and_says_what_it_leaves_out(self):
+        self.draw([row("cuda", stack=f"stack{i}") for i in range(300)])
+        self.assertIn("These are the first 48 of 300 bars.", self.texts("versions"))
+        self.assertLess(float(ElementTree.parse(self.out / "versions.svg").getroot().get("viewBox").split()[3]), 1500)
+
+    def test_a_character_that_no_font_has_is_no_black_box(self):
+        if not shutil.which("fc-list"):
+            self.skipTest("fontconfig is not installed")
+        self.write("in.csv", "mode,train_s,label\ncuda,1,Ωld\ncuda,2,new \U0010fffd\n")
+        self.assertIn(
+            "no installed font has the character \U0010fffd", self.bench("report", "in.csv", "--out", self.out).stderr
+        )
+        self.assertEqual((self.names(), list(self.out.glob("*.png"))), ({"modes", "versions"}, []))
+
+    def test_bars_name_their_versions_and_ptx_is_explained(self):
+        self.draw([row("cuda", stack="9.2", cuda_version="9.2", kernel_target="compute_70"), row("cudnn", stack="9.2")])
+        self.assertLessEqual({"CUDA 9.2 (PTX)", "CUDA+cuDNN 9.10.2"}, set(self.texts("modes")))
+        self.assertIn("without the newer GPU’s features", " ".join(self.texts("modes")))
+
+    def test_runs_with_other_flags_are_other_lines_of_a_history(self):
+        for day in range(1, 7):
+            cells = {"started_utc": f"2026-03-0{day}", "algo": ("autotune", "heuristic")[day % 2]}
+            save_run(self, f"run{day}", [row("cudnn", 1 + day % 2, **cells)])
+        self.bench("history", "--out", self.out)
+        self.assertEqual([[change for _, change in line] for line in self.curves("history-1")], [[0, 0, 0]] * 2)
 
     def test_a_lone_page_has_its_charts_and_leaves_nothing_behind(self):
         self.out.mkdir()
@@ -143,7 +188,7 @@ class Undrawn(ChartCase):
 
     def test_a_lone_mode_has_one_scale_for_all_nets(self):
         self.save([row("cuda"), row("cuda", 4, net="vgg")])
-        self.assertEqual([bar[1] for bar in self.curves("modes")[0]], [1, 0.25])
+        self.assertEqual([bar[1] for bar in self.curves("modes")[0]], [0.25, 1])
 
     def test_a_mode_has_one_colour_of_its_own(self):
         self.save(stacks(["old", "new"]) + [{"mode": mode, "train_s": 1} for mode in ("pytorch", "jax")])
