@@ -150,7 +150,7 @@ static struct strings drop_wrong_formats(struct arena *arena, struct strings pat
     struct strings kept = {0};
 
     for (int i = 0; i < paths.count; i++) {
-        if (!idx_explain_wrong_format(paths.items[i]))
+        if (!idx_glance(paths.items[i]).wrong_format)
             strings_add(arena, &kept, paths.items[i]);
     }
     return kept.count ? kept : paths;

@@ -1,138 +1,24 @@
 #include "dataset/idx.h"
 
 #include <errno.h>
-#include <zlib.h>
 
 #include "base/magic.h"
+#include "dataset/unpack.h"
 
-enum { TYPE_BYTE = 0x08, TYPE_INT32 = 0x0c, MAX_RANK = 4, MAX_LABEL_COLUMNS = 16 };
-enum {
-    BUFFER_BYTES = 1 << 18,
-    MAX_GZIP_LAYERS = 2,      /* a server may compress a .gz file once more */
-    GZIP_WINDOW = 15 + 16,    /* zlib's way to ask for the gzip wrapper */
-    OVERHEAD_BYTES = 1 << 20, /* by which honest packing may be larger than its content */
+enum { TYPE_BYTE = 0x08, TYPE_SIGNED_BYTE, TYPE_INT16 = 0x0b, TYPE_INT32, TYPE_FLOAT, TYPE_DOUBLE };
+enum { MAX_RANK = 4, MAX_RECORD_COLUMNS = 16, MAX_CLASSES = UINT8_MAX + 1 };
+
+static const struct {
+    int bytes; /* 0 for what is no type */
+    const char *title;
+} TYPES[UINT8_MAX + 1] = {
+    [TYPE_BYTE] = {1, "bytes"},
+    [TYPE_SIGNED_BYTE] = {1, "signed bytes"},
+    [TYPE_INT16] = {2, "16-bit integers"},
+    [TYPE_INT32] = {4, "32-bit integers"},
+    [TYPE_FLOAT] = {4, "32-bit floats"},
+    [TYPE_DOUBLE] = {8, "64-bit floats"},
 };
-
-/* The bottom layer buffers the file; each other one buffers what inflates from the one below. */
-struct unpack_layer {
-    struct unpack_layer *below;
-    FILE *file;
-    z_stream zlib;
-    bool between_members;
-    size_t packed_bytes;
-    size_t unpacked_bytes;
-    uint8_t *next;
-    size_t available;
-    uint8_t buffer[BUFFER_BYTES];
-};
-
-/* Reads a file through however many layers of gzip it has, told by its content and not by its name. */
-struct unpacker {
-    struct unpack_layer *top; /* once open, it holds at least MAGIC_BYTES, unless the content is shorter */
-    int gzip_layers;
-};
-
-static enum status refill(struct unpack_layer *layer);
-
-static enum status inflate_some(struct unpack_layer *layer)
-{
-    struct unpack_layer *below = layer->below;
-    z_stream *zlib = &layer->zlib;
-
-    zlib->next_in = below->next;
-    zlib->avail_in = (uInt)below->available;
-    zlib->next_out = layer->buffer + layer->available;
-    zlib->avail_out = (uInt)(BUFFER_BYTES - layer->available);
-
-    int result = inflate(zlib, Z_NO_FLUSH);
-    layer->packed_bytes += below->available - zlib->avail_in;
-    layer->unpacked_bytes += BUFFER_BYTES - layer->available - zlib->avail_out;
-    layer->available = BUFFER_BYTES - zlib->avail_out;
-    below->next = zlib->next_in;
-    below->available = zlib->avail_in;
-
-    if (result == Z_BUF_ERROR)
-        return FAIL(STATUS_BAD_INPUT, "it is truncated, as after a broken download; fetch it again");
-    if (result == Z_DATA_ERROR && zlib->msg && strstr(zlib->msg, "data check"))
-        return FAIL(STATUS_BAD_INPUT, "its gzip checksum is bad; fetch it again");
-    if (result != Z_OK && result != Z_STREAM_END)
-        return FAIL(STATUS_BAD_INPUT, "its gzip data is damaged (%s); fetch it again", zlib->msg ? zlib->msg : "?");
-    if (layer->packed_bytes > 2 * layer->unpacked_bytes + OVERHEAD_BYTES)
-        return FAIL(STATUS_BAD_INPUT, "its gzip data goes on and on and holds nothing; fetch it again");
-
-    layer->between_members = result == Z_STREAM_END;
-    if (layer->between_members)
-        inflateReset(zlib);
-    return STATUS_OK;
-}
-
-/* Leaves the buffer empty only at the end of the content. */
-static enum status refill(struct unpack_layer *layer)
-{
-    if (layer->available)
-        return STATUS_OK;
-    layer->next = layer->buffer;
-
-    if (!layer->below) {
-        layer->available = fread(layer->buffer, 1, BUFFER_BYTES, layer->file);
-        return ferror(layer->file) ? FAIL(STATUS_BAD_INPUT, "it cannot be read: %s", strerror(errno)) : STATUS_OK;
-    }
-    while (layer->available < MAGIC_BYTES) {
-        TRY(refill(layer->below));
-
-        /* Like gzip itself, take zeros after the last member for padding. */
-        if (layer->between_members && (!layer->below->available || layer->below->next[0] == 0))
-            break;
-        TRY(inflate_some(layer));
-    }
-    return STATUS_OK;
-}
-
-/* Call unpack_close() whatever this returns. The file stays the caller's. */
-static enum status unpack_open(struct arena *arena, FILE *file, struct unpacker *unpacker)
-{
-    *unpacker = (struct unpacker){.top = ARENA_NEW(arena, struct unpack_layer, 1)};
-    unpacker->top->file = file;
-    TRY(refill(unpacker->top));
-
-    while (unpacker->top->available >= 2 && memcmp(unpacker->top->next, "\x1f\x8b", 2) == 0) {
-        struct unpack_layer *layer = ARENA_NEW(arena, struct unpack_layer, 1);
-
-        if (++unpacker->gzip_layers > MAX_GZIP_LAYERS)
-            return FAIL(STATUS_BAD_INPUT, "it is packed more than %d times over; gunzip it", MAX_GZIP_LAYERS);
-        if (inflateInit2(&layer->zlib, GZIP_WINDOW) != Z_OK)
-            return FAIL(STATUS_FAILED, "zlib cannot start: out of memory");
-        layer->below = unpacker->top;
-        unpacker->top = layer;
-        TRY(refill(layer));
-    }
-    return STATUS_OK;
-}
-
-/* Falls short of `length` only at the end of the content, and by then every checksum has been checked. */
-static enum status unpack_read(struct unpacker *unpacker, void *bytes, size_t length, size_t *got)
-{
-    struct unpack_layer *top = unpacker->top;
-
-    for (*got = 0; *got < length;) {
-        TRY(refill(top));
-        if (!top->available)
-            break;
-
-        size_t taken = MIN(top->available, length - *got);
-        memcpy((uint8_t *)bytes + *got, top->next, taken);
-        top->next += taken;
-        top->available -= taken;
-        *got += taken;
-    }
-    return STATUS_OK;
-}
-
-static void unpack_close(struct unpacker *unpacker)
-{
-    for (struct unpack_layer *layer = unpacker->top; layer->below; layer = layer->below)
-        inflateEnd(&layer->zlib);
-}
 
 struct header {
     uint8_t bytes[4 + 4 * MAX_RANK];
@@ -164,38 +50,50 @@ static const char *const EXPLANATIONS[MAGIC_COUNT] = {
 
 static const char *explain_start(const struct unpacker *unpacker)
 {
-    return EXPLANATIONS[magic_of(unpacker->top->next, unpacker->top->available)];
+    size_t length;
+    const uint8_t *start = unpack_peek(unpacker, &length);
+
+    if (length >= 4 && start[0] >= 1 && start[0] <= MAX_RANK && TYPES[start[1]].bytes && !start[2] && !start[3])
+        return "its IDX header is little-endian; write the header's numbers big-endian";
+    return EXPLANATIONS[magic_of(start, length)];
 }
 
-const char *idx_explain_wrong_format(const char *path)
+static uint64_t big_endian(const uint8_t *bytes, int count)
 {
-    SCOPED_ARENA(arena);
-    struct unpacker unpacker;
-    const char *explanation = NULL;
-    FILE *file = fopen(path, "rb");
+    uint64_t bits = 0;
 
-    if (!file)
-        return NULL;
-    if (unpack_open(&arena, file, &unpacker) == STATUS_OK)
-        explanation = explain_start(&unpacker);
-    unpack_close(&unpacker);
-    fclose(file);
-    return explanation;
+    for (int i = 0; i < count; i++)
+        bits = bits << 8 | bytes[i];
+    return bits;
 }
 
-static uint32_t big_endian(const uint8_t *bytes)
+static double value_at(const struct header *header, const uint8_t *values, size_t index)
 {
-    return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
+    int bytes = TYPES[header->type].bytes;
+    union {
+        uint64_t bits;
+        double real;
+    } wide = {big_endian(values + index * bytes, bytes)};
+    union {
+        uint32_t bits;
+        float real;
+    } narrow = {(uint32_t)wide.bits};
+
+    if (header->type == TYPE_FLOAT || header->type == TYPE_DOUBLE)
+        return header->type == TYPE_FLOAT ? narrow.real : wide.real;
+
+    bool is_negative = header->type != TYPE_BYTE && values[index * bytes] > INT8_MAX;
+    return narrow.bits - ldexp(is_negative, 8 * bytes);
 }
 
 static enum status read_header(struct unpacker *unpacker, struct header *header)
 {
-    const uint8_t *start = unpacker->top->next;
     size_t got;
+    const uint8_t *start = unpack_peek(unpacker, &got);
 
-    if (unpacker->top->available == 0)
+    if (got == 0)
         return FAIL(STATUS_BAD_INPUT, "it is an empty file; fetch it again");
-    if (unpacker->top->available < 4 || start[0] || start[1] || start[3] < 1 || start[3] > MAX_RANK) {
+    if (got < 4 || start[0] || start[1] || !TYPES[start[2]].bytes || start[3] < 1 || start[3] > MAX_RANK) {
         const char *explanation = explain_start(unpacker);
         return FAIL(STATUS_BAD_INPUT, "%s", explanation ? explanation : "it is not an IDX file; " WHAT_IS_NEEDED);
     }
@@ -205,21 +103,93 @@ static enum status read_header(struct unpacker *unpacker, struct header *header)
     if (got < header->length)
         return FAIL(STATUS_BAD_INPUT, "it is truncated within its header; fetch it again");
     for (int i = 0; i < MAX_RANK; i++)
-        header->dimensions[i] = i < header->rank ? big_endian(header->bytes + 4 + 4 * (size_t)i) : 1;
+        header->dimensions[i] = i < header->rank ? (uint32_t)big_endian(header->bytes + 4 + 4 * (size_t)i, 4) : 1;
+    return STATUS_OK;
+}
+
+/* The column of the only value in a row that is not zero, or -1. */
+static int hot_column(const struct header *header, const uint8_t *row)
+{
+    int hot = -1;
+
+    for (int column = 0; column < (int)header->dimensions[1]; column++) {
+        if (value_at(header, row, column) == 0)
+            continue;
+        if (hot >= 0)
+            return -1;
+        hot = column;
+    }
+    return hot;
+}
+
+/* Long rows are either one-hot labels or flat images. */
+static enum idx_content content_of(const struct header *header, struct unpacker *unpacker)
+{
+    uint8_t row[MAX_CLASSES * sizeof(double)] = {0};
+    uint32_t columns = header->dimensions[1];
+    size_t got;
+
+    if (header->rank > 2 || columns > MAX_CLASSES)
+        return IDX_IMAGES;
+    if (columns <= MAX_RECORD_COLUMNS)
+        return IDX_LABELS;
+    (void)unpack_read(unpacker, row, (size_t)columns * TYPES[header->type].bytes, &got);
+    return hot_column(header, row) >= 0 ? IDX_LABELS : IDX_IMAGES;
+}
+
+struct idx_glance idx_glance(const char *path)
+{
+    SCOPED_ARENA(arena);
+    struct idx_glance glance = {0};
+    struct unpacker unpacker;
+    struct header header;
+    FILE *file = fopen(path, "rb");
+
+    if (!file)
+        return glance;
+    if (unpack_open(&arena, file, &unpacker) == STATUS_OK) {
+        const char *explanation = explain_start(&unpacker);
+
+        if (explanation)
+            glance = (struct idx_glance){.wrong_format = explanation,
+                                         .is_markup = explanation == EXPLANATIONS[MAGIC_WEB_PAGE]};
+        else if (read_header(&unpacker, &header) == STATUS_OK)
+            glance = (struct idx_glance){.is_idx = true, .content = content_of(&header, &unpacker)};
+    }
+    unpack_close(&unpacker);
+    fclose(file);
+    return glance;
+}
+
+/* A channel axis may come last, as in Keras, or first, as in PyTorch. Takes it out of the dimensions. */
+static enum status drop_channel_axis(struct header *header)
+{
+    uint32_t *sides = header->dimensions + 1;
+    bool is_colour = sides[0] == 3 || sides[0] == 4 || sides[2] == 3 || sides[2] == 4;
+
+    if (sides[2] == 1)
+        return STATUS_OK;
+    if (sides[0] != 1)
+        return FAIL(STATUS_BAD_INPUT, "its images are %u x %u x %u, %s; only grey images are read, so convert them",
+                    sides[0], sides[1], sides[2], is_colour ? "in colour" : "with no axis of one channel");
+    sides[0] = sides[1];
+    sides[1] = sides[2];
     return STATUS_OK;
 }
 
 static enum status check_images(struct header *header)
 {
+    TRY(drop_channel_axis(header));
+
     uint32_t height = header->dimensions[1];
     uint32_t width = header->dimensions[2];
-
-    if (header->rank == 2 && height > MAX_LABEL_COLUMNS)
+    if (header->rank == 2 && height > MAX_RECORD_COLUMNS)
         return FAIL(STATUS_BAD_INPUT, "its images are flat rows of %u pixels; save them with height and width", height);
     if (header->rank < 3)
         return FAIL(STATUS_BAD_INPUT, "it holds labels in place of images; were the files mixed up?");
-    if (header->type != TYPE_BYTE || header->dimensions[3] != 1)
-        return FAIL(STATUS_BAD_INPUT, "its images are not grey with a byte per pixel, the only kind that is read");
+    if (header->type != TYPE_BYTE)
+        return FAIL(STATUS_BAD_INPUT, "its pixels are %s; scale them from 0 to 255, and save a byte per pixel",
+                    TYPES[header->type].title);
     if (height < 1 || width < 1 || height > IDX_MAX_SIDE || width > IDX_MAX_SIDE)
         return FAIL(STATUS_BAD_INPUT, "its header claims images of %u x %u; the limits are 1 and %d a side", height,
                     width, IDX_MAX_SIDE);
@@ -227,19 +197,16 @@ static enum status check_images(struct header *header)
     return STATUS_OK;
 }
 
-/* QMNIST has a row of integers for each image, with the class first. */
 static enum status check_labels(struct header *header)
 {
     uint32_t columns = header->dimensions[1];
 
     if (header->rank > 2)
         return FAIL(STATUS_BAD_INPUT, "it holds images in place of labels; were the files mixed up?");
-    if (header->type == TYPE_BYTE && columns == 1)
-        header->item_bytes = 1;
-    else if (header->type == TYPE_INT32 && columns >= 1 && columns <= MAX_LABEL_COLUMNS)
-        header->item_bytes = 4 * (size_t)columns;
-    else
-        return FAIL(STATUS_BAD_INPUT, "its labels are neither single bytes nor short rows of 32-bit integers");
+    if (columns < 1 || columns > MAX_CLASSES)
+        return FAIL(STATUS_BAD_INPUT, "its labels are rows of %u values; the limits are 1 and %d", columns,
+                    MAX_CLASSES);
+    header->item_bytes = (size_t)columns * TYPES[header->type].bytes;
     return STATUS_OK;
 }
 
@@ -257,15 +224,44 @@ static enum status check_header(struct header *header, enum idx_content content)
     return STATUS_OK;
 }
 
+/* QMNIST has a record of integers for each image, with the class first. Flags, even faulty ones, are no records. */
+static bool holds_records(const struct header *header, const struct idx *idx)
+{
+    const uint8_t *row = idx->memory.bytes;
+    bool has_number = false;
+    bool has_several = false;
+
+    if (header->type != TYPE_INT32 || header->dimensions[1] > MAX_RECORD_COLUMNS)
+        return false;
+
+    double flag = value_at(header, row, MAX(hot_column(header, row), 0));
+    for (int i = 0; i < idx->count; i++, row += header->item_bytes) {
+        int hot = hot_column(header, row);
+
+        has_several |= hot < 0 || value_at(header, row, hot) != flag;
+        for (uint32_t column = 0; column < header->dimensions[1]; column++)
+            has_number |= value_at(header, row, column) > 1;
+    }
+    return has_number && has_several;
+}
+
+/* In place, to a byte each. */
 static enum status narrow_labels(const struct header *header, struct idx *idx)
 {
+    bool is_one_hot = header->dimensions[1] > 1 && !holds_records(header, idx);
     uint8_t *bytes = idx->memory.bytes;
 
     for (int i = 0; i < idx->count; i++) {
-        uint32_t label = big_endian(bytes + i * header->item_bytes);
+        const uint8_t *row = bytes + i * header->item_bytes;
+        double label = is_one_hot ? hot_column(header, row) : value_at(header, row, 0);
 
-        if (label > UINT8_MAX)
-            return FAIL(STATUS_BAD_INPUT, "label %d is %d; labels run from 0 to %d", i + 1, (int)label, UINT8_MAX);
+        if (is_one_hot && label < 0)
+            return FAIL(STATUS_BAD_INPUT,
+                        "its labels are rows of %u values, and row %d is not one-hot; save one class for each image",
+                        header->dimensions[1], i + 1);
+        if (label != floor(label) || label < 0 || label > UINT8_MAX)
+            return FAIL(STATUS_BAD_INPUT, "label %d is %.10g; labels are whole numbers from 0 to %d", i + 1, label,
+                        UINT8_MAX);
         bytes[i] = (uint8_t)label;
     }
     return STATUS_OK;
@@ -298,7 +294,7 @@ static enum status read_content(struct unpacker *unpacker, enum idx_content cont
                     idx->count);
 
     idx->sum = digest_of_pair(header.bytes, header.length, idx->memory.bytes, length);
-    return header.type == TYPE_INT32 ? narrow_labels(&header, idx) : STATUS_OK;
+    return content == IDX_LABELS ? narrow_labels(&header, idx) : STATUS_OK;
 }
 
 enum status idx_read_stream(FILE *file, enum idx_content content, struct idx *idx)

@@ -26,8 +26,15 @@ struct idx {
 enum status idx_read(const char *path, enum idx_content content, struct idx *idx);
 enum status idx_read_stream(FILE *file, enum idx_content content, struct idx *idx);
 
-/* For a file in a format that people mistake for IDX: what it is, and what to do. Otherwise NULL. */
-const char *idx_explain_wrong_format(const char *path);
+/* What the start of a file tells. */
+struct idx_glance {
+    bool is_idx;
+    enum idx_content content; /* if it is */
+    const char *wrong_format; /* for one that people mistake for IDX: what it is, and what to do; or NULL */
+    bool is_markup;           /* that format is a web page's */
+};
+
+struct idx_glance idx_glance(const char *path);
 
 static inline enum idx_content idx_content_of(enum dataset_file file)
 {

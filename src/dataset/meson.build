@@ -3,4 +3,5 @@ sources += files(
   'idx.c',
   'known.c',
   'locate.c',
+  'unpack.c',
 )

@@ -136,15 +136,20 @@ static void wide_labels_give_their_first_column(void **state)
 static void a_header_that_does_not_fit_is_explained(void **state)
 {
     (void)state;
-    assert_ok(read_as(IDX_IMAGES, FILE_OF(BYTE, 8, 2, 2, 2, 1)));
-    assert_refused(read_as(IDX_IMAGES, FILE_OF(BYTE, 24, 2, 2, 2, 3)), "not grey");
-    assert_refused(read_as(IDX_IMAGES, FILE_OF(FLOAT, 32, 2, 2, 2)), "a byte per pixel");
+    assert_ok(read_as(IDX_IMAGES, FILE_OF(BYTE, 40, 2, 4, 5, 1)));
+    assert_true(idx.height == 4 && idx.width == 5);
+    assert_ok(read_as(IDX_IMAGES, FILE_OF(BYTE, 40, 2, 1, 4, 5)));
+    assert_true(idx.height == 4 && idx.width == 5);
+    assert_refused(read_as(IDX_IMAGES, FILE_OF(BYTE, 24, 2, 2, 2, 3)), "2 x 2 x 3, in colour");
+    assert_refused(read_as(IDX_IMAGES, FILE_OF(BYTE, 75, 1, 3, 5, 5)), "3 x 5 x 5, in colour");
+    assert_refused(read_as(IDX_IMAGES, FILE_OF(BYTE, 125, 1, 5, 5, 5)), "no axis of one channel");
+    assert_refused(read_as(IDX_IMAGES, FILE_OF(FLOAT, 32, 2, 2, 2)), "pixels are 32-bit floats");
     assert_refused(read_as(IDX_IMAGES, FILE_OF(BYTE, 784, 1, 784)), "flat rows of 784");
     assert_refused(read_as(IDX_IMAGES, FILE_OF(BYTE, 0, 0, 2, 2)), "no images");
     assert_refused(read_as(IDX_IMAGES, FILE_OF(BYTE, 0, 2, 0, 2)), "images of 0 x 2");
     assert_refused(read_as(IDX_IMAGES, FILE_OF(BYTE, 9, 2, 2, 2)), "goes on after the 2 items");
     assert_refused(read_as(IDX_LABELS, FILE_OF(BYTE, 8, 2, 2, 2)), "images in place of labels");
-    assert_refused(read_as(IDX_LABELS, FILE_OF(BYTE, 20, 2, 10)), "neither single bytes nor");
+    assert_refused(read_as(IDX_LABELS, FILE_OF(BYTE, 20, 2, 10)), "row 1 is not one-hot");
     assert_null(idx.memory.bytes);
 }
 

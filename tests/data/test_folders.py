@@ -30,6 +30,29 @@ def relabelled(encode):
     return RAW | {name: encode(RAW[name][8:]) for name in (LABELS, TEST_LABELS)}
 
 
+def labels_as(letter, row_of):
+    """Labels of the type that `struct` has this letter for, each as a row."""
+
+    def encode(labels):
+        values = [value for label in labels for value in row_of(label)]
+        kind = {"B": 8, "h": 11, "i": 12, "f": 13, "d": 14}[letter]
+        return struct.pack(f">4B2I{len(values)}{letter}", 0, 0, kind, 2, len(labels), len(row_of(0)), *values)
+
+    return relabelled(encode)
+
+
+def one_hot(label, hot=1, columns=10):
+    return [hot * (column == label) for column in range(columns)]
+
+
+def with_sides(*sides):
+    return RAW | {name: idx((RAW[name][7], *sides), RAW[name][16:]) for name in (IMAGES, TEST_IMAGES)}
+
+
+def called(*names):
+    return dict(zip(names, RAW.values()))
+
+
 def zipped(name, content):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
@@ -58,10 +81,37 @@ SAME = {
     "kaggle": DOTTED | named("{0}/{0}", RAW),
     "a folder per split": {("train/" if "train" in name else "test/") + name: RAW[name] for name in RAW},
     "xz left behind": RAW | packed(RAW, lambda content: lzma.compress(content, preset=0), ".xz"),
+    "names swapped": called(LABELS, IMAGES, TEST_LABELS, TEST_IMAGES),
+    "x and y": called("x_train.idx", "y_train.idx", "X_test.idx", "Y_test.idx"),
+    "words run together": called("trainImages", "trainLabels", "XTest", "YTest"),
+    "words of one's own": called("training-pics.bin", "training-key.bin", "testing-pics.bin", "testing-key.bin"),
+    "the split in the folder's name alone": called("train/a", "train/b", "test/a", "test/b"),
+    "downloaded twice": CLEAN | named("{}.1", CLEAN) | {f"{IMAGES}.gz.part": GOOD[:5000]},
     "litter from a mac": CLEAN | named("__MACOSX/._{}", dict.fromkeys(CLEAN, b"\0\5\x16\7")),
 }
 
+SAME_TRAINING = {
+    "channels first": with_sides(1, 28, 28),
+    "channels last": with_sides(28, 28, 1),
+    "short labels": labels_as("h", lambda label: [label]),
+    "double labels": labels_as("d", lambda label: [label]),
+    "one-hot bytes": labels_as("B", one_hot),
+    "one-hot integers": labels_as("i", one_hot),
+    "one-hot integers of 255": labels_as("i", lambda label: one_hot(label, hot=255)),
+    "long one-hot floats": labels_as("f", lambda label: one_hot(label, columns=47)),
+}
+
+BAD_LABELS = {
+    "row 4 is not one-hot": labels_as("i", lambda label: one_hot(label, hot=label != 3)),
+    "row 1 is not one-hot": labels_as("f", lambda label: [0.01 + value for value in one_hot(label, hot=0.9)]),
+    "label 1 is -1;": labels_as("h", lambda label: [label - 1]),
+    "label 2 is 0.5;": labels_as("f", lambda label: [label / 2]),
+}
+
 BAD_IMAGES = {
+    "in colour": idx((60, 28, 28, 3), bytes(60 * 784 * 3)),
+    "flat rows of 64": idx((60, 64), range(64)),
+    "little-endian": struct.pack("<4I", 0x803, 60, 28, 28) + RAW[IMAGES][16:],
     "web page": b"\n<!DOCTYPE html>\n<html><title>403 Forbidden</title></html>\n",
     "git lfs pull": b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n",
     "empty file": b"",
@@ -104,6 +154,37 @@ class Folders(QuickCase):
         for name, files in SAME.items():
             with self.subTest(name):
                 self.assertEqual(self.outcome(*self.lay_out(name, files)), wanted)
+
+    def test_other_shapes_and_types_train_alike(self):
+        wanted = self.outcome(*self.lay_out("plain", RAW))["train_loss"]
+        for name, files in SAME_TRAINING.items():
+            with self.subTest(name):
+                self.assertEqual(self.outcome(*self.lay_out(name, files))["train_loss"], wanted)
+
+    def test_labels_that_are_not_one_class_each_are_refused(self):
+        for number, (cause, files) in enumerate(BAD_LABELS.items()):
+            self.assert_refused(self.lay_out(f"case{number}", files), LABELS, cause)
+
+    def test_x_and_y_files_beside_arrays_of_the_same_names(self):
+        names = [f"{axis}_runes_{split}" for split in ("train", "test") for axis in "Xy"]
+        files = packed(called(*names), ending="-idx-ubyte.gz") | {f"{name}.npy": b"\x93NUMPY" for name in names}
+        self.assertEqual(self.outcome(*self.lay_out("good", files))["dataset"], "runes")
+
+    def test_unusual_names_get_the_real_cause(self):
+        files = called("x_train", "y_train", "x_test", "y_test")
+        self.assert_refused(self.lay_out("a", files | {"y_test": b"<html>"}), "a/y_test: it is a web page")
+        self.assert_refused(self.lay_out("b", called(*"pqrs")), "b/p is an IDX file", "put train or test")
+        files = called(IMAGES, LABELS, "val-images", "val-labels")
+        self.assert_refused(self.lay_out("c", files), "test images are missing", "c/val-images is an IDX file")
+
+    def test_halves_of_two_data_sets_are_not_joined(self):
+        files = {("one-" if "images" in name else "other-") + name: content for name, content in RAW.items()}
+        self.assert_refused(self.lay_out("halves", files), "are missing")
+
+    def test_a_read_me_is_no_failed_download(self):
+        read_me = {"about.html": b"<html>Sixty thousand small pictures</html>"}
+        self.assert_refused(self.lay_out("a", read_me | {"z.dat": b"\1"}), "it holds a/about.html, a/z.dat")
+        self.assert_refused(self.lay_out("b", read_me | {"batch_1.bin": b"\7" * 2 * 3073}), "batch_1.bin", "in colour")
 
     def test_one_pixel_changes_the_hash(self):
         changed = RAW | {TEST_IMAGES: RAW[TEST_IMAGES][:-1] + b"\xfe"}
