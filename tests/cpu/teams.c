@@ -91,9 +91,22 @@ static void is_right_and_repeats_its_bits_after_diverging(void **state)
     }
 }
 
+static void colour_is_refused(void **state)
+{
+    struct dataset dataset = support_dataset(SIDE, SIDE, CLASSES, 1, 1);
+    struct net net;
+    void *engine;
+
+    (void)state;
+    assert_ok(net_parse(cases[0].net, "colour", (struct shape){3, SIDE, SIDE}, CLASSES, &net));
+    struct engine_setup setup = {.net = &net, .dataset = &dataset, .options = support_options(1)};
+    assert_refused(engine_cpu.open(&setup, &engine), "only grey");
+    engine_cpu.close(engine);
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[COUNT_OF(cases)];
+    struct CMUnitTest tests[COUNT_OF(cases) + 1] = {[COUNT_OF(cases)] = cmocka_unit_test(colour_is_refused)};
 
     for (int i = 0; i < COUNT_OF(cases); i++)
         tests[i] = (struct CMUnitTest){cases[i].name, is_right_and_repeats_its_bits_after_diverging,

@@ -57,6 +57,8 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
         .arrivals = ARENA_NEW(&engine->arena, struct counter, 1),
         .tasks_left = ARENA_NEW(&engine->arena, struct counter, options->threads),
     };
+    if (setup->net->input.channels != 1)
+        return FAIL(STATUS_BAD_INPUT, "the cpu mode takes only grey images");
     TRY(kernels_choose(&engine->team.kernels));
     TRY(blas_prepare(setup->metadata));
     TRY(team_check_threads(options->threads));
