@@ -106,6 +106,9 @@ struct attribution attribute_speed(struct arena *arena, struct findings all, con
         return attribute(arena, finding, CAUSE_NONE, 0);
     if (finding->differences.count)
         return attribute(arena, finding, CAUSE_FORCED, 0);
+    if (!series_agree(finding->before, finding->after, finding->after->own) &&
+        !has_changed(arena, finding, CHANGE_SUSPECT))
+        return attribute(arena, finding, CAUSE_NONE, 0); /* only the user knows what their column means */
     if (mode < 0 || mode == MODE_COMMAND)
         return attribute(arena, finding, CAUSE_OF_PEER, CHANGE_SUSPECT);
     if (mode_is_on_gpu(mode))

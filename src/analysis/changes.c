@@ -45,6 +45,12 @@ struct changes changes_find(struct arena *arena, const struct series *before, co
                 LIST_ADD(arena, changes) = change;
         }
     }
+    for (int i = 0; before && after && kinds & CHANGE_ASIDE && i < after->own.count; i++) {
+        const struct column *column = after->own.items[i];
+
+        if (!column->roles && series_differ(before, after, column))
+            LIST_ADD(arena, changes) = compare(arena, before, after, column);
+    }
     return changes;
 }
 

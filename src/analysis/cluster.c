@@ -188,8 +188,9 @@ struct findings cluster_pool(struct arena *arena, struct findings findings, doub
             continue;
         }
 
-        const char *key = text_format(arena, "%s%s", series_key(arena, finding->before, columns),
-                                      series_key(arena, finding->after, columns));
+        const char *key = text_format(arena, "%s%s%s", series_key(arena, finding->before, columns),
+                                      series_key(arena, finding->after, columns),
+                                      series_key(arena, finding->after, finding->after->own));
         findings_add(arena, MAP_ITEM(arena, groups, key), *finding);
     }
     FOR_EACH (group, groups)

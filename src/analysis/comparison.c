@@ -64,15 +64,38 @@ static const struct series *partner_of(const struct side *side, int number, cons
     return side->partners[number] == NONE ? NULL : &other->list.items[side->partners[number]];
 }
 
+/* Those of `columns` in which the sides have a value in common. The others, such as a date, pair nothing. */
+static struct columns find_shared(struct arena *arena, struct series_list older, struct series_list newer,
+                                  struct columns columns)
+{
+    struct columns shared = {0};
+
+    FOR_EACH (column, columns) {
+        struct strings ones = series_values(arena, older, *column);
+        struct strings others = series_values(arena, newer, *column);
+        struct string_set all = {0};
+
+        for (int i = 0; i < ones.count + others.count; i++)
+            string_set_add(arena, &all, i < ones.count ? ones.items[i] : others.items[i - ones.count]);
+        if (all.keys.count < ones.count + others.count)
+            shared = columns_join(arena, shared, COLUMNS(*column));
+    }
+    return shared;
+}
+
 /* Rounds of matching, from strict to loose. Each pairs off what is left and agrees in its columns. */
 static void match_in_rounds(struct arena *arena, struct side *older, struct side *newer, bool has_several)
 {
+    struct columns own = series_own_columns(arena, older->list);
+    struct columns strict = columns_with(arena, COLUMNS(PLACE, COL(stack)), ROLE_WORKLOAD | ROLE_METHOD);
     const struct {
         struct columns columns;
         const struct column *needed; /* that must be stated, or NULL */
         bool crosses_machines;       /* which would be a guess if there were several */
     } rounds[] = {
-        {columns_with(arena, COLUMNS(PLACE, COL(stack)), ROLE_WORKLOAD | ROLE_METHOD), NULL, false},
+        {columns_join(arena, strict, own), NULL, false},
+        {columns_join(arena, strict, find_shared(arena, older->list, newer->list, own)), NULL, false},
+        {strict, NULL, false},
         {COLUMNS(PLACE, COL(stack), WORK), NULL, false},
         {COLUMNS(PLACE, WORK), NULL, false},
         {COLUMNS(COL(mode), COL(gpu_uuid), COL(stack), WORK), COL(gpu_uuid), false}, /* a host has another name */
@@ -112,10 +135,29 @@ static struct pairs pair_sides(struct arena *arena, struct series_list before, s
     return pairs;
 }
 
+/* The user's columns that tell the series of one stack and mode apart. The others only describe the stacks. */
+static struct columns find_own_work(struct arena *arena, struct series_list list)
+{
+    struct columns own = series_own_columns(arena, list);
+    MAP_OF(struct series_list) groups = {0};
+    struct columns work = {0};
+
+    for (int i = 0; i < list.count && own.count; i++) {
+        struct series_list *group =
+            MAP_ITEM(arena, groups, series_key(arena, &list.items[i], COLUMNS(COL(run), COL(mode), COL(stack))));
+
+        LIST_ADD(arena, *group) = list.items[i];
+    }
+    FOR_EACH (group, groups)
+        work = columns_join(arena, work, series_varying(arena, *group, own));
+    return work;
+}
+
 /* Within each run: its first stack against each of the others. */
 static struct pairs pair_stacks(struct arena *arena, struct series_list list)
 {
-    struct columns columns = COLUMNS(COL(run), COL(mode), COL(net_hash), WORK);
+    struct columns columns =
+        columns_join(arena, COLUMNS(COL(run), COL(mode), COL(net_hash), WORK), find_own_work(arena, list));
     int *first = new_numbers(arena, list.count);
     struct string_set keys = {0};
     struct pairs pairs = {0};

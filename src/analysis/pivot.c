@@ -215,6 +215,7 @@ struct pivot pivot_make(struct arena *arena, const struct table *timings, struct
     keys = columns_with(arena, columns_with(arena, keys, ROLE_SOFTWARE), ROLE_METHOD);
     keys = columns_join(arena, keys, COLUMNS(COL(host), COL(gpu_uuid)));
     add_keys(arena, &pivot, columns_join(arena, columns_with(arena, keys, ROLE_IDENTITY), own), false);
+    add_keys(arena, &pivot, series_own_columns(arena, pivot.list), false);
 
     list_modes(arena, &pivot);
     place_all(arena, &pivot);

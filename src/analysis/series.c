@@ -147,7 +147,8 @@ struct series_list series_collect(struct arena *arena, const struct table *timin
 {
     SCOPED_ARENA(scratch);
     struct columns names = columns_join(&scratch, COLUMNS(COL(mode), COL(stack), COL(label)), more);
-    struct columns columns = columns_with(&scratch, names, ROLE_IDENTITY);
+    struct columns own = columns_of_user(arena, timings);
+    struct columns columns = columns_join(&scratch, columns_with(&scratch, names, ROLE_IDENTITY), own);
     struct indices identity = find_columns(&scratch, timings, columns);
     struct processes processes = find_processes(&scratch, timings, columns);
     int count = processes.count;
@@ -160,7 +161,7 @@ struct series_list series_collect(struct arena *arena, const struct table *timin
     /* The good ones first, so that the bad ones find them. */
     for (int turn = 0; turn < 2 * count; turn++) {
         const struct process *process = &processes.items[turn % count];
-        struct series fresh = {.table = timings, .row = process->rows.items[0]};
+        struct series fresh = {.table = timings, .row = process->rows.items[0], .own = own};
         int known = index.keys.count;
 
         if ((process->health == HEALTH_OK) != (turn < count))
@@ -331,6 +332,17 @@ struct columns series_varying(struct arena *arena, struct series_list list, stru
             varying = columns_join(arena, varying, COLUMNS(*column));
     }
     return varying;
+}
+
+struct columns series_own_columns(struct arena *arena, struct series_list list)
+{
+    struct columns own = {0};
+
+    FOR_EACH (series, list) {
+        if (series->own.count && (series == list.items || series->table != series[-1].table))
+            own = columns_join(arena, own, series->own);
+    }
+    return own;
 }
 
 void series_copy_cells(struct table *table, const struct series *series, struct columns columns)

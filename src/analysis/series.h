@@ -16,6 +16,7 @@ struct series {
     const struct table *table;
     int row;             /* one that speaks for all */
     struct indices rows; /* all of them */
+    struct columns own;  /* the table's columns_of_user() */
 
     struct numbers log_times; /* of each good process, the logarithm of its median epoch */
     struct numbers log_means; /* and of its mean epoch, without the one worst hiccup in the series */
@@ -93,6 +94,9 @@ bool series_vary(struct series_list list, const struct column *column);
 
 /* Those of `columns` in which there are. */
 struct columns series_varying(struct arena *arena, struct series_list list, struct columns columns);
+
+/* The user's columns in any of them. */
+struct columns series_own_columns(struct arena *arena, struct series_list list);
 
 /* Copies the series' cells into the last row of a table. */
 void series_copy_cells(struct table *table, const struct series *series, struct columns columns);

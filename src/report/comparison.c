@@ -19,6 +19,7 @@ struct naming {
     bool hosts;
     bool gpus;               /* on one host */
     struct columns versions; /* in which the new runs' machines differ */
+    struct columns own;      /* the user's */
 };
 
 static struct naming choose_naming(struct arena *arena, const struct comparison *comparison)
@@ -37,6 +38,8 @@ static struct naming choose_naming(struct arena *arena, const struct comparison 
         .hosts = comparison->spans_machines,
         .gpus = series_values(arena, before, COL(gpu_uuid)).count > series_values(arena, before, COL(host)).count,
         .versions = series_vary(after, COL(stack)) ? NO_COLUMNS : series_varying(arena, after, columns),
+        .own = columns_join(arena, series_varying(arena, before, series_own_columns(arena, before)),
+                            series_varying(arena, after, series_own_columns(arena, after))),
     };
 }
 
@@ -68,6 +71,9 @@ static const char *name_of(struct arena *arena, const struct finding *finding, s
         text_add(&name, ", %s", finding_get(finding, COL(net)));
     if (naming.batches)
         text_add(&name, ", batch %s", finding_get(finding, COL(batch)));
+
+    const char *own = caption_cells(arena, finding_series(finding), naming.own);
+    text_add(&name, *own ? ", %s" : "%s", own);
 
     const char *uuid = naming.gpus ? finding_get(finding, COL(gpu_uuid)) : "";
     if (finding->machines)

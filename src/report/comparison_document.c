@@ -121,6 +121,17 @@ static void add_verdicts(const struct comparison_report *report, struct document
     add_rest(document, report->count, MOST_ROWS, "findings");
 }
 
+static bool states_a_version(struct series_list list)
+{
+    FOR_EACH_OF (column, known_columns, COLUMN_COUNT) {
+        for (int i = 0; i < list.count && column->change & CHANGE_STACK; i++) {
+            if (*series_get(&list.items[i], column))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void add_changes(const struct comparison_report *report, struct document *document)
 {
     struct table *table = table_new(report->arena, "what changed,stack,old,new,hosts");
@@ -136,7 +147,8 @@ static void add_changes(const struct comparison_report *report, struct document 
 
     document_add_table(document, table, "hosts");
     add_rest(document, report->change_count, MOST_ROWS, "changes");
-    if (!has_versions && report->comparison->verdict < VERDICT_MISSING)
+    if (!has_versions && report->comparison->verdict < VERDICT_MISSING &&
+        states_a_version(report->comparison->before.list) && states_a_version(report->comparison->after.list))
         DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "The driver and library versions are the same in both runs.");
 }
 

@@ -141,13 +141,34 @@ void times_add_troubles(struct document *document, const struct pivot *pivot)
     document_add_fact(document, "Trouble", caption_list(arena, troubles, "\n"));
 }
 
+/* Our own runs are pooled over these. In typed rows, a run may as well be called "before" or "after". */
+static const char *describe_pooled(struct arena *arena, struct series_list list)
+{
+    struct columns columns = COLUMNS(COL(run), COL(started_utc), COL(seed));
+
+    FOR_EACH (column, columns) {
+        FOR_EACH (series, list) {
+            int number = *series_get(series, COL(format)) ? -1 : table_column(series->table, (*column)->name);
+
+            FOR_EACH (row, series->rows) {
+                if (!text_equal(table_cell(series->table, *row, number),
+                                table_cell(series->table, series->row, number)))
+                    return text_format(arena, "rows that differ in %s; --by %s keeps them apart", (*column)->name,
+                                       (*column)->name);
+            }
+        }
+    }
+    return "";
+}
+
 void times_add_differences(struct document *document, const struct pivot *pivot)
 {
     struct arena *arena = document->arena;
     struct columns work = COLUMNS(COL(dataset), COL(batch), COL(optimizer), COL(lr), COL(epochs));
     struct columns all =
         columns_join(arena, columns_with(arena, work, ROLE_METHOD), COLUMNS(COL(cpu), COL(gpu), COL(driver_version)));
-    struct columns unshown = columns_without(arena, all, pivot->key_columns);
+    struct columns unshown =
+        columns_without(arena, columns_join(arena, all, series_own_columns(arena, pivot->list)), pivot->key_columns);
     struct strings lines = {0};
     const struct series *first = pivot->cells[0].series;
 
@@ -169,6 +190,7 @@ void times_add_differences(struct document *document, const struct pivot *pivot)
                 caption_join(arena, caption_mode_and_series(arena, pivot, cell->series, NO_COLUMNS), ": ", line));
     }
     document_add_fact(document, "Differences", caption_list(arena, lines, "\n"));
+    document_add_fact(document, "Pooled", describe_pooled(arena, pivot->list));
 }
 
 #define STACK_VERSIONS COL(cuda_version), COL(cublas_version), COL(cudnn_version)

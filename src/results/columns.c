@@ -1,6 +1,7 @@
 #include "results/columns.h"
 
 #include "results/modes.h"
+#include "version.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -10,7 +11,7 @@ const struct column known_columns[COLUMN_COUNT] = {
 #undef COLUMN
 };
 
-static const struct column *find_known(const char *name)
+const struct column *column_find(const char *name)
 {
     for (int i = 0; i < COLUMN_COUNT; i++) {
         if (text_equal(known_columns[i].name, name))
@@ -21,13 +22,69 @@ static const struct column *find_known(const char *name)
 
 enum column_type column_type_of(const char *name)
 {
-    const struct column *known = find_known(name);
+    const struct column *known = column_find(name);
 
     if (known || strchr(name, ' '))
         return known ? known->type : COLUMN_TEXT;
     if (text_starts_with(name, "setup_") && text_ends_with(name, "_s"))
         return COLUMN_REAL;
     return text_ends_with(name, "_version") ? COLUMN_VERSION : COLUMN_TEXT;
+}
+
+const struct column *column_version_called(const char *name)
+{
+    FOR_EACH_OF (column, known_columns, COLUMN_COUNT) {
+        if (column->change & CHANGE_STACK && text_starts_with(column->name, name) &&
+            text_equal(column->name + strlen(name), "_version"))
+            return column;
+    }
+    return NULL;
+}
+
+/* Whether a row that somebody may have typed states it. What a later release of ours has added is not theirs. */
+static bool is_stated_by_user(const struct table *timings, int column, bool is_ours)
+{
+    const struct column *twin = column_version_called(timings->columns.items[column]);
+    int version = twin ? table_column(timings, twin->name) : -1;
+    int format = table_column(timings, COL(format)->name);
+    int release = table_column(timings, COL(bench_version)->name);
+
+    for (int row = 0; row < timings->row_count; row++) {
+        const char *cell = table_cell(timings, row, column);
+
+        if (!*cell || text_equal(cell, table_cell(timings, row, version)))
+            continue;
+        if (!*table_cell(timings, row, format) ||
+            (!is_ours && text_compare_naturally(table_cell(timings, row, release), BENCH_VERSION) <= 0))
+            return true;
+    }
+    return false;
+}
+
+struct columns columns_of_user(struct arena *arena, const struct table *timings)
+{
+    /* We only record these. Whoever types one has set it on purpose. */
+    struct columns settings =
+        COLUMNS(COL(device), COL(epochs), COL(step_limit), COL(shuffle), COL(data_folder), COL(stack_folders),
+                COL(bench_version), COL(environment), COL(openblas_core), COL(openblas_threading), COL(cpu_affinity),
+                COL(cpu_quota), COL(persistence), COL(power_limit_w), COL(sm_clock_mhz), COL(memory_clock_mhz));
+    struct columns of_peers = COLUMNS(COL(peer_version), COL(peer_variant), COL(peer_times_s));
+    struct LIST_OF(const struct column *) own = {0};
+
+    for (int i = 0; i < timings->columns.count; i++) {
+        const char *name = timings->columns.items[i];
+        const struct column *known = column_find(name);
+        bool is_ours = known ? known->roles & IN_TIMINGS : column_type_of(name) == COLUMN_REAL;
+
+        if (!*name || (is_ours && !columns_contain(settings, known)) || columns_contain(of_peers, known) ||
+            !is_stated_by_user(timings, i, is_ours))
+            continue;
+
+        struct column *fresh = ARENA_NEW(arena, struct column, 1);
+        *fresh = (struct column){name, column_type_of(name), .title = name, .change = CHANGE_ASIDE};
+        LIST_ADD(arena, own) = is_ours ? known : fresh;
+    }
+    return (struct columns){own.items, own.count};
 }
 
 struct columns columns_named(struct arena *arena, const char *names)
@@ -38,16 +95,30 @@ struct columns columns_named(struct arena *arena, const char *names)
 
     for (int i = 0; i < words.count; i++) {
         fresh[i] = (struct column){.name = words.items[i], .type = column_type_of(words.items[i])};
-        items[i] = find_known(words.items[i]) ? find_known(words.items[i]) : &fresh[i];
+        items[i] = column_find(words.items[i]) ? column_find(words.items[i]) : &fresh[i];
     }
     return (struct columns){items, words.count};
 }
 
+/* "CUDA + cuDNN", "cuda/cudnn" and "CUDA with cuDNN" come out as "CUDA+cuDNN" does. */
+static const char *join_with_plus(struct arena *arena, const char *title)
+{
+    static const char *const joiners[] = {"and", "with", NULL};
+    struct strings words = text_split(arena, title, " +&/");
+
+    if (words.count == 3 && text_choice(words.items[1], joiners) >= 0)
+        words.items[1] = words.items[--words.count];
+    return words.count == 2 ? strings_join(arena, words, "+") : title;
+}
+
 const char *column_normalise_word(const char *word)
 {
+    SCOPED_ARENA(arena);
+    const char *title = strpbrk(word, " &/") ? join_with_plus(&arena, word) : word;
+
     for (int mode = 0; mode < MODE_PEERS; mode++) {
         if (text_equal_ignoring_case(word, known_modes[mode].name) ||
-            text_equal_ignoring_case(word, known_modes[mode].title))
+            text_equal_ignoring_case(title, known_modes[mode].title))
             return known_modes[mode].name;
     }
     for (int i = 0; i < COLUMN_COUNT; i++) {
@@ -62,7 +133,9 @@ const char *column_normalise_word(const char *word)
 bool columns_contain(struct columns list, const struct column *column)
 {
     for (int i = 0; i < list.count; i++) {
-        if (list.items[i] == column)
+        /* A user's column is made anew for each table. */
+        if (list.items[i] == column ||
+            (column && !column->roles && !list.items[i]->roles && text_equal(list.items[i]->name, column->name)))
             return true;
     }
     return false;

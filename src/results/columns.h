@@ -87,6 +87,12 @@ extern const struct column known_columns[COLUMN_COUNT];
 /* The column of that name. A misspelt one does not compile. */
 #define COL(name) (&known_columns[COLUMN_NAMED_##name])
 
+/* NULL for one that this version does not know. */
+const struct column *column_find(const char *name);
+
+/* cuda_version for "cuda", and so on for each part of the stack; or NULL. */
+const struct column *column_version_called(const char *name);
+
 /* Text for most columns that this version does not know. */
 enum column_type column_type_of(const char *name);
 
@@ -104,6 +110,9 @@ struct columns {
 
 /* From names with commas between, as a user or a header gives them. An unknown name makes a new column. */
 struct columns columns_named(struct arena *arena, const char *names);
+
+/* Those in which the user has said something that no role covers. Rows that differ in one are not pooled either. */
+struct columns columns_of_user(struct arena *arena, const struct table *timings);
 
 bool columns_contain(struct columns list, const struct column *column);
 

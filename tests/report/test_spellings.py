@@ -19,6 +19,11 @@ def spell(rows=ROWS, separator=",", cell=str):
     return "".join(separator.join(map(cell, row)) + "\n" for row in rows)
 
 
+def markdown(cell=str):
+    lines = [f"| {line} |\n" for line in spell(separator=" | ", cell=cell).splitlines()]
+    return "".join([lines[0], "|:--" * len(ROWS[0]) + "|\n", *lines[1:]])
+
+
 def with_decimal_comma(cell):
     return cell.replace(".", ",") if re.fullmatch(r"[\d.]+", cell) else cell
 
@@ -47,6 +52,16 @@ SAME = {
     "capitals": CLEAN.upper().replace("CAFÉ", "café"),
     "headings in words": spell([[name.replace("_", " ").title() for name in ROWS[0]], *ROWS[1:]]),
     "a mode's title": CLEAN.replace("cudnn,", "CUDA+cuDNN,"),
+    "a mode in words": CLEAN.replace("cudnn,", "CUDA with cuDNN,"),
+    "a mode with spaces": CLEAN.replace("cudnn,", "CUDA + cuDNN,"),
+    "units": CLEAN.replace("155.25", "2m35.25s").replace("0.125", "125 ms"),
+    "units and decimal commas": spell(separator=";", cell=with_decimal_comma).replace("155,25", "2,5875 min"),
+    "Markdown": markdown(),
+    "Markdown with emphasis": markdown(lambda cell: cell and "**`" + cell.replace("_", r"\_") + "`**"),
+    "Markdown with no outer bars": re.sub(r"(?m)^\| ?| ?\|$", "", markdown()),
+    "Markdown in a post": f"# Results, by mode\n\n```\n{markdown()}```\n\nThat is all, for now.\n",
+    "a grid of rules": markdown().replace("|\n", "|\n+-----+-----+\n"),
+    "unnamed row numbers": spell([[str(number - 1) if number else "", *row] for number, row in enumerate(ROWS)]),
     "column order": spell([row[::-1] for row in ROWS]),
     "an unknown column": spell([[*row, "notes"] for row in ROWS]),
     "padding": spell(cell=lambda cell: f"  {cell}\u00a0"),
@@ -72,7 +87,17 @@ REFUSED = {
     "mode,time\ncpu,1\n": "line 1: the header has no column train_s",
     "mode,train_s,Mode\ncpu,1,cuda\n": "line 1, column 3: column 1 is called mode too",
     "mode,train_s\n": "no rows under the header",
-    "Title\nmode,train_s\n\ncpu,1 s\n": "line 4, column 2 (train_s): '1 s' is not a number",
+    "Title\nmode,train_s\n\ncpu,1 kg\n": "line 4, column 2 (train_s): '1 kg' is not a time",
+    "mode,train_s\ncpu,1:15\n": "'1:15' is not a time",
+    "mode,train_s\ncpu,1m15\n": "'1m15' is not a time",
+    "mode,train_s\ncpu,15s 1m\n": "'15s 1m' is not a time",
+    "mode,train_s\ncpu,45 ms/step\n": "'45 ms/step' is not a time",
+    "mode,train_s\ncpu,10-20 s\n": "'10-20 s' is not a time",
+    'mode,train_s\ncpu,"1,234 ms"\n': "'1,234 ms' may have a decimal mark",
+    "mode,train_s,batch\ncpu,1,2k\n": "'2k' is not a number; convert it",
+    "mode,Time (ms)\ncpu,900\n": "in seconds unless each cell has a unit",
+    "mode,train_s\ncpu,1\ntrain_s,mode\n2,cuda\n": "line 3 is a second header, with other columns",
+    "Text\n\n|mode|train_s|\n|-|-|\n|cpu|1|\ncuda 2\n": "line 6, column 2 (mode)",
     "mode,train_s\ncpu,1,5\n": "line 2, column 3: '5' is beyond the header's 2 columns",
     'mode,train_s\ncpu,"1,234"\n': "line 2, column 2 (train_s): '1,234' may have a decimal mark",
     "mode;train_s\ncpu;2,5\ncuda;1.930\n": "line 3, column 2 (train_s): '1.930' may have a decimal mark",

@@ -109,7 +109,7 @@ class Table(BenchCase):
 
     def test_by_any_column(self):
         rows = "mode,Cooling,train_s\ncpu,air,4\ncpu,water,1\n"
-        self.assertEqual(grid(self, rows), [["CPU"], ["2.00 s ±98.0%"]])
+        self.assertEqual(grid(self, rows), [["cooling", "CPU"], ["air", "4.00 s"], ["water", "1.00 s"]])
         self.assertEqual(grid(self, rows, "--by", "COOLING")[1:], [["air", "4.00 s"], ["water", "1.00 s"]])
         self.assertIn("did you mean cooling?", self.bench("report", "in.csv", "--by", "colling", code=2).stderr)
         self.assertEqual([cells[0] for cells in grid(self, BY_HAND, "--by", "mode")], ["mode", "cpu", "cuda", "cudnn"])

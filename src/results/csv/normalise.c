@@ -3,6 +3,7 @@
 
 #include "results/columns.h"
 #include "results/dates.h"
+#include "results/durations.h"
 
 /* Bits. People write 1234.5, 1,234.5, 1.234,5, 1 234,5 and 1.2E+03. */
 enum decimal_mark { MARK_POINT = 1, MARK_COMMA = 2 };
@@ -11,7 +12,8 @@ enum { BOTH_MARKS = MARK_POINT | MARK_COMMA, BOTH_ORDERS = DAY_FIRST | MONTH_FIR
 static const double LARGEST_WHOLE = 1e18;
 
 /* How other programs say that they have no number. */
-static const char *const BLANKS[] = {"", "-", "–", "na", "n/a", "#n/a", "nan", "-nan", "inf", "-inf", "null", NULL};
+static const char *const BLANKS[] = {"",    "-",    "–",   "—",    "na",   "n/a", "#n/a",
+                                     "nan", "-nan", "inf", "-inf", "null", NULL};
 
 static size_t count_digits(const char *text)
 {
@@ -80,6 +82,7 @@ static const char *number_normalise(struct arena *arena, const char *text, enum 
 
 struct column_state {
     enum column_type type;
+    double unit_s;     /* of a length of time; or 0 */
     unsigned locale;   /* the decimal marks, or the orders of dates, in the cells that leave no doubt */
     const char *above; /* the last cell as it was, and as it is now: most cells repeat the one above */
     const char *normalised;
@@ -96,7 +99,7 @@ enum status csv_error_at(const struct parsed_csv *csv, int row, int column)
 {
     const char *cell = table_cell(csv->table, row, column);
 
-    return FAIL(STATUS_BAD_INPUT, "%s, line %d, column %d (%s): %s %s", csv->name, csv->lines[row], column + 1,
+    return FAIL(STATUS_BAD_INPUT, "%s, line %d, column %d (%s): %s %s", csv->name, csv->places[row].line, column + 1,
                 csv->table->columns.items[column],
                 *cell ? text_format(csv->table->arena, "'%.60s'", cell) : "a cell with no value", status_message());
 }
@@ -119,6 +122,19 @@ static bool is_iso_time(const char *time)
     return true;
 }
 
+static unsigned sure_mark(const char *number)
+{
+    unsigned marks = number_decimal_marks(number);
+    return marks == BOTH_MARKS ? 0 : marks;
+}
+
+static unsigned sure_mark_of_cell(struct arena *arena, const struct column_state *column, const char *cell)
+{
+    struct duration duration = column->unit_s > 0 ? duration_split(arena, cell) : (struct duration){0};
+
+    return sure_mark(duration.count ? duration.items[duration.count - 1].number : cell);
+}
+
 static void detect_locales(struct normaliser *normaliser)
 {
     const struct table *table = normaliser->csv->table;
@@ -129,9 +145,7 @@ static void detect_locales(struct normaliser *normaliser)
             const char *cell = table->rows[row].items[i];
 
             if (column->type == COLUMN_REAL) {
-                unsigned marks = number_decimal_marks(cell);
-
-                column->locale |= marks == BOTH_MARKS ? 0 : marks;
+                column->locale |= sure_mark_of_cell(normaliser->arena, column, cell);
                 normaliser->marks |= column->locale;
             } else if (column->type == COLUMN_TIME && !is_iso_time(cell) && date_orders(cell) != BOTH_ORDERS) {
                 column->locale |= date_orders(cell);
@@ -167,13 +181,31 @@ static enum status read_number(const struct normaliser *normaliser, int index, c
     if (marks == BOTH_MARKS)
         return FAIL(STATUS_BAD_INPUT, "may have a decimal mark or a thousands separator; use one decimal mark "
                                       "throughout the file, and no thousands separator");
+    if (!marks && normaliser->columns[index].unit_s > 0)
+        return FAIL(STATUS_BAD_INPUT, "is not a time; write one figure with its unit, such as 75 s, 1m15s or 900 ms");
     if (!marks)
-        return FAIL(STATUS_BAD_INPUT, "is not a number; write one such as 1.5, without a unit");
+        return FAIL(STATUS_BAD_INPUT, "is not a number; convert it to a plain one such as 1500, or give this column "
+                                      "another name if it means something else");
 
     /* What a spreadsheet with decimal commas makes of 1.570000. */
     if (marks == MARK_COMMA && !strchr(*cell, ',') && normaliser->marks != MARK_COMMA)
         return FAIL(STATUS_BAD_INPUT, "has several points; import the original again, with the point as decimal mark");
     *cell = number_normalise(normaliser->arena, *cell, (enum decimal_mark)marks);
+    return STATUS_OK;
+}
+
+/* In the column's own unit. */
+static enum status read_duration(const struct normaliser *normaliser, int index, struct duration duration,
+                                 const char **cell)
+{
+    double total_s = 0;
+    double value;
+
+    FOR_EACH (part, duration) {
+        TRY(read_number(normaliser, index, &part->number));
+        total_s += text_to_real(part->number, &value) ? value * part->unit_s : INFINITY;
+    }
+    *cell = text_format(normaliser->arena, "%.15g", total_s / normaliser->columns[index].unit_s);
     return STATUS_OK;
 }
 
@@ -211,7 +243,9 @@ static enum status normalise_number(const struct normaliser *normaliser, int ind
     bare[strlen(bare) - is_percent] = '\0';
 
     const char *number = text_trim(bare);
-    TRY(read_number(normaliser, index, &number));
+    struct duration duration =
+        normaliser->columns[index].unit_s > 0 ? duration_split(normaliser->arena, number) : (struct duration){0};
+    TRY(duration.count ? read_duration(normaliser, index, duration, &number) : read_number(normaliser, index, &number));
     if (!text_to_real(number, &value) || (type == COLUMN_WHOLE && fabs(value) > LARGEST_WHOLE))
         return FAIL(STATUS_BAD_INPUT, "is too large");
     if (type == COLUMN_WHOLE && value != floor(value))
@@ -258,6 +292,8 @@ static enum status normalise_version(const struct normaliser *normaliser, const 
 
     if ((has_year || strpbrk(*cell, "/-")) && date_orders(*cell))
         return FAIL(STATUS_BAD_INPUT, "is a date, not a version; import the original again, with this column as text");
+    if (text_choice(*cell, BLANKS) >= 0)
+        *cell = "";
     if (strchr(*cell, ',') && number_decimal_marks(*cell) & MARK_COMMA)
         *cell = number_normalise(normaliser->arena, *cell, MARK_COMMA);
     return STATUS_OK;
@@ -282,6 +318,21 @@ static enum status normalise_cell(const struct normaliser *normaliser, int row, 
     return STATUS_OK;
 }
 
+/* In timings, a name that only our other files have is the user's, for whatever they like. */
+static struct column_state start_column(const struct parsed_csv *csv, const char *name)
+{
+    const struct column *known = column_find(name);
+    struct column_state column = {column_type_of(name), .above = ""};
+
+    if (csv->is_timings && known && !(known->roles & IN_TIMINGS) && known->type != COLUMN_VERSION)
+        column.type = COLUMN_TEXT;
+    if (csv->is_timings && column_version_called(name))
+        column.type = COLUMN_VERSION;
+    if (column.type == COLUMN_REAL && !text_ends_with(name, "_per_s"))
+        column.unit_s = text_ends_with(name, "_s") ? 1 : text_ends_with(name, "_us") ? 1e-6 : 0;
+    return column;
+}
+
 enum status csv_normalise(struct parsed_csv *csv)
 {
     struct table *table = csv->table;
@@ -289,7 +340,7 @@ enum status csv_normalise(struct parsed_csv *csv)
                                     ARENA_NEW(table->arena, struct column_state, table->columns.count), 0};
 
     for (int i = 0; i < table->columns.count; i++)
-        normaliser.columns[i] = (struct column_state){column_type_of(table->columns.items[i]), .above = ""};
+        normaliser.columns[i] = start_column(csv, table->columns.items[i]);
     detect_locales(&normaliser);
 
     for (int row = 0; row < table->row_count; row++) {

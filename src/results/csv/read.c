@@ -6,6 +6,7 @@
 
 #include "base/unicode.h"
 #include "os/files.h"
+#include "results/csv/markdown.h"
 #include "results/csv/normalise.h"
 
 static const char *const REQUIRED_COLUMNS[RUN_FILE_COUNT] = {
@@ -20,6 +21,9 @@ static const char *const SUMMARIES[] = {"total", "sum", "average", "mean", "medi
 /* Wide enough for any training, and narrow enough for ratios of times to stay finite. */
 static const double SHORTEST_S = 1e-9;
 static const double LONGEST_S = 1e9;
+
+/* Whoever renames a column of milliseconds on our advice must not get seconds. */
+#define TIMES_ADVICE "train_s is the time of one epoch, in seconds unless each cell has a unit, as in 900 ms"
 
 static const char SEPARATORS[] = ",;\t|";
 
@@ -115,8 +119,9 @@ static struct strings name_columns(struct arena *arena, const struct scanner *sc
     struct strings names = {0};
 
     for (int i = 0; i < scanner->filled; i++) {
-        char *name = text_trim(scanner->cells[i]);
+        char *name = text_copy(arena, scanner->cells[i]);
 
+        name = scanner->separator == '|' ? markdown_strip(name) : text_trim(name);
         for (char *c = name; *c; c++)
             *c = (char)(*c == ' ' || *c == '-' ? '_' : tolower((unsigned char)*c));
         strings_add(arena, &names, name);
@@ -168,8 +173,9 @@ static bool find_header(struct scanner *scanner, char *text, struct strings requ
     return most > 0;
 }
 
-static enum status read_header(struct table *table, struct scanner *scanner, struct strings required)
+static enum status read_header(const struct parsed_csv *csv, struct scanner *scanner, struct strings required)
 {
+    struct table *table = csv->table;
     int line = scanner->line;
 
     TRY(scan_record(scanner));
@@ -177,8 +183,9 @@ static enum status read_header(struct table *table, struct scanner *scanner, str
 
     for (int i = 0; i < required.count; i++) {
         if (table_column(table, required.items[i]) < 0)
-            return FAIL(STATUS_BAD_INPUT, "line %d: the header has no column %s; it needs %s", line, required.items[i],
-                        strings_join(table->arena, required, ", "));
+            return FAIL(STATUS_BAD_INPUT, "line %d: the header has no column %s; it needs %s%s", line,
+                        required.items[i], strings_join(table->arena, required, ", "),
+                        csv->is_timings ? ". " TIMES_ADVICE : "");
     }
     for (int i = 0; i < table->columns.count; i++) {
         const char *name = table->columns.items[i];
@@ -190,24 +197,39 @@ static enum status read_header(struct table *table, struct scanner *scanner, str
     return STATUS_OK;
 }
 
-/* As it does in files that were joined end to end. */
-static bool repeats_header(const struct table *table, const struct scanner *scanner)
+/* Files that were joined end to end have a header each. */
+static bool is_header(struct arena *arena, const struct scanner *scanner, struct strings required)
 {
-    bool same = scanner->filled == table->columns.count;
-
-    for (int i = 0; i < scanner->filled && same; i++)
-        same = text_equal_ignoring_case(scanner->cells[i], table->columns.items[i]);
-    return same;
+    for (int i = 0; i < scanner->filled; i++) {
+        if (tolower((unsigned char)*scanner->cells[i]) == *required.items[0] &&
+            text_equal_ignoring_case(scanner->cells[i], required.items[0]))
+            return count_present(name_columns(arena, scanner), required) == required.count;
+    }
+    return false;
 }
 
-static enum status read_row(struct parsed_csv *csv, struct scanner *scanner)
+static enum status start_section(struct parsed_csv *csv, const struct scanner *scanner, int line)
+{
+    struct arena *arena = csv->table->arena;
+
+    csv->section = csv->table->row_count;
+    if (text_equal(strings_join(arena, name_columns(arena, scanner), "\n"),
+                   strings_join(arena, csv->table->columns, "\n")))
+        return STATUS_OK;
+    return FAIL(STATUS_BAD_INPUT,
+                "line %d is a second header, with other columns; give each table as a file of its own", line);
+}
+
+static enum status read_row(struct parsed_csv *csv, struct scanner *scanner, struct strings required)
 {
     struct table *table = csv->table;
     int line = scanner->line;
 
     TRY(scan_record(scanner));
-    if (!scanner->filled || repeats_header(table, scanner))
+    if (!scanner->filled)
         return STATUS_OK;
+    if (is_header(table->arena, scanner, required))
+        return start_section(csv, scanner, line);
 
     if (scanner->filled > table->columns.count)
         return FAIL(STATUS_BAD_INPUT,
@@ -231,7 +253,7 @@ static enum status read_row(struct parsed_csv *csv, struct scanner *scanner)
 
     int row = table_add_row(table);
     table->rows[row] = (struct strings){cells, scanner->filled};
-    *ARENA_PUSH(table->arena, csv->lines, row) = line;
+    *ARENA_PUSH(table->arena, csv->places, row) = (struct row_place){line, csv->section};
     return STATUS_OK;
 }
 
@@ -241,14 +263,17 @@ static enum status csv_split(struct parsed_csv *csv, char *text, struct strings 
     struct scanner scanner = {0};
 
     if (!find_header(&scanner, text, required))
-        return FAIL(STATUS_BAD_INPUT, "%s: %s; it needs a line such as %s", csv->name,
+        return FAIL(STATUS_BAD_INPUT, "%s: %s; it needs a line such as %s%s", csv->name,
                     *text_trim(text) ? "no header was found" : "the file is empty",
-                    strings_join(csv->table->arena, required, ","));
+                    strings_join(csv->table->arena, required, ","), csv->is_timings ? ". " TIMES_ADVICE : "");
     csv->separator = scanner.separator;
+    csv->is_markdown = scanner.separator == '|' && markdown_is_header(scanner.at);
+    if (csv->is_markdown)
+        scanner.at = markdown_to_csv(csv->table->arena, scanner.at, required.items[0], csv->name, scanner.line);
 
-    enum status status = read_header(csv->table, &scanner, required);
+    enum status status = read_header(csv, &scanner, required);
     while (status == STATUS_OK && *scanner.at)
-        status = read_row(csv, &scanner);
+        status = read_row(csv, &scanner, required);
     return status == STATUS_OK ? status : FAIL(status, "%s, %s", csv->name, status_message());
 }
 
@@ -279,7 +304,8 @@ static enum status check_timings(const struct parsed_csv *csv)
     int accuracy = table_column(table, COL(test_accuracy)->name);
 
     if (!table->row_count)
-        return FAIL(STATUS_BAD_INPUT, "%s: there are no rows under the header; add one such as cpu,12.5", csv->name);
+        return FAIL(STATUS_BAD_INPUT, "%s: there are no rows under the header; add one for each measurement",
+                    csv->name);
 
     for (int row = 0; row < table->row_count; row++) {
         const char *outcome = table_cell(table, row, status);
@@ -304,7 +330,7 @@ static enum status check_timings(const struct parsed_csv *csv)
 enum status csv_parse(struct arena *arena, const char *name, const char *bytes, size_t length, enum run_file kind,
                       const struct table **table)
 {
-    struct parsed_csv csv = {.name = name, .table = table_new(arena, "")};
+    struct parsed_csv csv = {.name = name, .is_timings = kind == RUN_TIMINGS, .table = table_new(arena, "")};
     bool is_ours = text_equal(path_name(name), run_file_names[kind]);
     char *text;
 
@@ -317,8 +343,10 @@ enum status csv_parse(struct arena *arena, const char *name, const char *bytes, 
     TRY(csv_split(&csv, text, text_split(arena, REQUIRED_COLUMNS[kind], ",")));
     TRY(check_format(&csv));
     TRY(csv_normalise(&csv));
-    if (kind == RUN_TIMINGS)
+    if (csv.is_timings) {
         TRY(check_timings(&csv));
+        csv_add_implied_columns(&csv);
+    }
     *table = csv.table;
     return STATUS_OK;
 }
