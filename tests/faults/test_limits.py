@@ -110,6 +110,8 @@ class Limits(QuickCase):
         thousand = gzip.compress(b"".join(bytes([1 + i % 2 * 250]) * 784 for i in range(1000)))
         self.write(IMAGES, gzip.compress(idx((700_000, 28, 28), [])) + thousand * 700)
         self.write(f"data/{DATA_FILES[1]}.gz", idx((700_000,), b"\0\1" * 350_000))
+        self.write(f"data/{DATA_FILES[2]}.gz", gzip.compress(idx((1000, 28, 28), [])) + thousand)
+        self.write(f"data/{DATA_FILES[3]}.gz", idx((1000,), b"\0\1" * 500))
 
         net = self.write("glance.net", "c conv filters=4 size=1 stride=28\nd dense units=classes")
         (row,) = self.train("--net", net, "--batch", 500, "--lr", 0.1).rows
