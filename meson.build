@@ -7,6 +7,7 @@ project(
 )
 
 cc = meson.get_compiler('c')
+on_windows = host_machine.system() == 'windows'
 
 # Fused multiply-adds are spelt out where they are wanted, so that one seed gives the same weights on every machine.
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', language: 'c')

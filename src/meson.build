@@ -3,6 +3,7 @@ configure_file(output: 'openblas_folder.h', configuration: {'OPENBLAS_FOLDER': f
 
 includes = include_directories('.')
 sources = [embedded_nets]
+program_resources = []
 vector_libraries = []
 
 subdir('base')
@@ -21,7 +22,12 @@ subdir('doctor')
 subdir('cli')
 
 core_library = static_library('core', sources, dependencies: libraries, link_whole: vector_libraries)
-core = declare_dependency(link_with: core_library, include_directories: includes, dependencies: libraries)
+core = declare_dependency(
+  link_with: core_library,
+  include_directories: includes,
+  sources: program_resources,
+  dependencies: libraries,
+)
 
 # conda's compilers set an old-style RPATH, which would go before LD_LIBRARY_PATH, and so before any --stack.
 program = executable(
@@ -31,4 +37,6 @@ program = executable(
   install: true,
 )
 
-subdir('cli/manual')
+if not on_windows
+  subdir('cli/manual')
+endif

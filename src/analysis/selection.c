@@ -299,7 +299,7 @@ static enum status select_runs(struct arena *arena, struct store *store, const c
     const char *named = path_join(arena, store->folder, wanted ? wanted : "newest");
     bool is_path = wanted && (file_exists(wanted) || file_is_out_of_reach(wanted));
 
-    if (is_path && (strchr(wanted, '/') || text_ends_with(wanted, ".csv")))
+    if (is_path && (path_has_folder(wanted) || text_ends_with(wanted, ".csv")))
         return select_path(arena, store, wanted, selection);
     if (!is_path && file_is_out_of_reach(named))
         return FAIL(STATUS_BAD_INPUT, "you have no permission to read the runs in %s", store->folder);

@@ -1,7 +1,9 @@
 /* How functions fail: they return a status, and leave a message for the person who ran the program. */
 #pragma once
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#include "base/conventions.h"
+
+#define PRINTF_LIKE(format_index) __attribute__((format(PRINTF_DIALECT, format_index, (format_index) + 1)))
 
 enum status {
     STATUS_OK,

@@ -176,16 +176,31 @@ int text_compare_naturally(const char *one, const char *other)
     return (unsigned char)*one - (unsigned char)*other;
 }
 
+/* cmd.exe and PowerShell both take this. A backslash is special only before a quote. */
+static const char *quote_for_windows(struct arena *arena, const char *word)
+{
+    struct text quoted = text_new(arena);
+
+    for (const char *c = word; *c; c++) {
+        char after = c[strspn(c, "\\")];
+
+        text_add_bytes(&quoted, c, 1);
+        if (*c == '"' || (*c == '\\' && (after == '"' || !after)))
+            text_add_bytes(&quoted, c, 1);
+    }
+    return text_format(arena, "\"%s\"", quoted.bytes);
+}
+
 const char *text_quote_for_shell(struct arena *arena, const char *word)
 {
     struct text quoted = text_new(arena);
     bool plain = *word;
 
     for (const char *c = word; *c; c++) {
-        plain &= isalnum((unsigned char)*c) || strchr("_-+.,/:=@%", *c);
+        plain &= isalnum((unsigned char)*c) || strchr("_-+.,:=@%" PATH_SLASHES, *c);
         text_add(&quoted, *c == '\'' ? "'\\%c'" : "%c", *c);
     }
-    return plain ? word : text_format(arena, "'%s'", quoted.bytes);
+    return plain ? word : ON_WINDOWS ? quote_for_windows(arena, word) : text_format(arena, "'%s'", quoted.bytes);
 }
 
 const char *strings_quote_for_shell(struct arena *arena, struct strings words)
@@ -305,21 +320,46 @@ enum status text_choose(const char *what, const char *word, const char *const *c
     return STATUS_OK;
 }
 
+static bool is_slash(char character)
+{
+    return character && strchr(PATH_SLASHES, character);
+}
+
+/* Of "/" or "C:/"; 0 for a relative path. */
+static int root_length(const char *path)
+{
+    int drive = ON_WINDOWS && isalpha((unsigned char)*path) && path[1] == ':' ? 2 : 0;
+    return is_slash(path[drive]) ? drive + 1 : 0;
+}
+
+bool path_is_absolute(const char *path)
+{
+    return root_length(path) > 0;
+}
+
+bool path_has_folder(const char *path)
+{
+    return path_name(path) != path;
+}
+
 char *path_join(struct arena *arena, const char *folder, const char *name)
 {
-    return text_format(arena, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+    return text_format(arena, "%s%s%s", folder, *folder && !*path_name(folder) ? "" : "/", name);
 }
 
 const char *path_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    const char *name = path + strlen(path);
+
+    while (name > path && !is_slash(name[-1]))
+        name--;
+    return name;
 }
 
 char *path_folder(struct arena *arena, const char *path)
 {
     int length = (int)(path_name(path) - path);
-    return length ? text_format(arena, "%.*s", length > 1 ? length - 1 : 1, path) : text_copy(arena, ".");
+    return length ? text_format(arena, "%.*s", MAX(length - 1, root_length(path)), path) : text_copy(arena, ".");
 }
 
 const char *path_as_pattern(struct arena *arena, const char *path)
@@ -327,6 +367,6 @@ const char *path_as_pattern(struct arena *arena, const char *path)
     struct text escaped = text_new(arena);
 
     for (; *path; path++)
-        text_add(&escaped, strchr("*?[\\", *path) ? "\\%c" : "%c", *path);
+        text_add(&escaped, strchr("*?[", *path) ? "[%c]" : "%c", *path);
     return escaped.bytes;
 }

@@ -78,6 +78,8 @@ char *text_suggest(struct arena *arena, const char *word, const char *const *cho
 char *path_join(struct arena *arena, const char *folder, const char *name);
 char *path_folder(struct arena *arena, const char *path);
 const char *path_name(const char *path);
+bool path_is_absolute(const char *path);
+bool path_has_folder(const char *path);
 
-/* The shell pattern that matches this path alone. */
+/* The shell pattern that matches this path alone. A backslash is no escape in it. */
 const char *path_as_pattern(struct arena *arena, const char *path);

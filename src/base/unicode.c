@@ -1,6 +1,5 @@
 #include "base/unicode.h"
 
-#include <errno.h>
 #include <iconv.h>
 #include <utf8proc.h>
 
@@ -109,7 +108,7 @@ static enum status open_converter(const char *encoding, iconv_t *converter)
     /* iconv takes an empty name for the locale's encoding, and what follows a slash for options. */
     if (!*encoding || strchr(encoding, '/') || (intptr_t)(*converter = iconv_open("UTF-8", encoding)) == -1)
         return FAIL(STATUS_BAD_INPUT,
-                    "'%s' is not an encoding that this system knows; `iconv -l` lists them, such as "
+                    "'%s' is not an encoding that this system knows; give a name such as "
                     "utf-8, windows-1252, gbk and shift_jis",
                     encoding);
     return STATUS_OK;
@@ -123,7 +122,8 @@ static size_t convert(iconv_t converter, const char *bytes, size_t length, struc
         char *end = chunk;
         size_t room = sizeof chunk / 2;
 
-        is_full = iconv(converter, (char **)&bytes, &length, &end, &room) == (size_t)-1 && errno == E2BIG;
+        /* Not by errno, which on Windows is another C library's. An invalid byte stops the next round at once. */
+        is_full = iconv(converter, (char **)&bytes, &length, &end, &room) == (size_t)-1 && end > chunk;
 
         /* Some encodings hold a letter back, in case an accent follows. The other half of the chunk is for that. */
         if (!is_full)

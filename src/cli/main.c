@@ -39,7 +39,9 @@ int main(int argc, char **argv)
 
     process_set_up();
     team_release_first_thread();
-    enum status status = dispatch(&arena, argc, argv);
+
+    struct process_arguments arguments = process_arguments(argc, argv);
+    enum status status = dispatch(&arena, arguments.count, arguments.items);
     arena_free(&arena);
     process_honour_interrupt();
 

@@ -3,9 +3,9 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
+#include "stack/platform.h"
 
 #define BIT(index) (1U << (index))
-#define OTHER_STACK "reinstall it, or give --stack another install"
 
 /* The checks from here on belong to the machine, not to a stack. */
 enum { FIRST_HOST_CHECK = CHECK_OPENBLAS };
@@ -15,30 +15,44 @@ static const double NVCC_TIMEOUT_S = 10;
 
 static const struct {
     const char *name;
-    unsigned needs;  /* the checks that must pass before it is tried */
-    bool optional;   /* training works without it */
-    const char *fix; /* for a failure that brings none of its own */
+    unsigned needs; /* the checks that must pass before it is tried */
+    bool optional;  /* training works without it */
 } CHECKS[CHECK_COUNT] = {
-    [CHECK_MODULE] = {"kernel module", 0, false, "see `sudo dmesg | grep NVRM`"},
-    [CHECK_DRIVER] = {"libcuda", 0, false, "see `sudo dmesg | grep NVRM`; reboot; then reinstall the driver"},
-    [CHECK_NVML] = {"NVML", 0, true, "see whether `nvidia-smi` works; if not, repair the driver's packages"},
-    [CHECK_DEVICES] = {"devices", BIT(CHECK_DRIVER), false, "see `nvidia-smi` and `sudo dmesg | grep NVRM`"},
-    [CHECK_NVRTC] = {"NVRTC", 0, false, OTHER_STACK},
-    [CHECK_KERNEL] = {"kernel", BIT(CHECK_DEVICES) | BIT(CHECK_NVRTC), false,
-                      "give --stack another CUDA; if that fails too, see `sudo dmesg | grep Xid`"},
-    [CHECK_CUBLAS] = {"cuBLAS", 0, false, OTHER_STACK},
-    [CHECK_CUDNN] = {"cuDNN", 0, false, OTHER_STACK},
+    [CHECK_MODULE] = {"kernel module", 0, false},
+    [CHECK_DRIVER] = {ON_WINDOWS ? "nvcuda" : "libcuda", 0, false},
+    [CHECK_NVML] = {"NVML", 0, true},
+    [CHECK_DEVICES] = {"devices", BIT(CHECK_DRIVER), false},
+    [CHECK_NVRTC] = {"NVRTC", 0, false},
+    [CHECK_KERNEL] = {"kernel", BIT(CHECK_DEVICES) | BIT(CHECK_NVRTC), false},
+    [CHECK_CUBLAS] = {"cuBLAS", 0, false},
+    [CHECK_CUDNN] = {"cuDNN", 0, false},
     [CHECK_CONVOLUTION] = {"convolution", BIT(CHECK_DEVICES) | BIT(CHECK_NVRTC) | BIT(CHECK_CUBLAS) | BIT(CHECK_CUDNN),
-                           false, "give --stack another cuDNN"},
-    [CHECK_OPENBLAS] = {"OpenBLAS", 0, false,
-                        "reinstall it; on Debian and Ubuntu: sudo apt-get install --reinstall libopenblas0-pthread"},
-    [CHECK_GNUPLOT] = {"gnuplot", 0, true,
-                       "for charts, install it; on Debian and Ubuntu: sudo apt-get install gnuplot-nox"},
+                           false},
+    [CHECK_OPENBLAS] = {"OpenBLAS", 0, false},
+    [CHECK_GNUPLOT] = {"gnuplot", 0, true},
 };
 
 /* The check that trains in each mode. */
 static const enum check MODE_CHECKS[MODE_COUNT] = {
     [MODE_CPU] = CHECK_OPENBLAS, [MODE_CUDA] = CHECK_KERNEL, [MODE_CUDNN] = CHECK_CONVOLUTION};
+
+/* For a failure that brings none of its own. */
+static const char *usual_fix(struct arena *arena, enum check check)
+{
+    const struct system_advice *advice = platform_system();
+    const char *const fixes[CHECK_COUNT] = {
+        [CHECK_MODULE] = advice->read_log,
+        [CHECK_DRIVER] = advice->repair_driver,
+        [CHECK_NVML] = advice->repair_driver,
+        [CHECK_DEVICES] = advice->read_log,
+        [CHECK_KERNEL] = text_format(arena, "give --stack another CUDA; if that fails too, %s", advice->read_log),
+        [CHECK_CONVOLUTION] = "give --stack another cuDNN",
+        [CHECK_OPENBLAS] = advice->get_openblas,
+        [CHECK_GNUPLOT] = advice->get_gnuplot,
+    };
+
+    return fixes[check] ? fixes[check] : "reinstall it, or give --stack another install";
+}
 
 static void add_outcome(struct table *checks, const char *stack, enum check check, const struct outcome *outcomes)
 {
@@ -53,7 +67,7 @@ static void add_outcome(struct table *checks, const char *stack, enum check chec
         TABLE_ADD(checks, stack, name, "skipped", outcome->cause, "");
     else if (outcome->status != STATUS_OK)
         TABLE_ADD(checks, stack, name, CHECKS[check].optional ? "warning" : "failed", outcome->cause,
-                  *outcome->fix ? outcome->fix : CHECKS[check].fix);
+                  *outcome->fix ? outcome->fix : usual_fix(checks->arena, check));
     else if (*warning)
         TABLE_ADD(checks, stack, name, "warning", warning, "");
     else
@@ -256,7 +270,7 @@ enum status doctor_examine(struct arena *arena, const struct settings *settings,
     FOR_EACH (stack, stacks) {
         for (int check = 0; check < FIRST_HOST_CHECK; check++)
             outcomes[check] = run_check(arena, settings, stack, check, outcomes);
-        for (int check = 0; check < FIRST_HOST_CHECK; check++) {
+        for (int check = ON_WINDOWS ? CHECK_DRIVER : CHECK_MODULE; check < FIRST_HOST_CHECK; check++) {
             add_outcome(examination->checks, stack->name, check, outcomes);
             failed |= outcomes[check].status == STATUS_OK ? 0 : BIT(check);
         }

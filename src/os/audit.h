@@ -12,11 +12,13 @@
 struct audit {
     struct shared_memory module;
     struct shared_memory log;
+    struct audit_watcher *watcher; /* on Windows, in place of both */
 };
 
 /*
  * Adds NAME=VALUE settings for the program to `environment`. Whenever it asks for a library of the same name and
  * version as one of `files`, from whatever folder, it gets that file. Close the audit whatever this returns.
+ * On Windows the program loads what it likes, and the audit only tells.
  */
 enum status audit_open(struct arena *arena, struct strings files, struct audit *audit, struct strings *environment);
 

@@ -1,10 +1,10 @@
 #include "os/files.h"
 
-#include <stdio.h>
 #include <uv.h>
 
 #include "base/unicode.h"
 #include "os/host.h"
+#include "os/system.h"
 
 enum { CHUNK_BYTES = 1 << 16, LARGEST_WRITE_BYTES = 1 << 30, SYSTEM_FILE_BYTES = 1 << 24 };
 enum { CURRENT_OFFSET = -1 };
@@ -216,21 +216,23 @@ enum status file_rename(const char *from, const char *to)
 
 void file_remove(const char *path)
 {
-    (void)remove(path);
+    if (FS(unlink, path) != 0)
+        FS(rmdir, path);
 }
 
 enum status folder_make(const char *path)
 {
     SCOPED_ARENA(arena);
+    const char *parent = path_folder(&arena, path);
 
-    for (const char *end = path; *end;) {
-        end += 1 + strcspn(end + 1, "/");
+    if (file_is_folder(path))
+        return STATUS_OK;
+    if (!text_equal(parent, path))
+        TRY(folder_make(parent));
 
-        const char *folder = text_format(&arena, "%.*s", (int)(end - path), path);
-        int error = FS(mkdir, folder, 0777);
-        if (error && !file_is_folder(folder))
-            return FAIL(STATUS_FAILED, "cannot make the folder %s: %s", folder, host_error_text(error));
-    }
+    int error = FS(mkdir, path, 0777);
+    if (error && !file_is_folder(path))
+        return FAIL(STATUS_FAILED, "cannot make the folder %s: %s", path, host_error_text(error));
     return STATUS_OK;
 }
 
@@ -250,20 +252,19 @@ struct strings folder_list(struct arena *arena, const char *path)
 
 char *path_resolve(struct arena *arena, const char *path)
 {
-    return text_copy(arena, FS(realpath, path) == 0 ? request.ptr : path);
+    return system_path_as_ours(arena, FS(realpath, path) == 0 ? request.ptr : path);
 }
 
 char *path_expand_home(struct arena *arena, const char *path)
 {
-    const char *home = host_variable("HOME");
-    return home && text_starts_with(path, "~/") ? path_join(arena, home, path + 2) : text_copy(arena, path);
+    const char *home = host_home();
+    return home && *path == '~' && strspn(path + 1, PATH_SLASHES) ? path_join(arena, home, path + 2)
+                                                                  : text_copy(arena, path);
 }
 
 char *path_for_user(struct arena *arena, const char *variable, const char *under_home)
 {
-    if (host_variable(variable))
-        return path_join(arena, host_variable(variable), "lenet-bench");
-    if (host_variable("HOME"))
-        return text_format(arena, "%s/%s/lenet-bench", host_variable("HOME"), under_home);
-    return NULL;
+    const char *base = host_variable(variable) ? host_variable(variable) : system_user_folder(arena, under_home);
+
+    return base ? path_join(arena, base, "lenet-bench") : NULL;
 }

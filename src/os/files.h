@@ -75,7 +75,10 @@ char *path_resolve(struct arena *arena, const char *path);
 /* Expands a leading "~/", which shells leave alone after "=" or ":". */
 char *path_expand_home(struct arena *arena, const char *path);
 
-/* This program's folder under an XDG base folder, such as ("XDG_CACHE_HOME", ".cache"); NULL with no home. */
+/*
+ * This program's folder under an XDG base folder, such as ("XDG_CACHE_HOME", ".cache"); NULL with no home.
+ * On Windows the default is %LOCALAPPDATA%.
+ */
 char *path_for_user(struct arena *arena, const char *variable, const char *under_home);
 
 /*

@@ -1,8 +1,9 @@
 #include "os/host.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <uv.h>
+
+#include "os/system.h"
 
 enum { STANDARD_ERROR = 2 };
 
@@ -41,14 +42,9 @@ void host_set_variable(const char *name, const char *value)
     uv_os_setenv(name, value);
 }
 
-const char *host_variable_or_empty(const char *name)
-{
-    return getenv(name);
-}
-
 const char *host_variable(const char *name)
 {
-    const char *value = getenv(name);
+    const char *value = host_variable_or_empty(name);
     return value && *value ? value : NULL;
 }
 
@@ -66,6 +62,5 @@ char *host_name(struct arena *arena)
 
 bool host_is_watched(void)
 {
-    const char *terminal = host_variable("TERM");
-    return uv_guess_handle(STANDARD_ERROR) == UV_TTY && terminal && !text_equal(terminal, "dumb");
+    return uv_guess_handle(STANDARD_ERROR) == UV_TTY && system_terminal_draws();
 }

@@ -27,6 +27,11 @@ const char *host_variable(const char *name);
 /* NULL only if it is unset. */
 const char *host_variable_or_empty(const char *name);
 
+/* The user's own folder, or NULL. */
+const char *host_home(void);
+
+const char *host_temporary_folder(void);
+
 /* A path under /proc, /sys, /dev or /usr. Tests put BENCH_SYSTEM_ROOT in front, to stage a broken machine. */
 char *host_system_path(struct arena *arena, const char *path);
 

@@ -6,10 +6,8 @@
 #include "os/host.h"
 #include "os/system.h"
 
-static void add_files(struct arena *arena, const char *folders, const char *const *names, struct strings *candidates)
+static void add_files(struct arena *arena, struct strings list, const char *const *names, struct strings *candidates)
 {
-    struct strings list = text_split(arena, folders ? folders : "", system_path_separator);
-
     for (int i = 0; i < list.count; i++) {
         for (const char *const *name = names; *name; name++) {
             const char *path = path_join(arena, list.items[i], *name);
@@ -34,16 +32,15 @@ static enum status bind_symbols(uv_lib_t *opened, const char *name, const struct
 
 static enum status load_file(const char *name, const struct library *library, void *functions)
 {
+    SCOPED_ARENA(arena);
     uv_lib_t opened;
-    enum status status;
+    const char *cause;
+    enum status status = STATUS_UNAVAILABLE;
 
-    /* The loader's words start with the file that it missed or refused, which may be a dependency. */
-    if (uv_dlopen(name, &opened) == 0)
+    if (uv_dlopen(system_path_as_native(&arena, name), &opened) == 0)
         status = bind_symbols(&opened, name, library, functions);
-    else if (text_starts_with(uv_dlerror(&opened), name) && strstr(uv_dlerror(&opened), "No such file"))
-        status = STATUS_UNAVAILABLE;
-    else
-        status = FAIL(STATUS_FAILED, "%s is there but does not load: %s", name, uv_dlerror(&opened));
+    else if ((cause = system_explain_load(&arena, name, uv_dlerror(&opened))))
+        status = FAIL(STATUS_FAILED, "%s is there but does not load: %s", name, cause);
 
     /* This frees libuv's message, and leaves the library open. */
     opened.handle = NULL;
@@ -56,10 +53,10 @@ enum status library_load(const struct library *library, const char *last_resort,
     SCOPED_ARENA(arena);
     struct strings candidates = {0};
 
-    add_files(&arena, host_variable(system_library_path_variable), library->names, &candidates);
+    add_files(&arena, library_path_folders(&arena), library->names, &candidates);
     for (const char *const *name = library->names; *name; name++)
         strings_add(&arena, &candidates, *name);
-    add_files(&arena, last_resort, library->names, &candidates);
+    add_files(&arena, system_split_path(&arena, last_resort), library->names, &candidates);
 
     enum status status = STATUS_UNAVAILABLE;
     for (int i = 0; i < candidates.count && status == STATUS_UNAVAILABLE; i++)
@@ -72,13 +69,6 @@ char *library_path_setting(struct arena *arena, struct strings folders)
     const char *inherited = host_variable(system_library_path_variable);
 
     return text_format(arena, "%s=%s%s%s", system_library_path_variable,
-                       strings_join(arena, folders, system_path_separator), inherited ? system_path_separator : "",
-                       inherited ? inherited : "");
-}
-
-struct strings library_path_folders(struct arena *arena)
-{
-    const char *folders = host_variable(system_library_path_variable);
-
-    return text_split(arena, folders ? folders : "", system_path_separator);
+                       system_path_as_native(arena, strings_join(arena, folders, PATH_LIST_SEPARATOR)),
+                       inherited ? PATH_LIST_SEPARATOR : "", inherited ? inherited : "");
 }

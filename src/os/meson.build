@@ -1,13 +1,18 @@
-if host_machine.system() != 'windows'
-  sources += files('posix.c')
-endif
-
 sources += files(
   'cache.c',
   'files.c',
   'host.c',
   'library.c',
   'process.c',
+)
+
+if on_windows
+  subdir('windows')
+  subdir_done()
+endif
+
+sources += files(
+  'posix.c',
   host_machine.system() + '.c',
   host_machine.system() + '_audit.c',
 )

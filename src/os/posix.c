@@ -7,12 +7,15 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "os/files.h"
+#include "os/host.h"
+#include "os/library.h"
 #include "os/process.h"
 #include "os/shared_memory.h"
 
@@ -22,7 +25,32 @@ enum { FIRST_SHARED_HANDLE = 10 }; /* clear of a child's pipes, and of the numbe
 static const int INTERRUPTS[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 static volatile sig_atomic_t deferred_signal;
 
-const char system_path_separator[] = ":";
+/* The environment */
+
+const char *host_variable_or_empty(const char *name)
+{
+    return getenv(name);
+}
+
+const char *host_home(void)
+{
+    return host_variable("HOME");
+}
+
+const char *host_temporary_folder(void)
+{
+    return host_variable("TMPDIR") ? host_variable("TMPDIR") : "/tmp";
+}
+
+const char *system_user_folder(struct arena *arena, const char *under_home)
+{
+    return host_home() ? path_join(arena, host_home(), under_home) : NULL;
+}
+
+bool system_terminal_draws(void)
+{
+    return host_variable("TERM") && !text_equal(host_variable("TERM"), "dumb");
+}
 
 /* Processes */
 
@@ -51,12 +79,27 @@ bool system_reap(int process_id)
     return waitpid(process_id, NULL, WNOHANG) == process_id;
 }
 
-/* Signals */
-
-const char *system_signal_name(int signal)
+struct process_arguments process_arguments(int argc, char **argv)
 {
-    return strsignal(signal);
+    return (struct process_arguments){argv, argc};
 }
+
+const char *const system_program_endings[] = {"", NULL};
+
+struct strings system_program_folders(struct arena *arena)
+{
+    return system_split_path(arena, host_variable("PATH") ? host_variable("PATH") : "/usr/bin:/bin");
+}
+
+const char *system_describe_end(struct arena *arena, int exit_code, int signal)
+{
+    if (!signal)
+        return text_format(arena, "exited with code %d", exit_code);
+    return text_format(arena, "was killed by signal %d (%s)%s", signal, strsignal(signal),
+                       signal == SIGKILL ? ", as happens when memory runs out" : "");
+}
+
+/* Signals */
 
 static bool is_ignored(int signal)
 {
@@ -146,6 +189,21 @@ void shared_memory_free(struct shared_memory *memory)
 
 /* Files */
 
+char *system_path_as_ours(struct arena *arena, const char *path)
+{
+    return text_copy(arena, path);
+}
+
+char *system_path_as_native(struct arena *arena, const char *path)
+{
+    return text_copy(arena, path);
+}
+
+struct strings system_split_path(struct arena *arena, const char *list)
+{
+    return text_split(arena, list ? list : "", PATH_LIST_SEPARATOR);
+}
+
 enum status folder_make_private(const char *path)
 {
     mode_t usual = umask(S_IRWXG | S_IRWXO);
@@ -164,10 +222,28 @@ struct strings path_glob(struct arena *arena, const char *pattern)
     struct strings paths = {0};
     glob_t found = {0};
 
-    if (glob(pattern, 0, NULL, &found) == 0) {
+    if (glob(pattern, GLOB_NOESCAPE, NULL, &found) == 0) {
         for (size_t i = 0; i < found.gl_pathc; i++)
             strings_add(arena, &paths, text_copy(arena, found.gl_pathv[i]));
     }
     globfree(&found);
     return paths;
+}
+
+/* Libraries */
+
+struct strings library_path_folders(struct arena *arena)
+{
+    return system_split_path(arena, host_variable(system_library_path_variable));
+}
+
+/* The loader's words start with the file that it missed or refused, which may be a dependency. */
+const char *system_explain_load(struct arena *arena, const char *name, const char *error)
+{
+    return text_starts_with(error, name) && strstr(error, "No such file") ? NULL : text_copy(arena, error);
+}
+
+const char *library_version_of_file(struct arena *arena, const char *path)
+{
+    return text_copy(arena, library_version_in_name(path));
 }

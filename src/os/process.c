@@ -1,5 +1,6 @@
 #include "os/process.h"
 
+#include <strings.h>
 #include <uv.h>
 
 #include "os/files.h"
@@ -22,19 +23,34 @@ struct process_handles {
     struct process_listener listener;
     bool with_descendants;
     struct process_ids inherited; /* the descendants that we had before it, such as the tee of `> >(tee log)` */
+    int closing;                  /* how many handles */
 };
+
+static const char *complete_program(struct arena *arena, const char *path)
+{
+    for (const char *const *ending = system_program_endings; *ending; ending++) {
+        const char *whole =
+            text_ends_with(text_lower(arena, path), *ending) ? path : text_format(arena, "%s%s", path, *ending);
+
+        if (file_is_program(whole))
+            return whole;
+    }
+    return NULL;
+}
 
 const char *process_find_program(struct arena *arena, const char *name)
 {
-    if (strchr(name, '/'))
-        return name;
+    if (path_has_folder(name)) {
+        const char *path = complete_program(arena, name);
 
-    const char *search_path = host_variable("PATH") ? host_variable("PATH") : "/usr/bin:/bin";
-    struct strings folders = text_split(arena, search_path, system_path_separator);
-    for (int i = 0; i < folders.count; i++) {
-        const char *path = path_join(arena, path_resolve(arena, folders.items[i]), name);
+        return path ? path : name;
+    }
 
-        if (file_is_program(path))
+    struct strings folders = system_program_folders(arena);
+    FOR_EACH (folder, folders) {
+        const char *path = complete_program(arena, path_join(arena, path_resolve(arena, *folder), name));
+
+        if (path)
             return path;
     }
     return NULL;
@@ -49,10 +65,11 @@ static char **merge_environment(struct arena *arena, struct strings changes)
     uv_os_environ(&ours, &count);
     for (int i = 0; i < count; i++) {
         const char *setting = text_format(arena, "%s=%s", ours[i].name, ours[i].value);
+        int (*compare)(const char *, const char *, size_t) = ON_WINDOWS ? strncasecmp : strncmp;
         bool replaced = false;
 
         for (int change = 0; change < changes.count; change++)
-            replaced |= strncmp(setting, changes.items[change], strlen(ours[i].name) + 1) == 0;
+            replaced |= compare(setting, changes.items[change], strlen(ours[i].name) + 1) == 0;
         if (!replaced)
             strings_add(arena, &merged, setting);
     }
@@ -141,27 +158,35 @@ static int spawn(struct process_handles *handles, uv_process_options_t options)
     return error;
 }
 
-static void close_if_owned(uv_handle_t *handle, void *process)
+static void on_close(uv_handle_t *handle)
 {
-    if (handle->data == process)
-        uv_close(handle, NULL);
+    ((struct process *)handle->data)->handles->closing--;
 }
 
-/* The first pass of the loop reads what the child wrote in its last moment, and the second completes the closing. */
+static void close_if_owned(uv_handle_t *handle, void *process)
+{
+    if (handle->data == process) {
+        ((struct process *)process)->handles->closing++;
+        uv_close(handle, on_close);
+    }
+}
+
+/* The first pass of the loop reads what the child wrote in its last moment. */
 static void close_handles(struct process *process)
 {
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
     uv_walk(uv_default_loop(), close_if_owned, process);
-    uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+    while (process->handles->closing)
+        uv_run(uv_default_loop(), UV_RUN_NOWAIT);
 }
 
 /*
  * libuv lets a child ignore no signal, so under nohup it has to be out of the terminal's reach. And a script that ends
- * with `kill 0` must not reach us.
+ * with `kill 0` must not reach us. On Windows, a child without our console would open windows of its own.
  */
 static bool needs_own_session(const struct process_launch *launch)
 {
-    return system_ignores_interrupts() || launch->with_descendants;
+    return system_ignores_interrupts() || (launch->with_descendants && !ON_WINDOWS);
 }
 
 enum status process_start(struct arena *arena, const struct process_launch *launch, struct process *process)
@@ -281,12 +306,7 @@ char *process_describe_end(const struct process *process)
     const char *tail = output->bytes + output->length - MIN(output->length, (size_t)LAST_WORDS_BYTES);
     struct strings lines = text_split(text.arena, tail, "\r\n");
 
-    if (process->signal)
-        text_add(&text, "was killed by signal %d (%s)", process->signal, system_signal_name(process->signal));
-    else
-        text_add(&text, "exited with code %d", process->exit_code);
-    if (process->signal == SIGKILL)
-        text_add(&text, ", as happens when memory runs out");
+    text_add(&text, "%s", system_describe_end(text.arena, process->exit_code, process->signal));
     if (lines.count)
         text_add(&text, ": %s", strings_join(text.arena, lines, " "));
     return text.bytes;

@@ -33,6 +33,12 @@ struct process {
 /* For the start of main(). Whoever started us, a child's end can then be told, and a file size limit is an error. */
 void process_set_up(void);
 
+/* Those of main(), in UTF-8 and with wildcards expanded, as a POSIX shell would pass them. */
+struct process_arguments {
+    char **items;
+    int count;
+} process_arguments(int argc, char **argv);
+
 /* For the start of a child of our own. process_start() sees to it too, but only while libuv starts children by fork. */
 void process_end_with_parent(void);
 
@@ -42,7 +48,7 @@ void process_become_guardian(void);
 /* Of any process on this machine, or "". */
 char *process_name(struct arena *arena, int id);
 
-/* Where PATH has it, or NULL. */
+/* Where PATH or its usual folder has it, or NULL. */
 const char *process_find_program(struct arena *arena, const char *name);
 
 /* Unavailable if there is no such program. The child dies with this process, even under kill -9. */

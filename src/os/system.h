@@ -4,7 +4,26 @@
 #include "os/process.h"
 
 extern const char system_library_path_variable[];
-extern const char system_path_separator[]; /* between the folders of that variable, and of PATH */
+
+/* The folders in a value of that variable, or of PATH. It may be NULL. */
+struct strings system_split_path(struct arena *arena, const char *list);
+
+/* With '/' between its parts, and as the system spells it. */
+char *system_path_as_ours(struct arena *arena, const char *path);
+char *system_path_as_native(struct arena *arena, const char *path);
+
+/* Where programs keep a user's files: `under_home`, or the system's counterpart. NULL with no home. */
+const char *system_user_folder(struct arena *arena, const char *under_home);
+
+/* Why a library did not load, given the loader's words; NULL if it is simply not there. */
+const char *system_explain_load(struct arena *arena, const char *name, const char *error);
+
+/* Where a program's name is looked up, and what may be missing from its end. The endings are NULL-terminated. */
+struct strings system_program_folders(struct arena *arena);
+extern const char *const system_program_endings[];
+
+/* Whether the terminal on standard error knows escape sequences. */
+bool system_terminal_draws(void);
 
 /* When the machine runs out of memory, the kernel should take this child, and not the parent with its results. */
 void system_sacrifice_first(struct arena *arena, int process_id);
@@ -24,7 +43,8 @@ void system_interrupt_with_parent(void);
 /* Whether we were started with an interrupt ignored, as by nohup. */
 bool system_ignores_interrupts(void);
 
-const char *system_signal_name(int signal);
+/* "exited with code 3", or the like. */
+const char *system_describe_end(struct arena *arena, int exit_code, int signal);
 
 /* What posix.c needs in turn, on the systems that use it. */
 

@@ -4,6 +4,7 @@
 #include "os/host.h"
 #include "os/process.h"
 #include "render/canvas.h"
+#include "stack/platform.h"
 
 /* Every font has the Latin letters, which end here, and the few signs that the charts use themselves. */
 enum { LAST_LATIN = 0x24f, SVG_LIMIT_BYTES = 64 << 20 };
@@ -16,7 +17,7 @@ struct chart_writer chart_writer_for_page(struct document *document, const char 
     struct chart_writer writer = {document, folder, .is_for_page = true, .is_temporary = !folder};
 
     if (writer.is_temporary) {
-        const char *temporary = host_variable("TMPDIR") ? host_variable("TMPDIR") : "/tmp";
+        const char *temporary = host_temporary_folder();
 
         writer.folder = file_temporary_name(document->arena, path_join(document->arena, temporary, "charts"));
         if (folder_make_private(writer.folder) != STATUS_OK) {
@@ -105,6 +106,8 @@ static enum status draw(const struct chart_writer *writer, const struct chart *c
             status = file_rename(file_of(writer, stem, *ending), file_of(writer, chart->name, *ending));
         file_remove(file_of(writer, stem, *ending));
     }
+    if (status == STATUS_UNAVAILABLE)
+        return status_fix(status, "%s", platform_system()->get_gnuplot);
     TRY(status);
     TRY(file_read(arena, file_of(writer, chart->name, "svg"), SVG_LIMIT_BYTES, &drawing));
     *svg = drawing.bytes;

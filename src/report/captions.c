@@ -42,10 +42,7 @@ const char *caption_join(struct arena *arena, const char *one, const char *separ
 {
     if (!*one || !*other)
         return *one ? one : other;
-
-    char *joined = ARENA_NEW(arena, char, strlen(one) + strlen(separator) + strlen(other) + 1);
-    stpcpy(stpcpy(stpcpy(joined, one), separator), other);
-    return joined;
+    return text_format(arena, "%s%s%s", one, separator, other);
 }
 
 const char *caption_list(struct arena *arena, struct strings items, const char *separator)

@@ -121,7 +121,8 @@ static const char *write_command(struct arena *arena, const char *program, struc
 
         if (flag->value)
             words = text_format(arena, "%s%c%s", words, *flag->value == '-' ? '=' : ' ', quote(arena, flag->value));
-        if (command.length - line_start + strlen(words) >= LINE_COLUMNS) {
+        /* cmd.exe and PowerShell have no common way to continue a line. */
+        if (!ON_WINDOWS && command.length - line_start + strlen(words) >= LINE_COLUMNS) {
             text_add(&command, " \\\n");
             line_start = command.length;
             text_add(&command, "   ");
@@ -292,7 +293,7 @@ static void write_text(struct arena *arena, struct report *report)
         times_add_differences(document, pivot);
     document_add_fact(document, "Workload", caption_workload(arena, pivot->list));
     machine_add_facts(document, pivot->list);
-    reproduce_add(document, *program == '/' ? path_name(program) : program, report->runs);
+    reproduce_add(document, path_is_absolute(program) ? path_name(program) : program, report->runs);
     if (report->scores && findings_go_last)
         nodes_add_findings(document, pivot, report->scores);
 }

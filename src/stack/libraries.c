@@ -12,26 +12,37 @@ const struct known_library known_libraries[LIBRARY_COUNT] = {
         .on_linux = {"libnvrtc.so", "libnvrtc-builtins", {
         "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so.11.1", "libnvrtc.so.11.0",
         "libnvrtc.so.10.2", "libnvrtc.so.10.1", "libnvrtc.so.10.0", "libnvrtc.so.9.2", "libnvrtc.so.9.1",
-        "libnvrtc.so.9.0"}}},
+        "libnvrtc.so.9.0"}},
+        .on_windows = {"nvrtc64_", "nvrtc-builtins", {
+        "nvrtc64_130_0.dll", "nvrtc64_120_0.dll", "nvrtc64_112_0.dll", "nvrtc64_111_0.dll", "nvrtc64_110_0.dll",
+        "nvrtc64_102_0.dll", "nvrtc64_101_0.dll", "nvrtc64_100_0.dll", "nvrtc64_92.dll", "nvrtc64_91.dll",
+        "nvrtc64_90.dll"}}},
     [LIBRARY_CUBLAS] = {"cublas", "cuBLAS", COL(cublas_version), "BENCH_CUBLAS_FILE",
         .on_linux = {"libcublas.so", "libcublasLt", {
         "libcublas.so.13", "libcublas.so.12", "libcublas.so.11", "libcublas.so.10", "libcublas.so.10.0",
-        "libcublas.so.9.2", "libcublas.so.9.1", "libcublas.so.9.0"}}, .parts_share_version = true},
+        "libcublas.so.9.2", "libcublas.so.9.1", "libcublas.so.9.0"}},
+        .on_windows = {"cublas64_", "cublasLt", {
+        "cublas64_13.dll", "cublas64_12.dll", "cublas64_11.dll", "cublas64_10.dll", "cublas64_100.dll",
+        "cublas64_92.dll", "cublas64_91.dll", "cublas64_90.dll"}}, .parts_share_version = true},
     [LIBRARY_CUDNN] = {"cudnn", "cuDNN", COL(cudnn_version), "BENCH_CUDNN_FILE",
         .on_linux = {"libcudnn.so", "libcudnn_", {
-        "libcudnn.so.9", "libcudnn.so.8", "libcudnn.so.7"}}},
+        "libcudnn.so.9", "libcudnn.so.8", "libcudnn.so.7"}},
+        .on_windows = {"cudnn64_", "cudnn_", {"cudnn64_9.dll", "cudnn64_8.dll", "cudnn64_7.dll"}}},
 
     /* Never the bare libcuda.so, which is the name of the toolkit's stub. */
-    [LIBRARY_DRIVER] = {"driver", "libcuda", COL(driver_version), .on_linux = {"libcuda.so", NULL, {"libcuda.so.1"}}},
-    [LIBRARY_NVML] = {"nvml", "NVML", NULL, .on_linux = {"libnvidia-ml.so", NULL, {"libnvidia-ml.so.1"}}},
+    [LIBRARY_DRIVER] = {"driver", "libcuda", COL(driver_version), .on_linux = {"libcuda.so", NULL, {"libcuda.so.1"}},
+        .on_windows = {"nvcuda.dll", NULL, {"nvcuda.dll"}}},
+    [LIBRARY_NVML] = {"nvml", "NVML", NULL, .on_linux = {"libnvidia-ml.so", NULL, {"libnvidia-ml.so.1"}},
+        .on_windows = {"nvml.dll", NULL, {"nvml.dll"}}},
     [LIBRARY_OPENBLAS] = {"openblas", "OpenBLAS", COL(openblas_version), .on_linux = {"libopenblas", NULL, {
-        "libopenblas.so.0"}}},
+        "libopenblas.so.0"}},
+        .on_windows = {"openblas.dll", NULL, {"openblas.dll"}}},
 };
 /* clang-format on */
 
 const struct library_files *libraries_files(enum library_id library)
 {
-    return &known_libraries[library].on_linux;
+    return ON_WINDOWS ? &known_libraries[library].on_windows : &known_libraries[library].on_linux;
 }
 
 /* A wheel that bundles a library puts a hash into its name: libnvrtc-672ee683.so.11.2. */
@@ -149,5 +160,5 @@ const char *libraries_version(const char *path, const struct table *metadata)
         if (matches && library->column && *cell_get(metadata, 0, library->column))
             return cell_get(metadata, 0, library->column);
     }
-    return library_version_in_name(path);
+    return library_version_of_file(metadata->arena, path);
 }

@@ -29,6 +29,7 @@ struct known_library {
     const struct column *column; /* of its version, or NULL */
     const char *variable;        /* in which a worker is told which file to load, or NULL */
     struct library_files on_linux;
+    struct library_files on_windows;
     bool parts_share_version;
 };
 

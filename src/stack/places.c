@@ -45,6 +45,24 @@ static const char *const USUAL_PLACES[] = {
     "$UV_PROJECT_ENVIRONMENT",
     "~/.pyenv/versions/*",
     "$PYENV_ROOT/versions/*",
+    /* Windows: toolkits, cuDNN's installer, conda, Python's installer, pip --user, and the Microsoft Store's Python */
+    "$ProgramFiles/NVIDIA GPU Computing Toolkit/CUDA/v*",
+    "$ProgramFiles/NVIDIA/CUDNN/v*",
+    "$LOCALAPPDATA/lenet-bench/stacks/*",
+    "$ProgramData/*conda*",
+    "$ProgramData/*conda*/envs/*",
+    "$ProgramData/*forge*",
+    "$ProgramData/*forge*/envs/*",
+    "$LOCALAPPDATA/*conda*",
+    "$LOCALAPPDATA/*conda*/envs/*",
+    "$LOCALAPPDATA/*forge*",
+    "$LOCALAPPDATA/*forge*/envs/*",
+    "$APPDATA/mamba/envs/*",
+    "$LOCALAPPDATA/Programs/Python/Python*",
+    "$ProgramFiles/Python*",
+    "$APPDATA/Python/Python*",
+    "$LOCALAPPDATA/Packages/PythonSoftwareFoundation.*/LocalCache/local-packages/Python*",
+    "$LOCALAPPDATA/pypoetry/Cache/virtualenvs/*",
     /* Whatever is active */
     "$CONDA_PREFIX",
     "$VIRTUAL_ENV",
@@ -82,10 +100,23 @@ static const struct layout {
     {.pattern = "/nvidia/*/lib", .in_packages = true, .needs_all = true},
     {.pattern = "/*/lib", .needs_all = true, .only_for = "nvidia"},
     {.pattern = "/*.libs", .in_packages = true},
+    /* Windows: a toolkit; cuDNN's zip; its installer, with a folder for each CUDA; conda; NVIDIA's wheels */
+    {.pattern = "/bin"},
+    {.pattern = "/bin/x64"},
+    {.pattern = "/cuda/bin"},
+    {.pattern = "/bin/[0-9]*"},
+    {.pattern = "/bin/[0-9]*/x64"},
+    {.pattern = "/Library/bin"},
+    {.pattern = "/Library/bin/x64"},
+    {.pattern = "/nvidia/*/bin", .in_packages = true, .needs_all = true},
+    {.pattern = "/nvidia/*/bin/x86_64", .in_packages = true},
+    {.pattern = "/*/bin", .needs_all = true, .only_for = "nvidia"},
+    {.pattern = "/*/bin/x86_64", .only_for = "nvidia"},
 };
 
-/* An environment; Debian's /usr; a folder of pip install --target. */
-static const char *const PACKAGES[] = {"/lib/python*/*-packages", "/local/lib/python*/*-packages", ""};
+/* An environment; Debian's /usr; a folder of pip install --target; an environment and pip --user on Windows. */
+static const char *const PACKAGES[] = {"/lib/python*/*-packages", "/local/lib/python*/*-packages", "",
+                                       "/Lib/site-packages", "/site-packages"};
 
 /* The version is the first number after `lead`: in the file's name, or else on a line of the file. */
 static const struct framework {
@@ -116,8 +147,8 @@ static void add_matches(struct arena *arena, const char *pattern, struct strings
 static const char *variable_or_default(struct arena *arena, const char *name)
 {
     FOR_EACH_OF (row, DEFAULTS, COUNT_OF(DEFAULTS)) {
-        if (text_equal(row->variable, name) && !host_variable(name) && host_variable("HOME"))
-            return path_join(arena, host_variable("HOME"), row->under_home);
+        if (text_equal(row->variable, name) && !host_variable(name) && host_home())
+            return path_join(arena, host_home(), row->under_home);
     }
     return host_variable(name);
 }
@@ -131,12 +162,25 @@ static const char *expand(struct arena *arena, const char *place)
     if (*place == '/')
         start = host_system_path(arena, "");
     else if (*place == '~')
-        start = host_variable("HOME");
+        start = host_home();
     else if (*place == '$')
         start = variable_or_default(arena, text_format(arena, "%.*s", length - 1, place + 1));
     else
         return place;
     return start ? text_format(arena, "%s%s", path_as_pattern(arena, start), place + length) : NULL;
+}
+
+/* On Windows, each toolkit's installer sets one such as CUDA_PATH_V12_8, wherever it has put the toolkit. */
+static void add_versioned_toolkits(struct arena *arena, struct strings *places)
+{
+    enum { FIRST = 90, LAST = 139 };
+
+    for (int version = FIRST; version <= LAST; version++) {
+        const char *root = host_variable(text_format(arena, "CUDA_PATH_V%d_%d", version / 10, version % 10));
+
+        if (root)
+            strings_add(arena, places, root);
+    }
 }
 
 struct strings places_usual(struct arena *arena)
@@ -150,6 +194,7 @@ struct strings places_usual(struct arena *arena)
         if (pattern)
             add_matches(arena, pattern, &places);
     }
+    add_versioned_toolkits(arena, &places);
     FOR_EACH_OF (variable, CUDA_VARIABLES, COUNT_OF(CUDA_VARIABLES)) {
         const char *root = host_variable(*variable);
 
@@ -163,7 +208,8 @@ struct strings places_usual(struct arena *arena)
 
         if (root)
             strings_add(arena, &places,
-                        cuda && !text_equal(root, cuda) ? text_format(arena, "%s:%s", root, cuda) : root);
+                        cuda && !text_equal(root, cuda) ? text_format(arena, "%s" PATH_LIST_SEPARATOR "%s", root, cuda)
+                                                        : root);
     }
     return places;
 }

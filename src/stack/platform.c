@@ -54,6 +54,42 @@ static const struct platform_advice NIXOS = {
     .get_nvml = "enable NVIDIA's driver in configuration.nix, and export LD_LIBRARY_PATH=/run/opengl-driver/lib",
 };
 
+#define GET_WINDOWS_DRIVER "install the newest driver for your card from nvidia.com/drivers"
+
+static const struct platform_advice WINDOWS = {
+    .provider = "NVIDIA's display driver",
+    .get_driver = GET_WINDOWS_DRIVER ". Without an NVIDIA card, only --mode cpu can run",
+    .upgrade_driver = GET_WINDOWS_DRIVER,
+    .show_gpu = "enable the card in Device Manager, under Display adapters; on a laptop, also turn its eco mode off",
+    .restart_driver = "restart Windows; if that does not help, " GET_WINDOWS_DRIVER,
+    .get_nvml = GET_WINDOWS_DRIVER,
+    .get_stack = "py -m pip install nvidia-cuda-nvrtc-cu12 nvidia-cudnn-cu12",
+};
+
+static const struct system_advice ANY_LINUX = {
+    .get_openblas = "install it, on Debian or Ubuntu with: sudo apt-get install --reinstall libopenblas0-pthread",
+    .get_gnuplot = "for charts, install it; on Debian and Ubuntu: sudo apt-get install gnuplot-nox",
+    .read_log = "see `nvidia-smi` and `sudo dmesg | grep NVRM`",
+    .repair_driver = "see whether `nvidia-smi` works, and `sudo dmesg | grep NVRM`; reboot; then reinstall the driver",
+    .allow_compute = "sudo nvidia-smi -c DEFAULT",
+    .lift_time_limit = "a GPU with a display stops a kernel after a few seconds: use a smaller batch, or another GPU",
+};
+
+static const struct system_advice ANY_WINDOWS = {
+    .get_openblas = "unpack the whole zip again, and keep its DLLs beside lenet-bench.exe",
+    .get_gnuplot = "for charts, run `winget install gnuplot.gnuplot`, or get its installer from gnuplot.info",
+    .read_log = "see `nvidia-smi`, and nvlddmkm's entries in Event Viewer, under Windows Logs, System",
+    .repair_driver = "restart Windows; if that does not help, " GET_WINDOWS_DRIVER,
+    .allow_compute = "in an administrator's terminal, run `nvidia-smi -c DEFAULT`",
+    .lift_time_limit = "Windows stops a kernel that holds up the display for 2 s: use a smaller batch, or raise "
+                       "TdrDelay in the registry and restart",
+};
+
+const struct system_advice *platform_system(void)
+{
+    return ON_WINDOWS ? &ANY_WINDOWS : &ANY_LINUX;
+}
+
 /* The first file that is there decides. */
 static const struct marker {
     const char *path;
@@ -66,7 +102,7 @@ static const struct marker {
 const struct platform_advice *platform_advice(void)
 {
     SCOPED_ARENA(arena);
-    const struct platform_advice *advice = host_is_wsl(&arena) ? &WSL : NULL;
+    const struct platform_advice *advice = ON_WINDOWS ? &WINDOWS : host_is_wsl(&arena) ? &WSL : NULL;
 
     FOR_EACH_OF (marker, MARKERS, COUNT_OF(MARKERS)) {
         if (!advice && file_exists(host_system_path(&arena, marker->path)))

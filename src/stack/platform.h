@@ -15,6 +15,18 @@ struct platform_advice {
 
 const struct platform_advice *platform_advice(void);
 
+/* The same for what differs only from one operating system to another. */
+struct system_advice {
+    const char *get_openblas;
+    const char *get_gnuplot;
+    const char *read_log; /* the driver's own account of a failure */
+    const char *repair_driver;
+    const char *allow_compute;
+    const char *lift_time_limit; /* of a GPU that drives a display */
+};
+
+const struct system_advice *platform_system(void);
+
 /* What would make modprobe fail, and the fix; both NULL if nothing is known to. */
 struct module_obstacle {
     const char *cause;

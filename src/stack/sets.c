@@ -27,12 +27,15 @@ static const char *cuda_version(struct arena *arena, const char *nvrtc)
     struct strings numbers = text_split(arena, *version ? version : library_version_in_name(nvrtc), ".");
 
     if (numbers.count == 1 || text_equal(version, "11.2")) {
+        const char *major = text_format(arena, "%s.", numbers.items[0]);
         struct strings builtins =
-            path_glob(arena, text_format(arena, "%s/%s*.so.%s.*", path_as_pattern(arena, path_folder(arena, nvrtc)),
-                                         libraries_files(LIBRARY_NVRTC)->part_prefix, numbers.items[0]));
+            path_glob(arena, text_format(arena, "%s/%s*", path_as_pattern(arena, path_folder(arena, nvrtc)),
+                                         libraries_files(LIBRARY_NVRTC)->part_prefix));
 
-        if (builtins.count)
-            numbers = text_split(arena, library_version_in_name(builtins.items[0]), ".");
+        for (int i = builtins.count - 1; i >= 0; i--) {
+            if (text_starts_with(library_version_in_name(builtins.items[i]), major))
+                numbers = text_split(arena, library_version_in_name(builtins.items[i]), ".");
+        }
     }
     numbers.count = MIN(numbers.count, 2);
     return strings_join(arena, numbers, ".");

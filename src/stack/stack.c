@@ -21,13 +21,13 @@ static enum status resolve(struct arena *arena, const char *name, struct strings
         TRY(file_check_link(root));
         if (!file_is_folder(root))
             return FAIL(STATUS_BAD_INPUT, "there is no folder %s; `stacks` lists the installs on this machine", root);
-        if (strpbrk(root, ":;"))
+        if (strpbrk(root, PATH_LIST_SEPARATOR ";"))
             return FAIL(STATUS_BAD_INPUT, "the loader would split the path %s at ':' or ';'; rename that folder", root);
         if (!places_library_folders(arena, root).count)
             return FAIL(STATUS_BAD_INPUT,
                         "%s holds no NVRTC, cuBLAS or cuDNN of a supported version; give a toolkit, an "
-                        "environment, a cuDNN archive, or the folder of libcudnn.so.9 or the like",
-                        root);
+                        "environment, a cuDNN archive, or the folder of %s or the like",
+                        root, libraries_files(LIBRARY_CUDNN)->names[0]);
         strings_add(arena, &stack->roots, root);
     }
 
@@ -37,7 +37,7 @@ static enum status resolve(struct arena *arena, const char *name, struct strings
         if (!strings_contain(set->folders, path_folder(arena, set->files[library])))
             text_add_item(&borrowed, " ", "%s", known_libraries[library].name);
     }
-    stack->origin = strings_join(arena, stack->roots, ":");
+    stack->origin = strings_join(arena, stack->roots, PATH_LIST_SEPARATOR);
     stack->borrowed = borrowed.bytes;
     return STATUS_OK;
 }
@@ -54,8 +54,8 @@ static const struct stack *find_named(const struct stacks *stacks, const char *n
 /* The last part of the path that is not a generic name. */
 static const char *default_name(struct arena *arena, const char *path)
 {
-    static const char *const generic[] = {"lib", "lib64", ".", "..", NULL};
-    struct strings parts = text_split(arena, path, "/");
+    static const char *const generic[] = {"lib", "lib64", "bin", "x64", ".", "..", NULL};
+    struct strings parts = text_split(arena, path, PATH_SLASHES);
 
     while (parts.count > 1 && text_choice(parts.items[parts.count - 1], generic) >= 0)
         parts.count--;
@@ -70,7 +70,7 @@ void stack_discover(struct arena *arena, struct stacks *stacks)
         LIST_ADD(arena, *stacks) = stack_of_system(arena);
 
     FOR_EACH (place, places) {
-        struct strings roots = text_split(arena, *place, ":");
+        struct strings roots = text_split(arena, *place, PATH_LIST_SEPARATOR);
         struct stack stack;
         bool is_new = roots.count && resolve(arena, default_name(arena, roots.items[0]), roots, &stack) == STATUS_OK;
 
@@ -138,11 +138,11 @@ static enum status keep_wished_sets(struct arena *arena, struct stack *stack, co
 
 static enum status find(struct arena *arena, const char *place, struct stack *stack)
 {
-    struct strings roots = text_split(arena, place, ":");
+    struct strings roots = text_split(arena, place, PATH_LIST_SEPARATOR);
 
     if (!roots.count)
-        return FAIL(STATUS_BAD_INPUT, "write it as [NAME=]DIR[:DIR...]");
-    if (!strchr(place, '/') && !file_is_folder(place)) {
+        return FAIL(STATUS_BAD_INPUT, "write it as [NAME=]DIR[" PATH_LIST_SEPARATOR "DIR...]");
+    if (!path_has_folder(place) && !file_is_folder(place)) {
         struct stacks known = {0};
 
         stack_discover(arena, &known);
@@ -160,7 +160,8 @@ static enum status find(struct arena *arena, const char *place, struct stack *st
 static const char *take_wish(struct arena *arena, char *place)
 {
     char *at = strrchr(place, '@');
-    const char *last_root = strrchr(place, ':') ? strrchr(place, ':') + 1 : place;
+    const char *separator = strrchr(place, *PATH_LIST_SEPARATOR);
+    const char *last_root = separator ? separator + 1 : place;
 
     if (!at || !at[1] || at[1 + strspn(at + 1, "0123456789.+")] || file_exists(path_expand_home(arena, last_root)))
         return NULL;
@@ -170,7 +171,7 @@ static const char *take_wish(struct arena *arena, char *place)
 
 static enum status parse(struct arena *arena, const char *value, struct stack *stack)
 {
-    size_t name_length = strcspn(value, "=/");
+    size_t name_length = strcspn(value, "=" PATH_SLASHES);
     bool is_named = value[name_length] == '=';
     char *place = text_copy(arena, is_named ? value + name_length + 1 : value);
     const char *wish = take_wish(arena, place);

@@ -5,7 +5,9 @@
 #include "openblas_folder.h"
 #include "os/host.h"
 #include "os/library.h"
+#include "os/process.h"
 #include "stack/libraries.h"
+#include "stack/platform.h"
 
 /* A GEMM's size is its multiplications. The first two limits are OpenBLAS's; being wrong would only cost time. */
 enum {
@@ -38,9 +40,10 @@ static enum status load(void)
     static const struct library_symbol symbols[] = {OPENBLAS_FUNCTIONS(OPENBLAS_SYMBOL)};
     const char *name = libraries_files(LIBRARY_OPENBLAS)->names[0];
     SCOPED_ARENA(arena);
+    const char *folder = *OPENBLAS_FOLDER ? OPENBLAS_FOLDER : path_folder(&arena, process_own_program());
 
     /* After the library path comes the one that we were built with. The system's may be another, as under conda. */
-    const char *const names[] = {path_join(&arena, OPENBLAS_FOLDER, name), name, NULL};
+    const char *const names[] = {path_join(&arena, folder, name), name, NULL};
 
     /*
      * As it loads, OpenBLAS starts a thread with 128 MiB of address space for each core. They would compete with the
@@ -51,8 +54,8 @@ static enum status load(void)
     enum status status = library_load(&(struct library){names, symbols, COUNT_OF(symbols)}, NULL, &openblas);
     if (status == STATUS_UNAVAILABLE)
         return status_fix(
-            FAIL(status, "OpenBLAS was not found: %s is neither in %s nor on the library path", name, OPENBLAS_FOLDER),
-            "install it, on Debian or Ubuntu with: sudo apt-get install libopenblas0-pthread");
+            FAIL(status, "OpenBLAS was not found: %s is neither in %s nor on the library path", name, folder), "%s",
+            platform_system()->get_openblas);
     return status;
 }
 

@@ -30,7 +30,7 @@ static const char *where_to_get_a_stack(void)
 
 enum status api_load_from_stack(const char *title, const struct library *library, void *functions)
 {
-    if (file_check_link(library->names[0]) != STATUS_OK && strchr(library->names[0], '/'))
+    if (file_check_link(library->names[0]) != STATUS_OK && path_has_folder(library->names[0]))
         return status_fix(FAIL(STATUS_UNAVAILABLE, "%s", status_message()),
                           "mount or restore what it points to, or reinstall %s", title);
 
@@ -39,7 +39,7 @@ enum status api_load_from_stack(const char *title, const struct library *library
         return status_fix(FAIL(status, "%s was not found: neither %s nor an older one is on the library path", title,
                                library->names[0]),
                           "give its install to --stack (`stacks` lists them), or get one: %s", where_to_get_a_stack());
-    if (status != STATUS_OK && strstr(status_message(), "No such file"))
+    if (status != STATUS_OK && strstr(status_message(), ON_WINDOWS ? "a DLL that it needs" : "No such file"))
         return status_fix(FAIL(status, "%s", status_message()),
                           "add the missing file to the stack, or install the %s for your CUDA; a link from one major "
                           "version's name to another's does not work",
@@ -52,8 +52,11 @@ enum status api_load(enum library_id id, const struct library_symbol *symbols, i
     const char *chosen[] = {known_libraries[id].variable ? host_variable(known_libraries[id].variable) : NULL, NULL};
     struct library library = {chosen[0] ? chosen : libraries_files(id)->names, symbols, symbol_count};
 
+    /* Older drivers for Windows keep NVML here. */
+    const char *last_resort = ON_WINDOWS ? "C:/Program Files/NVIDIA Corporation/NVSMI" : NULL;
+
     return id < STACK_LIBRARIES ? api_load_from_stack(known_libraries[id].title, &library, functions)
-                                : library_load(&library, NULL, functions);
+                                : library_load(&library, last_resort, functions);
 }
 
 enum status driver_load(void)
@@ -85,7 +88,8 @@ enum status driver_check(unsigned result, const char *call)
         return STATUS_OK;
     if (driver.cuGetErrorName(result, &name) != 0 || !name)
         name = "unnamed";
-    return FAIL(STATUS_FAILED, "%s failed with error %u (%s)", call, result, name);
+    return status_fix(FAIL(STATUS_FAILED, "%s failed with error %u (%s)", call, result, name), "%s",
+                      result == DRIVER_ERROR_LAUNCH_TIMEOUT ? platform_system()->lift_time_limit : "");
 }
 
 enum status nvml_load(void)

@@ -1,0 +1,9 @@
+sources += files(
+  'audit.c',
+  'files.c',
+  'machine.c',
+  'processes.c',
+)
+
+libraries += [cc.find_library('version'), dependency('tre')] # TRE is regex.h
+program_resources += import('windows').compile_resources('program.rc', depend_files: 'program.manifest')
