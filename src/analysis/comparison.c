@@ -341,14 +341,14 @@ struct comparison comparison_of_sides(struct arena *arena, struct selection befo
     comparison.is_reversed = is_reversed(comparison.pairs);
     FOR_EACH (pair, comparison.pairs) {
         struct day_noise noise = noise_history_estimate(history, pair->before ? pair->before : pair->after);
-        struct finding finding = finding_prepare(arena, pair->before, pair->after, noise, options.force);
+        struct finding finding = finding_prepare(arena, pair->before, pair->after, noise, options.gate);
 
         /* A node that was down or busy has lost no mode. Nobody knows how it does. */
         if (finding.verdict == VERDICT_MISSING && has_several && *finding_get(&finding, COL(host)) &&
             !strings_contain(hosts_that_ran, finding_get(&finding, COL(host))))
             finding.verdict = VERDICT_NOT_RUN;
         if (finding.verdict < VERDICT_SLOWER && is_outdated(&comparison, *pair)) {
-            finding = finding_prepare(arena, pair->before, NULL, noise, false);
+            finding = finding_prepare(arena, pair->before, NULL, noise, GATE_STRICT);
             finding.verdict = VERDICT_NOT_RUN;
             finding.outdated = pair->after;
         }
@@ -378,8 +378,7 @@ struct comparison comparison_of_stacks(struct arena *arena, struct selection sid
         /* Figures that were typed into one file were not interleaved as our workers are. */
         struct day_noise noise = *series_get(pair.after, COL(format)) ? (struct day_noise){0, NOISE_INTERLEAVED}
                                                                       : noise_history_estimate(empty, pair.after);
-        findings_add(arena, &comparison.findings,
-                     finding_prepare(arena, pair.before, pair.after, noise, options.force));
+        findings_add(arena, &comparison.findings, finding_prepare(arena, pair.before, pair.after, noise, options.gate));
     }
     conclude(arena, &comparison);
     return comparison;

@@ -14,7 +14,7 @@ struct pairs LIST_OF(struct pair);
 
 struct comparison_options {
     double threshold_percent;
-    bool force;
+    enum gate gate;
     struct store *store; /* whose runs tell the noise between days, and link engine revisions */
 };
 

@@ -21,6 +21,19 @@ static struct columns find_differences(struct arena *arena, const struct series 
     return differences;
 }
 
+/* It may be in a host with another CPU. Two GPUs differ a little, and no number of processes averages that away. */
+static void allow_other_gpu(struct arena *arena, struct finding *finding)
+{
+    const char *model = series_get(finding->before, COL(gpu));
+
+    finding->is_on_other_gpu = columns_contain(finding->differences, COL(gpu_uuid)) && *model &&
+                               text_equal(model, series_get(finding->after, COL(gpu)));
+    if (!finding->is_on_other_gpu)
+        return;
+    finding->differences = columns_without(arena, finding->differences, COLUMNS(COL(gpu_uuid), COL(cpu)));
+    finding->noise.deviation = hypot(finding->noise.deviation, NOISE_BETWEEN_NODES);
+}
+
 /* A new revision of ours changes the speed, and excuses nothing else. */
 static bool is_same_work(const struct finding *finding)
 {
@@ -76,7 +89,7 @@ struct estimate finding_estimate(const struct series *before, const struct serie
 }
 
 struct finding finding_prepare(struct arena *arena, const struct series *before, const struct series *after,
-                               struct day_noise noise, bool force)
+                               struct day_noise noise, enum gate gate)
 {
     struct finding finding = {
         .before = before,
@@ -90,10 +103,12 @@ struct finding finding_prepare(struct arena *arena, const struct series *before,
 
     if (before && after)
         finding.differences = find_differences(arena, before, after);
-    finding.verdict = screen(&finding, force);
+    if (before && after && gate == GATE_SAME_MODEL)
+        allow_other_gpu(arena, &finding);
+    finding.verdict = screen(&finding, gate == GATE_OPEN);
     finding.is_measured = before && after && finding.verdict == VERDICT_INCONCLUSIVE;
     if (finding.is_measured)
-        finding.estimate = finding_estimate(before, after, noise.deviation, &finding.is_by_mean);
+        finding.estimate = finding_estimate(before, after, finding.noise.deviation, &finding.is_by_mean);
     if (finding.is_by_mean) {
         finding.before_s = exp(statistics_mean(before->log_means));
         finding.after_s = exp(statistics_mean(after->log_means));

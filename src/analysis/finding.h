@@ -13,6 +13,8 @@ struct finding {
     enum verdict verdict;
     struct columns differences; /* that should agree, and do not */
 
+    bool is_on_other_gpu; /* of the same model, which was allowed */
+
     const struct series *link; /* the first of the new engine revision, if the two sides are linked; or NULL */
 
     bool is_measured; /* the rest holds only if it is */
@@ -29,9 +31,12 @@ struct finding {
     bool is_outlier; /* among such machines */
 };
 
-/* Settles every verdict but those about speed. With `force`, differences do not stop a measurement. */
+/* Which differences between the two sides stop a measurement. */
+enum gate { GATE_STRICT, GATE_SAME_MODEL /* another GPU of that model may stand in */, GATE_OPEN };
+
+/* Settles every verdict but those about speed. */
 struct finding finding_prepare(struct arena *arena, const struct series *before, const struct series *after,
-                               struct day_noise noise, bool force);
+                               struct day_noise noise, enum gate gate);
 
 /* By each process's median epoch, unless its whole training has slowed by clearly more. */
 struct estimate finding_estimate(const struct series *before, const struct series *after, double day_noise,

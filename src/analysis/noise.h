@@ -7,6 +7,9 @@
 
 enum { NOISE_LEAST_RUNS = 5 };
 
+/* Healthy machines of one model are taken to differ by at least this, however well a few agree. */
+static const double NOISE_BETWEEN_NODES = 0.01;
+
 enum noise_source { NOISE_ASSUMED, NOISE_HISTORY, NOISE_INTERLEAVED };
 
 extern const char *const noise_source_names[];

@@ -1,12 +1,12 @@
 #include "analysis/outliers.h"
 
+#include "analysis/noise.h"
 #include "results/modes.h"
 
 /* The chance of flagging any node of an even cluster. */
 static const double FALSE_ALARMS = 0.01;
 
-/* Healthy machines, and the processes on one, are taken to differ by at least this, however well a few agree. */
-static const double NODE_NOISE = 0.01;
+/* The processes on one machine are taken to differ by at least this. */
 static const double PROCESS_NOISE = 0.015;
 
 /* Of the indices of series. */
@@ -68,7 +68,7 @@ static void judge_times(struct arena *arena, struct series_list list, struct ind
     for (int i = 0; i < peers.count; i++) {
         const struct series *series = &list.items[peers.items[i]];
         double excess = series_is_good(series) ? log(series->time_s) - centre : NAN;
-        double noise = fmax(spread, hypot(NODE_NOISE, PROCESS_NOISE / sqrt(series->log_times.count)));
+        double noise = fmax(spread, hypot(NOISE_BETWEEN_NODES, PROCESS_NOISE / sqrt(series->log_times.count)));
 
         scores[peers.items[i]].ratio = exp(excess);
         scores[peers.items[i]].is_slower = excess >= log1p(threshold_percent / 100) && excess > deviations * noise;
@@ -169,6 +169,40 @@ static void judge_modes(struct arena *arena, const struct pivot *pivot, struct o
     }
 }
 
+/* A GPU that has fallen off the bus leaves no failed row either. The others are numbered anew. */
+static void judge_gpu_counts(struct arena *arena, struct series_list list, struct outlier_score *scores)
+{
+    struct groups hosts = group_by(arena, list, COLUMNS(COL(host)), true);
+    int *counts = ARENA_NEW(arena, int, hosts.count);
+    MAP_OF(struct numbers) models = {0};
+
+    for (int i = 0; i < hosts.count; i++) {
+        struct series_list own = {0};
+
+        FOR_EACH (number, hosts.items[i])
+            LIST_ADD(arena, own) = list.items[*number];
+
+        /* A GPU that was replaced has a new UUID and the same number. */
+        int devices = series_values(arena, own, COL(device)).count;
+        counts[i] = series_values(arena, own, COL(gpu_uuid)).count;
+        counts[i] = devices ? MIN(counts[i], devices) : counts[i];
+        numbers_add(arena, MAP_ITEM(arena, models, series_get(own.items, COL(gpu))), counts[i]);
+    }
+    FOR_EACH (model, models)
+        (void)statistics_median(*model); /* which sorts them */
+
+    for (int i = 0; i < hosts.count; i++) {
+        int first = hosts.items[i].items[0];
+        const struct numbers *peers = MAP_ITEM(arena, models, series_get(&list.items[first], COL(gpu)));
+        int usual = (int)peers->items[peers->count / 2];
+
+        if (counts[i] && counts[i] < usual) {
+            scores[first].gpus = counts[i];
+            scores[first].usual_gpus = usual;
+        }
+    }
+}
+
 struct outlier_score *outliers_score(struct arena *arena, const struct pivot *pivot, double threshold_percent)
 {
     struct series_list list = pivot->list;
@@ -186,5 +220,6 @@ struct outlier_score *outliers_score(struct arena *arena, const struct pivot *pi
     for (int i = 0; i < by_model.count; i++)
         judge_stacks(arena, list, by_model.items[i], scores);
     judge_modes(arena, pivot, scores);
+    judge_gpu_counts(arena, list, scores);
     return scores;
 }

@@ -15,6 +15,8 @@ struct outlier_score {
     bool is_slower;
     struct changes other_stack;                  /* from the most common software to its own */
     struct LIST_OF(struct missing_mode) missing; /* on one series of the host */
+    int gpus; /* likewise: both are 0 unless it has fewer than most hosts with its model */
+    int usual_gpus;
 };
 
 /* In the order of the pivot's series. */

@@ -334,21 +334,37 @@ enum status selection_find(struct arena *arena, struct store *store, const char 
     return STATUS_OK;
 }
 
-struct selection selection_narrow(struct arena *arena, const struct selection *whole, const struct saved_run *run)
+static bool concerns(struct arena *arena, const struct selection *whole, const struct omission *omission,
+                     struct saved_runs runs)
 {
-    const char *host = run_folder_host_if_labelled(arena, run->name, whole->name);
+    FOR_EACH (run, runs) {
+        const char *host = run_folder_host_if_labelled(arena, run->name, whole->name);
+
+        if (omission->run ? is_same_place(place_of(omission->run), place_of(run))
+                          : !omission->host || !host || text_equal(omission->host, host))
+            return true;
+    }
+    return false;
+}
+
+struct selection selection_narrow(struct arena *arena, const struct selection *whole, struct saved_runs wanted)
+{
     struct saved_runs runs = {0};
 
     FOR_EACH (other, whole->runs) {
-        if (other == run || (whole->is_label && is_same_place(place_of(other), place_of(run))))
+        bool is_kept = false;
+
+        FOR_EACH (run, wanted)
+            is_kept |=
+                other->timings == run->timings || (whole->is_label && is_same_place(place_of(other), place_of(run)));
+        if (is_kept)
             LIST_ADD(arena, runs) = *other;
     }
 
     struct selection narrow = selection_of_runs(arena, whole->name, runs);
     narrow.has_failed_check = whole->has_failed_check;
     FOR_EACH (omission, whole->omissions) {
-        if (omission->run ? is_same_place(place_of(omission->run), place_of(run))
-                          : !omission->host || !host || text_equal(omission->host, host))
+        if (concerns(arena, whole, omission, wanted))
             LIST_ADD(arena, narrow.omissions) = *omission;
     }
     return narrow;

@@ -46,8 +46,8 @@ enum status selection_find(struct arena *arena, struct store *store, const char 
 
 struct selection selection_of_runs(struct arena *arena, const char *name, struct saved_runs runs);
 
-/* Only `run`; or of a label, only what is from the same machine. */
-struct selection selection_narrow(struct arena *arena, const struct selection *whole, const struct saved_run *run);
+/* Only `wanted`; or of a label, only what is from the same GPUs or hosts. */
+struct selection selection_narrow(struct arena *arena, const struct selection *whole, struct saved_runs wanted);
 
 /* Takes in the series of an omission, which is then no longer one. */
 void selection_restore(struct arena *arena, struct selection *selection, struct omission *omission);

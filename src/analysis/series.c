@@ -99,6 +99,9 @@ static void add_process(struct arena *arena, struct arena *scratch, struct serie
     if (process->health != HEALTH_OK)
         return;
 
+    FOR_EACH (row, process->rows)
+        LIST_ADD(arena, series->good_rows) = *row;
+
     /* Epochs that --steps has cut short are no measure of the whole ones. */
     for (int i = 0; i < process->rows.count; i++) {
         if (i == 0 || text_equal(cell_get(table, process->rows.items[i], COL(steps)), steps))
@@ -212,6 +215,26 @@ double series_median(const struct series *series, const struct column *column)
     }
 
     return statistics_median(values);
+}
+
+struct epochs series_epochs(struct arena *arena, const struct series *series)
+{
+    int most = series->good_rows.count;
+    struct numbers *log_times = ARENA_NEW(arena, struct numbers, most);
+    struct numbers *accuracies = ARENA_NEW(arena, struct numbers, most);
+    struct epochs epochs = {0};
+
+    FOR_EACH (row, series->good_rows) {
+        double epoch = cell_number(series->table, *row, COL(epoch));
+
+        if (!(epoch >= 1 && epoch <= most))
+            continue;
+        numbers_add(arena, &log_times[(int)epoch - 1], log(cell_number(series->table, *row, COL(train_s))));
+        numbers_add(arena, &accuracies[(int)epoch - 1], cell_number(series->table, *row, COL(test_accuracy)));
+    }
+    for (int i = 0; i < most && log_times[i].count; i++)
+        LIST_ADD(arena, epochs) = (struct epoch){exp(statistics_mean(log_times[i])), statistics_mean(accuracies[i])};
+    return epochs;
 }
 
 const char *series_key(struct arena *arena, const struct series *series, struct columns columns)

@@ -14,9 +14,10 @@ enum disturbance { UNDISTURBED, DISTURBED_BY_HEAT, DISTURBED_BY_HARDWARE, DISTUR
 
 struct series {
     const struct table *table;
-    int row;             /* one that speaks for all */
-    struct indices rows; /* all of them */
-    struct columns own;  /* the table's columns_of_user() */
+    int row;                  /* one that speaks for all */
+    struct indices rows;      /* all of them */
+    struct indices good_rows; /* of its good processes */
+    struct columns own;       /* the table's columns_of_user() */
 
     struct numbers log_times; /* of each good process, the logarithm of its median epoch */
     struct numbers log_means; /* and of its mean epoch, without the one worst hiccup in the series */
@@ -61,6 +62,16 @@ static inline bool series_is_good(const struct series *series)
 
 /* The median of a column over the rows that have a number there. */
 double series_median(const struct series *series, const struct column *column);
+
+struct epoch {
+    double time_s;   /* the geometric mean of the good processes */
+    double accuracy; /* their mean */
+};
+
+struct epochs LIST_OF(struct epoch);
+
+/* From the first up to the first that no row states. */
+struct epochs series_epochs(struct arena *arena, const struct series *series);
 
 /* Its cells in `columns`, as one string that is equal only if they all are. */
 const char *series_key(struct arena *arena, const struct series *series, struct columns columns);

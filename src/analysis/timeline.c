@@ -1,5 +1,7 @@
 #include "analysis/timeline.h"
 
+#include "results/dates.h"
+
 struct builder {
     struct arena *arena;
     struct timeline timeline;
@@ -59,7 +61,7 @@ static const char *stack_among_several(struct series_list list, const struct ser
 static struct finding compare(const struct builder *builder, const struct series *before, const struct series *after,
                               struct day_noise noise)
 {
-    struct finding finding = finding_prepare(builder->arena, before, after, noise, false);
+    struct finding finding = finding_prepare(builder->arena, before, after, noise, GATE_STRICT);
 
     links_apply(builder->links, &finding, builder->rule);
     return finding;
@@ -205,4 +207,24 @@ struct timeline timeline_make(struct arena *arena, struct saved_runs runs, struc
         judge(&builder, &builder.timeline.pages.items[i], history, threshold_percent);
     }
     return builder.timeline;
+}
+
+void timeline_drop_before(struct timeline *timeline, double since_s)
+{
+    int pages = 0;
+
+    FOR_EACH (page, timeline->pages) {
+        int kept = 0;
+
+        FOR_EACH (point, page->points) {
+            if (date_seconds(series_get(point->series, COL(started_utc))) < since_s)
+                page->tracks.items[point->track].point_count--;
+            else
+                page->points.items[kept++] = *point;
+        }
+        page->points.count = kept;
+        if (kept)
+            timeline->pages.items[pages++] = *page;
+    }
+    timeline->pages.count = pages;
 }

@@ -44,3 +44,6 @@ struct columns timeline_track_columns(struct arena *arena);
 /* Without `baselines`, each track is held against its first run that is good enough. */
 struct timeline timeline_make(struct arena *arena, struct saved_runs runs, struct saved_runs baselines,
                               double threshold_percent);
+
+/* Leaves only the later points. Their verdicts still rest on the earlier ones. */
+void timeline_drop_before(struct timeline *timeline, double since_s);

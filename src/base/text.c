@@ -287,6 +287,15 @@ static size_t typing_errors(const char *typed, const char *meant)
     return row[length];
 }
 
+/* Half of the word must be right. And of two errors, people seldom make one in the first letter. */
+static bool is_plausible(const char *typed, const char *meant, size_t errors)
+{
+    typed += strspn(typed, "-");
+    meant += strspn(meant, "-");
+    return text_equal(typed, meant) || (2 * errors <= MAX(strlen(typed), strlen(meant)) &&
+                                        (errors < 2 || tolower((unsigned char)*typed) == *meant));
+}
+
 char *text_suggest(struct arena *arena, const char *word, const char *const *choices)
 {
     struct text all = text_new(arena);
@@ -295,6 +304,9 @@ char *text_suggest(struct arena *arena, const char *word, const char *const *cho
 
     for (; *choices; choices++) {
         size_t errors = typing_errors(word, *choices);
+
+        if (!is_plausible(word, *choices, errors))
+            errors = fewest;
 
         /* As in --batch-size for --batch, or --optim for --optimizer. */
         size_t shorter = MIN(strlen(word), strlen(*choices));

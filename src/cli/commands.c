@@ -1,7 +1,9 @@
 #include "cli/options.h"
+#include "os/host.h"
 #include "os/process.h"
 #include "report/comparison.h"
 #include "report/views.h"
+#include "results/dates.h"
 #include "run/check.h"
 #include "run/experiment.h"
 
@@ -11,16 +13,25 @@ static enum status command_told(enum status status)
     return FAIL(status, "%s", "");
 }
 
+static enum status measure_afresh(struct arena *arena, const struct settings *settings, const void *unused,
+                                  struct run *run, enum status *outcome)
+{
+    (void)unused;
+    return run_measure(arena, settings, run, outcome);
+}
+
 enum status command_run(struct arena *arena, const struct settings *settings)
 {
-    struct run run;
+    struct runs runs;
     enum status outcome;
 
-    TRY(run_measure(arena, settings, &run, &outcome));
-    if (run.files[RUN_TIMINGS]->row_count)
-        summary_print(arena, settings, &run);
-    summary_finish_folder(arena, &run, false);
-    summary_note_label(arena, settings, &run);
+    TRY(devices_measure(arena, settings, measure_afresh, NULL, &runs, &outcome));
+    if (runs.count)
+        summary_print(arena, settings, runs);
+    FOR_EACH (run, runs) {
+        summary_finish_folder(arena, *run, false);
+        summary_note_label(arena, settings, *run);
+    }
     return command_told(outcome);
 }
 
@@ -37,6 +48,17 @@ enum status command_profile(struct arena *arena, const struct settings *settings
     return command_told(outcome);
 }
 
+/* A page that cannot be saved must not hide a regression. */
+static enum status print_verdict(struct arena *arena, const struct settings *settings,
+                                 const struct comparison *comparison, enum status outcome)
+{
+    enum status saving = comparison_print(arena, settings, comparison);
+
+    if (saving != STATUS_OK)
+        note("lenet-bench: %s", status_message());
+    return command_told(status_worst(status_worst(outcome, saving), comparison->status));
+}
+
 enum status command_compare(struct arena *arena, const struct settings *settings)
 {
     struct strings names = settings->arguments;
@@ -47,33 +69,77 @@ enum status command_compare(struct arena *arena, const struct settings *settings
     if (names.count == 1 && !comparison.findings.count)
         return FAIL(STATUS_BAD_INPUT, "no mode of %s ran on two stacks; name a second run, as in: %s compare OLD NEW",
                     names.items[0], settings->program);
-    comparison_print(arena, &comparison, settings->format);
-    return command_told(comparison.status);
+    TRY(output_prepare(arena, settings, COMPARISON_PAGE));
+    return print_verdict(arena, settings, &comparison, STATUS_OK);
+}
+
+static enum status repeat_baseline(struct arena *arena, const struct settings *settings, const void *baselines,
+                                   struct run *run, enum status *outcome)
+{
+    struct settings *again = ARENA_NEW(arena, struct settings, 1);
+    struct baseline_check check;
+
+    *again = *settings;
+    TRY(check_prepare(arena, settings, baselines, &check));
+    FOR_EACH (flag, check.flags) {
+        if (options_set(arena, flag->name, flag->value ? flag->value : "yes", again) != STATUS_OK)
+            return FAIL(STATUS_BAD_INPUT, "the baseline cannot be repeated: %s", status_message());
+    }
+    return check_measure(arena, &check, again, run, outcome);
 }
 
 enum status command_check(struct arena *arena, const struct settings *settings)
 {
-    struct settings again = *settings;
-    struct baseline_check check;
-    struct run run;
+    struct baselines baselines;
+    struct runs runs;
     struct comparison comparison;
     enum status outcome;
 
-    TRY(check_prepare(arena, settings, &check));
-    FOR_EACH (flag, check.flags) {
-        if (options_set(arena, flag->name, flag->value ? flag->value : "yes", &again) != STATUS_OK)
-            return FAIL(STATUS_BAD_INPUT, "the baseline cannot be repeated: %s", status_message());
-    }
+    TRY(check_find_baselines(arena, settings, &baselines));
+    TRY(output_prepare(arena, settings, COMPARISON_PAGE));
+    TRY(devices_measure(arena, settings, repeat_baseline, &baselines, &runs, &outcome));
+    FOR_EACH (run, runs)
+        summary_finish_folder(arena, *run, false);
+    if (process_interrupted() || !runs.count)
+        return command_told(outcome == STATUS_INCONCLUSIVE ? outcome : status_worst(outcome, STATUS_FAILED));
 
-    TRY(check_measure(arena, &check, &again, &run, &outcome));
-    summary_finish_folder(arena, &run, false);
-    if (process_interrupted() || !run.files[RUN_TIMINGS]->row_count)
-        return command_told(status_worst(outcome, STATUS_FAILED));
+    TRY(check_compare(arena, settings, &baselines, runs, outcome, &comparison));
+    outcome = print_verdict(arena, settings, &comparison, outcome);
+    FOR_EACH (run, runs)
+        summary_note_label(arena, settings, *run);
+    return command_told(outcome);
+}
 
-    TRY(check_compare(arena, settings, &check, &run, outcome, &comparison));
-    comparison_print(arena, &comparison, settings->format);
-    summary_note_label(arena, settings, &run);
-    return command_told(status_worst(outcome, comparison.status));
+/* The moment of --since, or the beginning of time. */
+static enum status read_since(const struct settings *settings, double *since_s)
+{
+    *since_s = settings->since ? date_read_since(settings->since, host_time_s()) : -INFINITY;
+    if (isnan(*since_s))
+        return FAIL(STATUS_BAD_INPUT, "--since: '%s' is neither a date such as 2026-03-01 nor days such as 30d",
+                    settings->since);
+    return STATUS_OK;
+}
+
+static void note_no_runs(const struct settings *settings, bool has_older)
+{
+    if (has_older)
+        note("There are no saved runs since %s.", settings->since);
+    else
+        note("There are no saved runs in %s yet. --results names another folder.", settings->results);
+}
+
+enum status command_runs(struct arena *arena, const struct settings *settings)
+{
+    struct store store = {.folder = settings->results};
+    double since_s;
+
+    TRY(read_since(settings, &since_s));
+
+    struct saved_runs runs = store_runs_since(arena, &store, since_s);
+    if (!runs.count)
+        note_no_runs(settings, store.runs.count);
+    runs_print(arena, runs, settings->format);
+    return STATUS_OK;
 }
 
 /* It shows verdicts, and exits on none. */
@@ -81,17 +147,20 @@ enum status command_history(struct arena *arena, const struct settings *settings
 {
     struct store store = {.folder = settings->results};
     struct selection baselines = {0};
+    double since_s;
 
+    TRY(read_since(settings, &since_s));
     if (settings->baseline)
         TRY(selection_find(arena, &store, settings->baseline, SELECT_BASELINE, &baselines));
 
     struct saved_runs runs = store_runs(arena, &store);
     struct timeline timeline = timeline_make(arena, runs, baselines.runs, settings->threshold_percent);
-    if (!runs.count)
-        note("There are no saved runs in %s yet. --results names another folder.", settings->results);
-    else if (settings->baseline && !timeline.has_chosen_baseline)
+    if (runs.count && settings->baseline && !timeline.has_chosen_baseline)
         return FAIL(STATUS_BAD_INPUT, "--baseline %s: no run in %s has its workload, mode and machine",
                     settings->baseline, settings->results);
+    timeline_drop_before(&timeline, since_s);
+    if (!timeline.pages.count)
+        note_no_runs(settings, runs.count);
     return history_print(arena, settings, &timeline);
 }
 

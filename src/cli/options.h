@@ -13,6 +13,7 @@ enum command_bit {
     FOR_VERIFY = 1 << 6,
     FOR_STACKS = 1 << 7,
     FOR_DOCTOR = 1 << 8,
+    FOR_RUNS = 1 << 15,
 
     FOR_COMMAND = 1 << 16, /* no command of ours: the flag may stand beside `-- COMMAND` */
 };
@@ -48,6 +49,7 @@ struct option {
     const char *variable; /* of the environment, which goes before the default */
     int least;
     int most;
+    bool takes_all; /* the word "all" is -1 */
     const char *const *choices;
 };
 
@@ -74,6 +76,7 @@ enum status command_run(struct arena *arena, const struct settings *settings);
 enum status command_compare(struct arena *arena, const struct settings *settings);
 enum status command_check(struct arena *arena, const struct settings *settings);
 enum status command_history(struct arena *arena, const struct settings *settings);
+enum status command_runs(struct arena *arena, const struct settings *settings);
 enum status command_report(struct arena *arena, const struct settings *settings);
 enum status command_profile(struct arena *arena, const struct settings *settings);
 enum status command_verify(struct arena *arena, const struct settings *settings);

@@ -17,6 +17,10 @@ static enum status set_number(const struct option *option, const char *value, vo
         return STATUS_OK;
     }
 
+    if (option->takes_all && text_equal_ignoring_case(value, "all")) {
+        *(int *)field = -1;
+        return STATUS_OK;
+    }
     if (!text_to_integer(value, &whole) || whole < option->least || whole > option->most)
         return FAIL(STATUS_BAD_INPUT, "'%s' is not a whole number from %d to %d", value, option->least, option->most);
     *(int *)field = (int)whole;
@@ -142,7 +146,39 @@ static enum status check_workload_flags(const struct settings *settings)
     return STATUS_OK;
 }
 
-static enum status check_whole(const struct command *command, const struct settings *settings)
+static enum status check_format(struct arena *arena, const struct command *command, enum format format)
+{
+    static const unsigned having[] = {
+        [FORMAT_HTML] = FOR_REPORT | FOR_COMPARE | FOR_CHECK | FOR_HISTORY,
+        [FORMAT_GITHUB_BENCHMARK] = FOR_REPORT,
+        [FORMAT_JUNIT] = FOR_COMPARE | FOR_CHECK,
+        [FORMAT_PROMETHEUS] = FOR_RUN | FOR_REPORT | FOR_COMPARE | FOR_CHECK,
+    };
+    struct strings names = {0};
+
+    if (!having[format] || having[format] & command->bit)
+        return STATUS_OK;
+    for (const struct command *each = commands; each->name; each++) {
+        if (having[format] & each->bit)
+            strings_add(arena, &names, each->name);
+    }
+    return FAIL(STATUS_BAD_INPUT, "--format %s is only for %s", format_names[format], strings_enumerate(arena, names));
+}
+
+static enum status check_all_devices(const struct command *command, const struct settings *settings)
+{
+    if (settings->device != ALL_DEVICES)
+        return STATUS_OK;
+    if (!(command->bit & (FOR_RUN | FOR_CHECK)))
+        return FAIL(STATUS_BAD_INPUT, "--device all is only for run and check; give %s one GPU's number",
+                    command->name);
+    if (settings->save || settings->same_model)
+        return FAIL(STATUS_BAD_INPUT, "%s is for one GPU, so it cannot go with --device all",
+                    settings->save ? "--save" : "--same-model");
+    return STATUS_OK;
+}
+
+static enum status check_whole(struct arena *arena, const struct command *command, const struct settings *settings)
 {
     struct strings arguments = settings->arguments;
 
@@ -154,8 +190,8 @@ static enum status check_whole(const struct command *command, const struct setti
     if (arguments.count < command->least_arguments)
         return FAIL(STATUS_BAD_INPUT, "a run is missing: %s %s %s", settings->program, command->name,
                     command->arguments);
-    if (settings->format >= FORMAT_HTML && command->bit != FOR_REPORT)
-        return FAIL(STATUS_BAD_INPUT, "--format %s is only for report", format_names[settings->format]);
+    TRY(check_format(arena, command, settings->format));
+    TRY(check_all_devices(command, settings));
     return check_workload_flags(settings);
 }
 
@@ -197,5 +233,5 @@ enum status options_parse(struct arena *arena, int count, char **words, const st
         take_rest(arena, (struct strings){(const char **)words + at + 1, count - at - 1}, meant, settings);
     if (unicode_set_encoding(settings->encoding) != STATUS_OK)
         return FAIL(STATUS_BAD_INPUT, "--encoding: %s", status_message());
-    return check_whole(meant, settings);
+    return check_whole(arena, meant, settings);
 }

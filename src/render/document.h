@@ -17,6 +17,7 @@ struct block {
     enum block_kind kind;
     const char *name;
     const char *text;
+    bool is_strong;            /* a paragraph that stands out on a page */
     const struct table *table; /* a cell may have several lines */
     unsigned right_aligned;    /* a bit for each column */
     const char *wide_svg;      /* a chart, for HTML to take in */

@@ -42,7 +42,8 @@ json_t *json_of_table(const struct table *table)
     return rows;
 }
 
-const char *const format_names[] = {"table", "md", "csv", "json", "html", "github-benchmark", NULL};
+const char *const format_names[] = {"table", "md",         "csv", "json", "html", "github-benchmark",
+                                    "junit", "prometheus", NULL};
 
 char *document_render(const struct document *document, enum format format)
 {
@@ -57,8 +58,7 @@ enum status document_save(const struct document *document, enum format format, c
     return file_write(path_join(document->arena, folder, name), content, strlen(content));
 }
 
-/* Flushed, so that it comes before the notes that follow it on standard error. */
-static void print(const char *text)
+void format_print_text(const char *text)
 {
     fputs(text, stdout);
     fflush(stdout);
@@ -68,7 +68,7 @@ void format_print_json(json_t *json)
 {
     json_dumpf(json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
     json_decref(json);
-    print("\n");
+    format_print_text("\n");
 }
 
 void format_print(enum format format, const struct document *document, const struct table *data)
@@ -76,5 +76,6 @@ void format_print(enum format format, const struct document *document, const str
     if (format == FORMAT_JSON)
         format_print_json(json_of_table(data));
     else
-        print(format == FORMAT_CSV ? csv_write(document->arena, data).bytes : document_render(document, format));
+        format_print_text(format == FORMAT_CSV ? csv_write(document->arena, data).bytes
+                                               : document_render(document, format));
 }

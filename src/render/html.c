@@ -95,7 +95,7 @@ static void add_block(struct text *out, const struct document *document, int ind
         text_add(out, index ? "<h2>%s</h2>\n" : "<h1>%s</h1>\n", text);
         break;
     case BLOCK_PARAGRAPH:
-        text_add(out, "<p>%s</p>\n", text);
+        text_add(out, block->is_strong ? "<p><strong>%s</strong></p>\n" : "<p>%s</p>\n", text);
         break;
     case BLOCK_FACT:
         text_add(out, "%s<dt>%s</dt><dd>%s</dd>%s\n", opens_list ? "<dl>" : "",

@@ -6,7 +6,9 @@ sources += files(
   'formats.c',
   'gnuplot.c',
   'html.c',
+  'junit.c',
   'markdown.c',
   'plain.c',
+  'prometheus.c',
   'units.c',
 )

@@ -168,6 +168,26 @@ static void tally_changes(struct comparison_report *report, struct naming naming
     }
 }
 
+/* The entries have the worst first. */
+static void fold_nodes(struct comparison_report *report)
+{
+    struct arena *arena = report->arena;
+    MAP_OF(struct entry *) leaders = {0};
+
+    FOR_EACH_OF (entry, report->entries, report->count) {
+        const struct finding *finding = entry->finding;
+        const char *key = text_format(arena, "%d %s", finding->verdict, finding_get(finding, COL(host)));
+        struct entry **leader = finding->machines ? NULL : MAP_ITEM(arena, leaders, key);
+
+        if (leader && *leader) {
+            (*leader)->folds++;
+            entry->is_folded = true;
+        } else if (leader) {
+            *leader = entry;
+        }
+    }
+}
+
 struct comparison_report comparison_report_make(struct arena *arena, const struct comparison *comparison)
 {
     struct naming naming = choose_naming(arena, comparison);
@@ -198,10 +218,15 @@ struct comparison_report comparison_report_make(struct arena *arena, const struc
     if (comparison->spans_machines && report.count)
         qsort(report.entries, (size_t)report.count, sizeof *report.entries, by_urgency);
 
-    for (int i = 0; i < report.count && explained < MOST_EXPLAINED; i++) {
-        if (report.entries[i].finding->is_measured || finding_awaits_link(report.entries[i].finding)) {
-            explain(&report, &report.entries[i]);
-            explained++;
+    if (series_vary(comparison->before.list, COL(host)) && comparison->spans_machines)
+        fold_nodes(&report);
+
+    for (int is_folded = 0; is_folded <= 1; is_folded++) {
+        FOR_EACH_OF (entry, report.entries, report.count) {
+            bool has_times = entry->finding->is_measured || finding_awaits_link(entry->finding);
+
+            if (has_times && entry->is_folded == is_folded && explained++ < MOST_EXPLAINED)
+                explain(&report, entry);
         }
     }
     tally_changes(&report, naming);

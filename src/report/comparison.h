@@ -3,7 +3,7 @@
 
 #include "analysis/changes.h"
 #include "analysis/comparison.h"
-#include "render/formats.h"
+#include "report/output.h"
 
 struct entry {
     const struct finding *finding;
@@ -12,6 +12,10 @@ struct entry {
     const char *cause;
     struct strings notes;
     struct call_changes calls;
+
+    /* In a cluster, a person is shown only the worst of a node's findings with one verdict. */
+    bool is_folded;
+    int folds; /* so many others */
 };
 
 /* A change in the stack, and how widely it was seen. */
@@ -24,6 +28,7 @@ struct tallied_change {
 struct comparison_report {
     struct arena *arena;
     const struct comparison *comparison;
+    const char *title;     /* the user's, or NULL */
     struct entry *entries; /* among many machines: the pooled ones, then the worst first */
     int count;
     struct tallied_change *changes;
@@ -34,8 +39,15 @@ struct comparison_report {
 
 struct comparison_report comparison_report_make(struct arena *arena, const struct comparison *comparison);
 
-/* comparison_document.c */
+/* comparison_document.c. A terminal shows the end, so the verdict is there. A page has it first, and charts. */
 void comparison_add_to_document(struct document *document, const struct comparison_report *report);
+void comparison_add_page(struct chart_writer *writer, const struct comparison_report *report);
 
-/* comparison_data.c. The CSV has a row for each finding. */
-void comparison_print(struct arena *arena, const struct comparison *comparison, enum format format);
+/* comparison_figures.c */
+void comparison_draw(struct chart_writer *writer, const struct comparison_report *report);
+
+/* comparison_data.c. The CSV has a row for each finding. Only saving the page of --out can fail. */
+enum status comparison_print(struct arena *arena, const struct settings *settings, const struct comparison *comparison);
+
+/* That of the page's files. */
+#define COMPARISON_PAGE "verdict"

@@ -1,7 +1,11 @@
 /* A comparison for a program. Its names are a contract: docs/verdicts.md lists them. */
 #include "report/comparison.h"
 
+#include "render/junit.h"
+#include "render/units.h"
+#include "report/captions.h"
 #include "report/causes.h"
+#include "report/metrics.h"
 #include "report/reasons.h"
 
 static void set_sides(struct table *table, const struct finding *finding)
@@ -149,15 +153,62 @@ static json_t *make_json(const struct comparison_report *report)
                      "warnings", warnings);
 }
 
-void comparison_print(struct arena *arena, const struct comparison *comparison, enum format format)
+static enum junit_result result_of(enum status status)
+{
+    return status == STATUS_OK ? JUNIT_PASSED : status == STATUS_REGRESSION ? JUNIT_FAILURE : JUNIT_ERROR;
+}
+
+static struct junit_case case_of(struct arena *arena, const struct entry *entry)
+{
+    const struct finding *finding = entry->finding;
+    struct junit_case test = {entry->name, result_of(finding_status(finding)), verdict_names[finding->verdict],
+                              entry->reason};
+
+    if (finding->verdict == VERDICT_NO_BASELINE)
+        test.result = JUNIT_SKIPPED;
+    if (finding->is_measured)
+        test.message =
+            text_format(arena, "%s: from %s to %s (%s)", test.message, units_time(arena, finding->before_s),
+                        units_time(arena, finding->after_s), units_change(arena, exp(finding->estimate.change)));
+    if (*entry->cause)
+        test.details =
+            caption_join(arena, test.details, "\n", text_format(arena, "The likely cause is %s.", entry->cause));
+    test.details = caption_join(arena, test.details, "\n", strings_join(arena, entry->notes, "\n"));
+    return test;
+}
+
+/* The last case fails whenever the command does, also for a run that cannot be read, and holds the whole report. */
+static char *make_junit(const struct comparison_report *report, const struct document *document)
+{
+    struct junit_cases cases = {0};
+
+    FOR_EACH_OF (entry, report->entries, report->count)
+        LIST_ADD(report->arena, cases) = case_of(report->arena, entry);
+    LIST_ADD(report->arena, cases) =
+        (struct junit_case){"verdict", result_of(report->comparison->status),
+                            document->blocks[document->count - 1].text, document_render(document, FORMAT_TABLE)};
+    return junit_render(report->arena, "lenet-bench", cases);
+}
+
+enum status comparison_print(struct arena *arena, const struct settings *settings, const struct comparison *comparison)
 {
     struct comparison_report report = comparison_report_make(arena, comparison);
     struct document document = {.arena = arena};
+    struct document page = {.arena = arena};
+    struct chart_writer writer = output_open(settings, &page);
 
-    if (format == FORMAT_JSON) {
-        format_print_json(make_json(&report));
-        return;
-    }
+    report.title = settings->title;
     comparison_add_to_document(&document, &report);
-    format_print(format, &document, findings_table(&report));
+    if (writer.is_for_page)
+        comparison_add_page(&writer, &report);
+
+    if (settings->format == FORMAT_JSON)
+        format_print_json(make_json(&report));
+    else if (settings->format == FORMAT_JUNIT)
+        format_print_text(make_junit(&report, &document));
+    else if (settings->format == FORMAT_PROMETHEUS)
+        format_print_text(metrics_of_comparison(arena, comparison));
+    else
+        format_print(settings->format, settings->format == FORMAT_HTML ? &page : &document, findings_table(&report));
+    return output_close(settings, &writer, COMPARISON_PAGE);
 }

@@ -31,6 +31,16 @@ static const char *describe_side(struct arena *arena, const struct selection *si
     return side->runs.items[0].folder ? side->runs.items[0].name : side->runs.items[0].path;
 }
 
+static const char *title_of(struct arena *arena, const struct comparison *comparison)
+{
+    if (comparison->before.list.items != comparison->after.list.items)
+        return text_format(arena, "%s against %s", comparison->after.name, comparison->before.name);
+
+    struct strings stacks = series_values(arena, comparison->before.list, COL(stack));
+    struct strings rivals = {stacks.items + 1, stacks.count - 1};
+    return text_format(arena, "%s against %s", strings_enumerate(arena, rivals), stacks.items[0]);
+}
+
 static void add_facts(const struct comparison_report *report, struct document *document)
 {
     struct arena *arena = report->arena;
@@ -48,14 +58,8 @@ static void add_facts(const struct comparison_report *report, struct document *d
     }
 
     if (comparison->before.list.items != comparison->after.list.items) {
-        DOCUMENT_ADD(document, BLOCK_HEADING, "%s against %s", comparison->after.name, comparison->before.name);
         document_add_fact(document, "Old", describe_side(arena, &comparison->before));
         document_add_fact(document, "New", describe_side(arena, &comparison->after));
-    } else {
-        struct strings stacks = series_values(arena, comparison->before.list, COL(stack));
-        struct strings rivals = {stacks.items + 1, stacks.count - 1};
-
-        DOCUMENT_ADD(document, BLOCK_HEADING, "%s against %s", strings_enumerate(arena, rivals), stacks.items[0]);
     }
     document_add_fact(document, "Workload", caption_workload(arena, comparison->before.list));
     document_add_fact(document, "Hardware", caption_hardware(arena, comparison->before.list));
@@ -96,6 +100,7 @@ static void add_verdicts(const struct comparison_report *report, struct document
 {
     struct arena *arena = report->arena;
     struct table *table = table_new(arena, "mode,old,new,ratio,interval,verdict,accuracy,error");
+    bool has_folds = false;
 
     for (int i = 0; i < MIN(report->count, MOST_ROWS); i++) {
         const struct finding *finding = report->entries[i].finding;
@@ -105,6 +110,7 @@ static void add_verdicts(const struct comparison_report *report, struct document
                   units_time(arena, finding->after_s), units_format(arena, "%.3f", exp(change)));
         TABLE_SET(table, "verdict", "%s%s", verdict_names[finding->verdict], finding->is_outlier ? " (outlier)" : "");
 
+        has_folds |= report->entries[i].folds > 0;
         if (isfinite(finding->margin))
             TABLE_SET(table, "interval", finding->margin < 5 ? "%.3f to %.3f" : "%.2g to %.2g",
                       exp(change - finding->margin), exp(change + finding->margin));
@@ -119,6 +125,9 @@ static void add_verdicts(const struct comparison_report *report, struct document
     }
     document_add_table(document, table, "old,new,ratio");
     add_rest(document, report->count, MOST_ROWS, "findings");
+    if (has_folds)
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH,
+                     "A node's row shows the worst of its modes and GPUs; --format json has them all.");
 }
 
 static bool states_a_version(struct series_list list)
@@ -226,7 +235,26 @@ static void add_conclusion(const struct comparison_report *report, struct docume
                  name_some(arena, culprits));
 }
 
-void comparison_add_to_document(struct document *document, const struct comparison_report *report)
+/* Without the folded entries. */
+static struct comparison_report abridge(const struct comparison_report *report)
+{
+    struct comparison_report shown = *report;
+
+    shown.entries = NULL;
+    shown.count = 0;
+    FOR_EACH_OF (entry, report->entries, report->count) {
+        if (entry->is_folded)
+            continue;
+
+        struct entry *copy = ARENA_PUSH(report->arena, shown.entries, shown.count);
+        *copy = *entry;
+        if (entry->folds)
+            copy->name = text_format(report->arena, "%s (worst of %d)", entry->name, entry->folds + 1);
+    }
+    return shown;
+}
+
+static void add_findings(const struct comparison_report *report, struct document *document)
 {
     int call_tables = 0;
 
@@ -239,5 +267,27 @@ void comparison_add_to_document(struct document *document, const struct comparis
         if (entry->calls.count && call_tables++ < MOST_CALL_TABLES)
             add_calls(report->arena, entry, document);
     }
-    add_conclusion(report, document);
+}
+
+void comparison_add_to_document(struct document *document, const struct comparison_report *report)
+{
+    struct comparison_report shown = abridge(report);
+
+    DOCUMENT_ADD(document, BLOCK_HEADING, "%s",
+                 report->title ? report->title : title_of(report->arena, report->comparison));
+    add_findings(&shown, document);
+    add_conclusion(&shown, document);
+}
+
+void comparison_add_page(struct chart_writer *writer, const struct comparison_report *report)
+{
+    struct document *document = writer->document;
+    struct comparison_report shown = abridge(report);
+
+    DOCUMENT_ADD(document, BLOCK_HEADING, "%s",
+                 report->title ? report->title : title_of(report->arena, report->comparison));
+    add_conclusion(&shown, document);
+    document->blocks[document->count - 1].is_strong = true;
+    add_findings(&shown, document);
+    comparison_draw(writer, &shown);
 }

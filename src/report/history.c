@@ -4,9 +4,13 @@
 #include "render/units.h"
 #include "report/captions.h"
 #include "report/figures.h"
+#include "report/output.h"
 #include "results/csv/csv.h"
 
 enum { MOST_CHART_POINTS = 400 }; /* on one line */
+
+/* Of one track. A year of nights in three modes then takes two screens at most. */
+enum { MOST_UNFOLDED = 20, LATEST_RUNS = 5, LATEST_EVENTS = 8 };
 
 /* Each takes gnuplot a tenth of a second, and a cluster has a page for each node. */
 enum { MOST_UNASKED_CHARTS = 8 };
@@ -39,7 +43,63 @@ static const char *step_in_words(struct arena *arena, const struct finding *find
     return finding->before && series_is_good(finding->after) ? verdict_names[finding->verdict] : "";
 }
 
-static void add_points(struct document *document, const struct page *page)
+static bool is_an_event(struct arena *arena, const struct point *point)
+{
+    return point->to_previous.verdict == VERDICT_SLOWER || point->to_previous.verdict == VERDICT_FASTER ||
+           *stack_change(arena, point);
+}
+
+static void add_point(struct table *table, const char *name, const struct point *point)
+{
+    struct arena *arena = table->arena;
+    const struct series *series = point->series;
+    const char *utc = series_get(series, COL(started_utc));
+    bool has_time = strlen(utc) > strlen("2026-01-31T23:59");
+
+    TABLE_ADD(table, name, has_time ? text_format(arena, "%.10s %.5s", utc, utc + strlen("2026-01-31T")) : "",
+              series_get(series, COL(label)), caption_time(arena, series), step_in_words(arena, &point->to_previous),
+              point->is_baseline ? "baseline" : step_in_words(arena, &point->to_baseline), stack_change(arena, point));
+}
+
+struct points LIST_OF(const struct point *);
+
+/* One row for a stretch of runs, with their median time. */
+static void add_stretch(struct table *table, const char *name, struct points stretch)
+{
+    struct arena *arena = table->arena;
+    struct numbers times_s = {0};
+    int events = 0;
+
+    FOR_EACH (point, stretch) {
+        if (series_is_good((*point)->series))
+            numbers_add(arena, &times_s, (*point)->series->time_s);
+        events += is_an_event(arena, *point) || !series_is_good((*point)->series);
+    }
+    if (stretch.count == 1)
+        add_point(table, name, stretch.items[0]);
+    else if (stretch.count)
+        TABLE_ADD(table, name, text_format(arena, "... %d runs", stretch.count), "",
+                  units_time(arena, statistics_median(times_s)),
+                  events ? text_format(arena, "%d changed or failed", events) : "");
+}
+
+/* Of a long track: the first run, the baseline, the latest events and the latest runs. */
+static bool *choose_shown(struct arena *arena, struct points points, bool shows_all)
+{
+    bool *shown = ARENA_NEW(arena, bool, points.count);
+    int events = 0;
+
+    for (int i = points.count - 1; i >= 0; i--) {
+        const struct point *point = points.items[i];
+
+        shown[i] = shows_all || points.count <= MOST_UNFOLDED || i == 0 || i >= points.count - LATEST_RUNS ||
+                   point->is_baseline ||
+                   ((is_an_event(arena, point) || !series_is_good(point->series)) && events++ < LATEST_EVENTS);
+    }
+    return shown;
+}
+
+static void add_points(struct document *document, const struct page *page, bool shows_all)
 {
     struct arena *arena = document->arena;
     struct table *table =
@@ -47,23 +107,27 @@ static void add_points(struct document *document, const struct page *page)
 
     FOR_EACH (track, page->tracks) {
         const char *name = track_name(arena, page, track);
+        struct points points = {0};
+        int start = 0;
 
         FOR_EACH (point, page->points) {
-            if (point->track != track - page->tracks.items)
+            if (point->track == track - page->tracks.items)
+                LIST_ADD(arena, points) = point;
+        }
+
+        const bool *shown = choose_shown(arena, points, shows_all);
+        for (int i = 0; i < points.count; i++) {
+            if (!shown[i])
                 continue;
-
-            const struct series *series = point->series;
-            const char *utc = series_get(series, COL(started_utc));
-            bool has_time = strlen(utc) > strlen("2026-01-31T23:59");
-
-            TABLE_ADD(table, name, has_time ? text_format(arena, "%.10s %.5s", utc, utc + strlen("2026-01-31T")) : "",
-                      series_get(series, COL(label)), caption_time(arena, series),
-                      step_in_words(arena, &point->to_previous),
-                      point->is_baseline ? "baseline" : step_in_words(arena, &point->to_baseline),
-                      stack_change(arena, point));
+            add_stretch(table, name, (struct points){points.items + start, i - start});
+            add_point(table, name, points.items[i]);
+            start = i + 1;
         }
     }
     document_add_table(document, table, "time");
+    if (table->row_count < page->points.count)
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH,
+                     "A row for several runs gives their median time. --since DATE shows each run from that day on.");
 }
 
 static void add_noise(struct document *document, const struct page *page)
@@ -78,15 +142,9 @@ static void add_noise(struct document *document, const struct page *page)
     document_add_fact(document, "Day noise", lines.bytes);
 }
 
-static bool is_an_event(struct arena *arena, const struct point *point)
-{
-    return point->to_previous.verdict == VERDICT_SLOWER || point->to_previous.verdict == VERDICT_FASTER ||
-           *stack_change(arena, point);
-}
-
 /*
- * The chart has a line for each mode, in which a lone run with other flags would only be a spike. And of more points
- * than it has room for, it gets the two ends, the events, and an even sample.
+ * A lone run with other flags makes no line. And of more points than the chart has room for, it gets the two ends, the
+ * events, and an even sample.
  */
 static struct series_list list_for_chart(struct arena *arena, const struct page *page)
 {
@@ -106,17 +164,24 @@ static struct series_list list_for_chart(struct arena *arena, const struct page 
 
 static bool has_chart(const struct page *page)
 {
-    return page->points.count > page->tracks.count;
+    FOR_EACH (track, page->tracks) {
+        if (track->point_count > 1)
+            return true;
+    }
+    return false;
 }
 
 /* Draws the charts of the last `most_charts` pages that have more than one run. */
-static void add_pages(struct chart_writer *writer, const struct timeline *timeline, int most_charts)
+static void add_pages(struct chart_writer *writer, const struct settings *settings, const struct timeline *timeline,
+                      int most_charts)
 {
     struct document *document = writer->document;
     struct arena *arena = document->arena;
     int charts_left = 0;
     int drawn = 0;
 
+    if (settings->title)
+        DOCUMENT_ADD(document, BLOCK_HEADING, "%s", settings->title);
     for (int i = 0; i < timeline->pages.count; i++)
         charts_left += has_chart(&timeline->pages.items[i]);
 
@@ -131,7 +196,7 @@ static void add_pages(struct chart_writer *writer, const struct timeline *timeli
         document_add_fact(document, "Host", page->machine);
         document_add_fact(document, "Hardware", caption_hardware(arena, firsts));
         add_noise(document, page);
-        add_points(document, page);
+        add_points(document, page, settings->since);
         if (has_chart(page) && charts_left-- <= most_charts)
             figure_history(writer, text_format(arena, "history-%d", ++drawn), list_for_chart(arena, page));
     }
@@ -182,20 +247,21 @@ static struct table *make_table(struct arena *arena, const struct timeline *time
     return table;
 }
 
-static enum status print_and_save(const struct settings *settings, const struct timeline *timeline,
-                                  struct document *document)
+static enum status print_page(const struct settings *settings, const struct timeline *timeline,
+                              struct document *document)
 {
     struct arena *arena = document->arena;
     struct table *data = make_table(arena, timeline);
     struct text csv = csv_write(arena, data);
 
-    TRY(folder_make(settings->out));
-    add_pages(&(struct chart_writer){document, .folder = settings->out}, timeline, timeline->pages.count);
+    TRY(output_prepare(arena, settings, "history"));
+    if (settings->out)
+        TRY(file_write(path_join(arena, settings->out, "history.csv"), csv.bytes, csv.length));
+
+    struct chart_writer writer = output_open(settings, document);
+    add_pages(&writer, settings, timeline, timeline->pages.count);
     format_print(settings->format, document, data);
-    TRY(document_save(document, FORMAT_MARKDOWN, settings->out, "history.md"));
-    TRY(file_write(path_join(arena, settings->out, "history.csv"), csv.bytes, csv.length));
-    note("\nSaved in %s", settings->out);
-    return STATUS_OK;
+    return output_close(settings, &writer, "history");
 }
 
 enum status history_print(struct arena *arena, const struct settings *settings, const struct timeline *timeline)
@@ -204,8 +270,8 @@ enum status history_print(struct arena *arena, const struct settings *settings, 
     struct document document = {.arena = arena};
     bool has_charts = false;
 
-    if (settings->out && timeline->pages.count)
-        return print_and_save(settings, timeline, &document);
+    if ((settings->out || settings->format == FORMAT_HTML) && timeline->pages.count)
+        return print_page(settings, timeline, &document);
     if (format_is_data(settings->format) || !timeline->pages.count) {
         format_print(settings->format, &document, make_table(arena, timeline));
         return STATUS_OK;
@@ -214,7 +280,8 @@ enum status history_print(struct arena *arena, const struct settings *settings, 
     bool can_draw = folder_make(folder) == STATUS_OK;
     if (!can_draw)
         note("No charts are drawn: %s. --out names another folder.", status_message());
-    add_pages(&(struct chart_writer){&document, .folder = folder}, timeline, can_draw ? MOST_UNASKED_CHARTS : 0);
+    add_pages(&(struct chart_writer){&document, .folder = folder, .heading = settings->title}, settings, timeline,
+              can_draw ? MOST_UNASKED_CHARTS : 0);
     format_print(settings->format, &document, NULL);
 
     for (int i = 0; i < document.count; i++)

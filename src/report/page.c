@@ -5,6 +5,7 @@
 
 #include "report/captions.h"
 #include "report/figures.h"
+#include "report/metrics.h"
 #include "report/output.h"
 #include "report/tables.h"
 #include "run/rerun.h"
@@ -288,6 +289,8 @@ static void write_text(struct arena *arena, struct report *report)
     }
     if (caption_slow_cudnn(pivot) && !report->scores)
         DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s", caption_slow_cudnn(pivot));
+    if (!is_cluster(report))
+        times_add_epochs(document, pivot);
     times_add_troubles(document, pivot);
     if (!report->scores)
         times_add_differences(document, pivot);
@@ -351,6 +354,8 @@ enum status page_print(struct arena *arena, const struct settings *settings, str
 
     if (settings->format == FORMAT_GITHUB_BENCHMARK)
         format_print_json(export_github_benchmark(arena, &report.pivot));
+    else if (settings->format == FORMAT_PROMETHEUS)
+        format_print_text(metrics_of_runs(arena, &report.pivot));
     else
         format_print(settings->format, &report.document,
                      format_is_data(settings->format) ? export_table(arena, &report.pivot, report.scores) : NULL);

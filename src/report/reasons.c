@@ -73,9 +73,11 @@ static const char *why_inconclusive(struct arena *arena, const struct finding *f
 static const char *why_not_comparable(struct arena *arena, const struct finding *finding)
 {
     const struct series *mismatched = finding_mismatched_side(finding);
-    const char *hint = columns_contain(finding->differences, COL(gpu_uuid))
-                           ? " If this machine has several GPUs, --device chooses one."
-                           : "";
+    const char *hint =
+        columns_contain(finding->differences, COL(gpu_uuid))
+            ? " If this machine has several GPUs, --device chooses one. --same-model accepts another GPU of the same "
+              "model."
+            : "";
 
     if (mismatched)
         return text_format(arena, "The %s side did not run on the stack that was asked for%s.",
@@ -249,6 +251,9 @@ struct strings reasons_notes(struct arena *arena, const struct finding *finding)
 
     if (!finding->is_measured && !finding->link)
         return notes;
+    if (finding->is_on_other_gpu)
+        strings_add(arena, &notes,
+                    "The baseline is from another GPU of this model, so a change may come from the GPU or its host.");
     if (finding->is_by_mean)
         strings_add(arena, &notes,
                     "Some epochs stall, so this is judged by the whole training and not by the median epoch.");

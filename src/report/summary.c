@@ -8,6 +8,7 @@
 #include "report/captions.h"
 #include "report/comparison.h"
 #include "report/figures.h"
+#include "report/metrics.h"
 #include "report/tables.h"
 
 static const char *describe_flaw(struct arena *arena, const struct series *series, struct baseline_fitness fitness)
@@ -34,7 +35,7 @@ static const char *describe_flaw(struct arena *arena, const struct series *serie
 
 static const char *name_of(struct arena *arena, struct series_list list, const struct series *series)
 {
-    struct columns telling = series_varying(arena, list, COLUMNS(COL(stack), COL(net), COL(batch)));
+    struct columns telling = series_varying(arena, list, COLUMNS(COL(stack), COL(net), COL(batch), COL(device)));
     return caption_join(arena, series_get(series, COL(mode)), ", ", caption_cells(arena, series, telling));
 }
 
@@ -66,18 +67,21 @@ void summary_add_advice(struct document *document, const struct selection *run, 
         return;
     }
     DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "This run is good enough as a baseline. After the upgrade, run:");
-    DOCUMENT_ADD(document, BLOCK_COMMAND, "%s check %s%s", program, text_quote_for_shell(arena, run->name),
-                 caption_command(arena, run->list));
+    DOCUMENT_ADD(document, BLOCK_COMMAND, "%s check %s%s%s", program, text_quote_for_shell(arena, run->name),
+                 run->runs.count > 1 ? " --device all" : "", caption_command(arena, run->list));
 }
 
 /* What follows the table: whether a labelled run will do as a baseline, and the stacks against each other. */
-static void add_judgements(struct document *document, const struct settings *settings, const struct run *run)
+static void add_judgements(struct document *document, const struct settings *settings, struct runs runs)
 {
     struct arena *arena = document->arena;
     struct comparison_options options = settings_for_comparison(arena, settings);
-    struct saved_runs saved = store_view(arena, run);
+    struct saved_runs saved = devices_view(arena, runs);
+    bool are_saved = true;
 
-    if (*settings->label && run->saved && !process_interrupted()) {
+    FOR_EACH (run, runs)
+        are_saved &= (*run)->saved;
+    if (*settings->label && are_saved && !process_interrupted()) {
         struct selection side = selection_of_runs(arena, settings->label, saved);
 
         summary_add_advice(document, &side, options, settings->program);
@@ -92,19 +96,39 @@ static void add_judgements(struct document *document, const struct settings *set
     }
 }
 
-void summary_print(struct arena *arena, const struct settings *settings, const struct run *run)
+static void add_odd_gpus(struct document *document, const struct pivot *pivot, double threshold_percent)
 {
-    const struct table *timings = run->files[RUN_TIMINGS];
-    struct pivot pivot = pivot_make(arena, timings, NO_COLUMNS);
+    const struct outlier_score *scores = outliers_score(document->arena, pivot, threshold_percent);
+    bool has_odd = false;
+
+    FOR_EACH_OF (score, scores, pivot->list.count)
+        has_odd |= *nodes_flags(document->arena, score) != '\0';
+    if (has_odd)
+        nodes_add_findings(document, pivot, scores);
+}
+
+void summary_print(struct arena *arena, const struct settings *settings, struct runs runs)
+{
+    const struct table *timings =
+        runs.count > 1 ? store_join_timings(arena, devices_view(arena, runs)) : runs.items[0]->files[RUN_TIMINGS];
+    struct pivot pivot = pivot_make(arena, timings, runs.count > 1 ? COLUMNS(COL(device)) : NO_COLUMNS);
     struct document document = {.arena = arena};
     struct document aside = {.arena = arena};
-    bool is_for_program = format_is_data(settings->format);
+    bool is_for_program = format_is_data(settings->format) || settings->format == FORMAT_PROMETHEUS;
 
     DOCUMENT_ADD(&document, BLOCK_HEADING, "%s", caption_workload(arena, pivot.list));
     machine_add_facts(&document, pivot.list);
     times_add_list(&document, &pivot);
-    add_judgements(is_for_program ? &aside : &document, settings, run);
-    format_print(settings->format, &document, timings);
+    times_add_epochs(&document, &pivot);
+    if (caption_slow_cudnn(&pivot))
+        DOCUMENT_ADD(&document, BLOCK_PARAGRAPH, "%s", caption_slow_cudnn(&pivot));
+    if (runs.count > 1)
+        add_odd_gpus(&document, &pivot, settings->threshold_percent);
+    add_judgements(is_for_program ? &aside : &document, settings, runs);
+    if (settings->format == FORMAT_PROMETHEUS)
+        format_print_text(metrics_of_runs(arena, &pivot));
+    else
+        format_print(settings->format, &document, timings);
     fputs(document_render(&aside, FORMAT_TABLE), stderr);
 }
 

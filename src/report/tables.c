@@ -118,6 +118,48 @@ void times_add_legend(struct document *document, const struct pivot *pivot)
     DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s.", legend.bytes);
 }
 
+enum { MOST_EPOCH_ROWS = 20, MOST_EPOCH_COLUMNS = 6 };
+
+void times_add_epochs(struct document *document, const struct pivot *pivot)
+{
+    struct arena *arena = document->arena;
+    struct table *table = table_new(arena, "epoch");
+    struct epochs columns[MOST_EPOCH_COLUMNS];
+    int count = 0;
+    int most = 0;
+
+    FOR_EACH_OF (cell, pivot->cells, pivot->list.count) {
+        const struct series *series = cell->series;
+        bool has_several = series_is_good(series) && series->good_rows.count > series->counts[HEALTH_OK];
+        struct epochs epochs = has_several ? series_epochs(arena, series) : (struct epochs){0};
+
+        if (epochs.count < 2 || count++ >= MOST_EPOCH_COLUMNS)
+            continue;
+        add_heading(table, caption_join(arena, mode_title(series_get(series, COL(mode))), "\n",
+                                        caption_series(arena, pivot, series, NO_COLUMNS)));
+        columns[count - 1] = epochs;
+        most = MAX(most, epochs.count);
+    }
+    if (!count)
+        return;
+
+    for (int epoch = 1; epoch <= most; epoch++) {
+        if (epoch > 1 && epoch < most && epoch % CEIL_DIV(most, MOST_EPOCH_ROWS))
+            continue;
+        TABLE_ADD(table, text_format(arena, "%d", epoch));
+        for (int i = 0; i < MIN(count, MOST_EPOCH_COLUMNS); i++) {
+            if (epoch <= columns[i].count)
+                TABLE_SET(table, table->columns.items[1 + i], "%s",
+                          caption_join(arena, units_time(arena, columns[i].items[epoch - 1].time_s), " · ",
+                                       units_accuracy(arena, columns[i].items[epoch - 1].accuracy)));
+        }
+    }
+    DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "Time and test accuracy by epoch%s:",
+                 count > MOST_EPOCH_COLUMNS ? text_format(arena, ", for %d of %d results", MOST_EPOCH_COLUMNS, count)
+                                            : "");
+    document_add(document, (struct block){BLOCK_TABLE, .table = table, .right_aligned = ~0U});
+}
+
 void times_add_troubles(struct document *document, const struct pivot *pivot)
 {
     struct arena *arena = document->arena;
@@ -314,76 +356,4 @@ void machine_add_facts(struct document *document, struct series_list list)
     add_lines(document, "Libraries", libraries.keys);
     add_lines(document, "Caveats", caveats.keys);
     add_lines(document, "Peers", peers.keys);
-}
-
-const char *nodes_flags(struct arena *arena, const struct outlier_score *score)
-{
-    const char *flags =
-        caption_join(arena, score->is_slower ? "slower" : "", " ", score->other_stack.count ? "other-stack" : "");
-    return caption_join(arena, flags, " ", score->missing.count ? "missing-mode" : "");
-}
-
-static const char *describe(struct arena *arena, const struct series *series, const struct outlier_score *score)
-{
-    struct text text = text_new(arena);
-
-    if (!series_is_good(series))
-        text_add(&text, "%s", health_names[series_health(series)]);
-    else if (series->counts[HEALTH_FAILED])
-        text_add(&text, "failed in %d of its processes", series->counts[HEALTH_FAILED]);
-    if (score->is_slower)
-        text_add_item(&text, "\n", "slower than other nodes with the same hardware: %s (%s)",
-                      units_time(arena, series->time_s), units_change(arena, score->ratio));
-    for (int i = 0; i < score->other_stack.count; i++) {
-        struct change change = score->other_stack.items[i];
-
-        text_add_item(&text, i ? "; " : "\n", i ? "%s" : "another stack: %s",
-                      caption_contrast(arena, change.column, change.after, change.before));
-    }
-    return text.bytes;
-}
-
-static const char *describe_missing(struct arena *arena, const struct outlier_score *score)
-{
-    struct text text = text_new(arena);
-
-    FOR_EACH (each, score->missing)
-        text_add_item(&text, ", ", each->devices.count ? "%s on device %s" : "%s", mode_title(each->mode),
-                      strings_enumerate(arena, each->devices));
-    return text.bytes;
-}
-
-void nodes_add_findings(struct document *document, const struct pivot *pivot, const struct outlier_score *scores)
-{
-    struct arena *arena = document->arena;
-    struct table *table = table_new(arena, "node,mode,finding");
-    int hosts = series_values(arena, pivot->list, COL(host)).count;
-    struct string_set flagged = {0};
-    int judged = 0;
-
-    FOR_EACH_OF (cell, pivot->cells, pivot->list.count) {
-        const struct series *series = cell->series;
-        const struct outlier_score *score = &scores[series - pivot->list.items];
-        const char *finding = describe(arena, series, score);
-
-        judged += isfinite(score->ratio) != 0;
-        if (*finding)
-            TABLE_ADD(table, caption_series(arena, pivot, series, NO_COLUMNS),
-                      mode_title(series_get(series, COL(mode))), finding);
-        if (score->missing.count)
-            TABLE_ADD(table, series_get(series, COL(host)), describe_missing(arena, score),
-                      "no result, unlike most hosts");
-        if (*finding || score->missing.count)
-            string_set_add(arena, &flagged, series_get(series, COL(host)));
-    }
-
-    if (flagged.keys.count)
-        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%d of %d hosts %s out:", flagged.keys.count, hosts,
-                     flagged.keys.count == 1 ? "stands" : "stand");
-    else if (judged)
-        DOCUMENT_ADD(document, BLOCK_PARAGRAPH,
-                     "No host is slower than others with the same hardware, or on another stack.");
-    else
-        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "No two hosts ran the same workload on the same model of hardware.");
-    document_add_table(document, table, "");
 }

@@ -10,6 +10,9 @@ void times_add_grid(struct document *document, const struct pivot *pivot);
 /* What the grid's cells hold. */
 void times_add_legend(struct document *document, const struct pivot *pivot);
 
+/* Time and accuracy, epoch by epoch, of the series that have several. */
+void times_add_epochs(struct document *document, const struct pivot *pivot);
+
 /* A fact: the series with a wrong, failed or disturbed process, and why. */
 void times_add_troubles(struct document *document, const struct pivot *pivot);
 
@@ -18,7 +21,7 @@ void times_add_differences(struct document *document, const struct pivot *pivot)
 
 void machine_add_facts(struct document *document, struct series_list list);
 
-/* Any of "slower other-stack missing-mode". */
+/* nodes.c. Any of "slower other-stack missing-mode fewer-gpus". */
 const char *nodes_flags(struct arena *arena, const struct outlier_score *score);
 
 /* How many hosts stand out, and a table of what is amiss with them. */

@@ -4,10 +4,12 @@
 #include "analysis/timeline.h"
 #include "doctor/doctor.h"
 #include "render/formats.h"
+#include "run/devices.h"
 #include "run/experiment.h"
 
-/* Of a run: a table of times, whether it will do as a baseline, and its stacks against each other. */
-void summary_print(struct arena *arena, const struct settings *settings, const struct run *run);
+/* Of a run, or one for each GPU: a table of times, whether it will do as a baseline, and its stacks against each other.
+ */
+void summary_print(struct arena *arena, const struct settings *settings, struct runs runs);
 
 /* That advice comes at once, while the old stack is still there to be measured again. */
 void summary_add_advice(struct document *document, const struct selection *run, struct comparison_options options,
@@ -21,6 +23,8 @@ void summary_note_label(struct arena *arena, const struct settings *settings, co
 
 /* A page of tables and charts from saved runs. */
 enum status page_print(struct arena *arena, const struct settings *settings, struct saved_runs runs);
+
+void runs_print(struct arena *arena, struct saved_runs runs, enum format format);
 
 /* A timeline for a person, or a row for each run and mode for a program. */
 enum status history_print(struct arena *arena, const struct settings *settings, const struct timeline *timeline);

@@ -152,3 +152,19 @@ char *date_write(struct arena *arena, double seconds)
     return text_format(arena, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday,
                        date.tm_hour, date.tm_min, date.tm_sec, (int)(milliseconds % 1000));
 }
+
+double date_read_since(const char *text, double now_s)
+{
+    SCOPED_ARENA(arena);
+    size_t digits = strspn(text, "0123456789");
+    const char *const units[] = {"d", "day", "days", NULL};
+    double days;
+
+    if (text_choice(text_trim(text_copy(&arena, text + digits)), units) >= 0)
+        return text_to_real(text_format(&arena, "%.*s", (int)digits, text), &days) ? now_s - days * DAY_S : NAN;
+
+    /* A bare number would be read as a spreadsheet's date. */
+    double day_first = text[digits] ? date_read(text, DAY_FIRST) : NAN;
+    double month_first = text[digits] ? date_read(text, MONTH_FIRST) : NAN;
+    return day_first < month_first || day_first > month_first ? NAN : fmax(day_first, month_first);
+}

@@ -12,4 +12,7 @@ double date_read(const char *text, enum date_order order);
 /* The same for a cell that has been through the CSV reader. */
 double date_seconds(const char *utc);
 
+/* A date that reads the same in either order, or days before `now_s` as in "30d"; else NaN. */
+double date_read_since(const char *text, double now_s);
+
 char *date_write(struct arena *arena, double seconds);

@@ -6,6 +6,7 @@
 #include "base/string_set.h"
 #include "os/files.h"
 #include "results/csv/csv.h"
+#include "results/dates.h"
 
 static char *timings_path(struct arena *arena, const char *folder)
 {
@@ -120,6 +121,18 @@ struct saved_runs store_runs(struct arena *arena, struct store *store)
 bool store_run_is(const struct saved_run *run, const char *name)
 {
     return text_equal(run->name, name) || text_equal(cell_get(run->timings, 0, COL(run)), name);
+}
+
+struct saved_runs store_runs_since(struct arena *arena, struct store *store, double since_s)
+{
+    struct saved_runs all = store_runs(arena, store);
+    struct saved_runs kept = {0};
+
+    FOR_EACH (run, all) {
+        if (!(date_seconds(store_first_stated(run, COL(started_utc))) < since_s))
+            LIST_ADD(arena, kept) = *run;
+    }
+    return kept;
 }
 
 struct saved_runs store_view(struct arena *arena, const struct run *run)

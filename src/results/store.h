@@ -29,6 +29,9 @@ struct store {
 /* Reads it the first time. A damaged run is also named in a note. */
 struct saved_runs store_runs(struct arena *arena, struct store *store);
 
+/* Those that started at that time or later. */
+struct saved_runs store_runs_since(struct arena *arena, struct store *store, double since_s);
+
 /* From a CSV file, or from a run's folder. */
 enum status store_load(struct arena *arena, const char *path, struct saved_run *run);
 

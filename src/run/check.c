@@ -13,12 +13,22 @@ static bool states(const struct saved_run *run, const struct column *column, con
     return false;
 }
 
-static int closeness(struct arena *arena, const struct saved_run *run, int device, const char *gpu_uuid)
+/* The GPU that is being checked. What no worker has told yet is "". */
+struct this_gpu {
+    const char *device;
+    const char *uuid;
+    const char *model; /* only with --same-model */
+};
+
+static int closeness(struct arena *arena, const struct saved_run *run, struct this_gpu gpu)
 {
-    if (states(run, COL(gpu_uuid), gpu_uuid))
-        return 3;
-    return states(run, COL(host), host_name(arena)) ? 1 + states(run, COL(device), text_format(arena, "%d", device))
-                                                    : 0;
+    enum { BY_DEVICE = 1, BY_HOST = 2, BY_MODEL = 4, BY_UUID = 8 };
+    bool is_here = states(run, COL(host), host_name(arena));
+
+    if (states(run, COL(gpu_uuid), gpu.uuid))
+        return BY_UUID;
+    return BY_MODEL * states(run, COL(gpu), gpu.model) + BY_HOST * is_here +
+           BY_DEVICE * (is_here && states(run, COL(device), gpu.device));
 }
 
 /* A container has a new host name each time, so the GPU decides where there is one. */
@@ -30,40 +40,46 @@ static bool is_one_machine(struct arena *arena, struct saved_runs runs)
     return gpus ? gpus == 1 : !series_vary(list, COL(host));
 }
 
-/* `gpu_uuid` is "" until a worker has told it. */
-static enum status choose_baseline(struct arena *arena, const struct settings *settings, const char *gpu_uuid,
-                                   struct baseline_check *check)
+static enum status choose_run(struct arena *arena, const struct settings *settings, const struct selection *candidates,
+                              struct this_gpu gpu, struct saved_runs *chosen)
 {
-    const char *name = settings->arguments.items[0];
-    struct saved_runs runs = check->candidates.runs;
-    struct saved_run *run = runs.items;
+    const struct saved_run *run = candidates->runs.items;
     int best = 0;
 
-    FOR_EACH (newer, runs) {
-        int own = closeness(arena, newer, settings->device, gpu_uuid);
+    FOR_EACH (newer, candidates->runs) {
+        int own = closeness(arena, newer, gpu);
 
         run = own >= best ? newer : run;
         best = MAX(best, own);
     }
-    if (!best && !is_one_machine(arena, runs))
-        return FAIL(STATUS_INCONCLUSIVE,
-                    "%s has %d runs, and none is from this host, %s; make a baseline here, or name one of those runs",
-                    name, runs.count, host_name(arena));
+    if (!best && !is_one_machine(arena, candidates->runs))
+        return FAIL(
+            STATUS_INCONCLUSIVE,
+            "%s has %d runs, and none is from this host, %s%s; make a baseline here, or name one of those runs%s",
+            candidates->name, candidates->runs.count, host_name(arena),
+            settings->same_model ? ", or from this model of GPU" : "",
+            settings->same_model ? "" : "; --same-model takes one from the same model of GPU");
+    LIST_ADD(arena, *chosen) = *run;
+    return STATUS_OK;
+}
 
-    check->baseline = selection_narrow(arena, &check->candidates, run);
+static enum status make_baseline(struct arena *arena, const struct selection *candidates, struct saved_runs chosen,
+                                 struct selection *baseline)
+{
+    *baseline = selection_narrow(arena, candidates, chosen);
 
-    struct series_list all = check->baseline.list;
-    struct series_list *kept = &check->baseline.list;
+    struct series_list all = baseline->list;
+    struct series_list *kept = &baseline->list;
     *kept = (struct series_list){0};
     FOR_EACH (series, all) {
         if (mode_find(series_get(series, COL(mode))) >= 0 && series_is_good(series))
             LIST_ADD(arena, *kept) = *series;
         else
-            LIST_ADD(arena, check->baseline.omissions) = (struct omission){OMITTED_BAD_MODE, .series = series};
+            LIST_ADD(arena, baseline->omissions) = (struct omission){OMITTED_BAD_MODE, .series = series};
     }
     if (!kept->count)
         return FAIL(STATUS_INCONCLUSIVE, "%s is no baseline: it has no good times of cpu, cuda, cudnn or a command",
-                    name);
+                    candidates->name);
     return STATUS_OK;
 }
 
@@ -76,11 +92,28 @@ static bool applies(const struct settings *settings, const struct series *series
     return !text_equal(flag.name, "--device") && !strings_contain(settings->given, flag.name);
 }
 
-enum status check_prepare(struct arena *arena, const struct settings *settings, struct baseline_check *check)
+enum status check_find_baselines(struct arena *arena, const struct settings *settings, struct baselines *baselines)
 {
-    *check = (struct baseline_check){.options = settings_for_comparison(arena, settings)};
-    TRY(selection_find(arena, check->options.store, settings->arguments.items[0], SELECT_BASELINE, &check->candidates));
-    TRY(choose_baseline(arena, settings, "", check));
+    baselines->options = settings_for_comparison(arena, settings);
+    return selection_find(arena, baselines->options.store, settings->arguments.items[0], SELECT_BASELINE,
+                          &baselines->candidates);
+}
+
+enum status check_prepare(struct arena *arena, const struct settings *settings, const struct baselines *baselines,
+                          struct baseline_check *check)
+{
+    struct this_gpu gpu = {text_format(arena, "%d", settings->device), "", ""};
+    struct saved_runs chosen = {0};
+
+    if (settings->same_model) {
+        struct outcome probe = preflight_devices(arena, settings);
+
+        gpu.uuid = outcome_metadata(&probe, COL(gpu_uuid));
+        gpu.model = outcome_metadata(&probe, COL(gpu));
+    }
+    *check = (struct baseline_check){0};
+    TRY(choose_run(arena, settings, &baselines->candidates, gpu, &chosen));
+    TRY(make_baseline(arena, &baselines->candidates, chosen, &check->baseline));
     TRY(user_command_require_same(arena, settings, check->baseline.list.items));
 
     struct flags all = rerun_flags(arena, check->baseline.list, check->baseline.runs, RERUN_EXACT);
@@ -151,18 +184,41 @@ enum status check_measure(struct arena *arena, const struct baseline_check *chec
     return status;
 }
 
-enum status check_compare(struct arena *arena, const struct settings *settings, struct baseline_check *check,
-                          const struct run *run, enum status outcome, struct comparison *comparison)
+/* The host's other GPUs are expected too, so that one that has gone is missed. */
+static void add_siblings(struct arena *arena, const struct selection *candidates, struct saved_runs *chosen)
+{
+    const char *host = store_first_stated(chosen->items, COL(host));
+
+    FOR_EACH (run, candidates->runs) {
+        if (candidates->is_label && states(run, COL(host), host))
+            LIST_ADD(arena, *chosen) = *run;
+    }
+}
+
+enum status check_compare(struct arena *arena, const struct settings *settings, const struct baselines *baselines,
+                          struct runs runs, enum status outcome, struct comparison *comparison)
 {
     const char *name = *settings->label ? settings->label : "This run";
-    struct selection fresh = selection_of_runs(arena, name, store_view(arena, run));
-    struct strings gpus = series_values(arena, fresh.list, COL(gpu_uuid));
+    struct selection fresh = selection_of_runs(arena, name, devices_view(arena, runs));
+    struct saved_runs chosen = {0};
+    struct selection baseline;
 
-    /* Only now is it known which of the host's GPUs this was. */
-    TRY(choose_baseline(arena, settings, gpus.count ? gpus.items[0] : "", check));
-    *comparison = comparison_of_sides(arena, check->baseline, fresh, check->options);
-    if (run->saved && outcome == STATUS_OK && comparison->status == STATUS_OK &&
-        file_write(run_folder_passed_path(arena, run->folder), "", 0) != STATUS_OK)
-        note("The check passed, but cannot serve as a baseline: %s", status_message());
+    /* Only now is it known which of the host's GPUs these were. */
+    FOR_EACH (run, fresh.runs) {
+        struct this_gpu gpu = {store_first_stated(run, COL(device)), store_first_stated(run, COL(gpu_uuid)),
+                               settings->same_model ? store_first_stated(run, COL(gpu)) : ""};
+
+        TRY(choose_run(arena, settings, &baselines->candidates, gpu, &chosen));
+    }
+    if (settings->device == ALL_DEVICES && chosen.count)
+        add_siblings(arena, &baselines->candidates, &chosen);
+    TRY(make_baseline(arena, &baselines->candidates, chosen, &baseline));
+
+    *comparison = comparison_of_sides(arena, baseline, fresh, baselines->options);
+    FOR_EACH (run, runs) {
+        if ((*run)->saved && outcome == STATUS_OK && comparison->status == STATUS_OK &&
+            file_write(run_folder_passed_path(arena, (*run)->folder), "", 0) != STATUS_OK)
+            note("The check passed, but cannot serve as a baseline: %s", status_message());
+    }
     return STATUS_OK;
 }

@@ -1,5 +1,6 @@
 sources += files(
   'check.c',
+  'devices.c',
   'experiment.c',
   'preflight.c',
   'rerun.c',

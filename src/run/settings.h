@@ -3,7 +3,7 @@
 
 #include "analysis/comparison.h"
 
-enum { MOST_BATCH = 1 << 16 };
+enum { MOST_BATCH = 1 << 16, ALL_DEVICES = -1 };
 
 struct settings {
     const char *program;      /* as the user calls it, for advice that can be pasted */
@@ -25,7 +25,7 @@ struct settings {
     const char *algo;
     int graphs_off;
     int threads; /* 0 for the usable cores */
-    int device;
+    int device;  /* ALL_DEVICES only until a command has made settings for each */
     int repeat;
     struct strings stacks;
     double timeout_s;
@@ -45,8 +45,10 @@ struct settings {
     const char *encoding; /* NULL if none is stated */
     int format;
     bool force;
+    bool same_model;
     double threshold_percent;
     const char *baseline;
+    const char *since;
     const char *by;
     const char *out;
     const char *title;
@@ -58,8 +60,8 @@ struct settings {
 static inline struct comparison_options settings_for_comparison(struct arena *arena, const struct settings *settings)
 {
     struct store *store = ARENA_NEW(arena, struct store, 1);
+    enum gate gate = settings->force ? GATE_OPEN : settings->same_model ? GATE_SAME_MODEL : GATE_STRICT;
 
     store->folder = settings->results;
-
-    return (struct comparison_options){settings->threshold_percent, settings->force, store};
+    return (struct comparison_options){settings->threshold_percent, gate, store};
 }

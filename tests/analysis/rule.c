@@ -203,7 +203,7 @@ static enum status judge_cluster(struct random *random, int nodes, double ratio_
         sides[1].log_times = sides[1].log_means =
             draw(&arena, random, shared + (i ? 0 : log(ratio_of_first)), DAY_NOISE, RULE_LEAST_PROCESSES);
         findings.items[i] =
-            finding_prepare(&arena, sides, sides + 1, (struct day_noise){.deviation = DAY_NOISE}, false);
+            finding_prepare(&arena, sides, sides + 1, (struct day_noise){.deviation = DAY_NOISE}, GATE_STRICT);
     }
 
     findings = cluster_pool(&arena, findings, 5);

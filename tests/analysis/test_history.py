@@ -1,5 +1,6 @@
 """history, and the noise between days that it supplies."""
 
+import datetime
 import json
 import math
 import shutil
@@ -91,6 +92,54 @@ class DayNoise(SavedCase):
         for day in range(6):
             self.save("later", {"cuda": 1 + day % 2 / 10}, modes=["cuda"])
         self.assertEqual(self.findings()["cuda"]["day_noise_source"], "assumed")
+
+
+class LongHistory(SavedCase):
+    def setUp(self):
+        super().setUp()
+        for night in range(365):
+            upgrade = {"factors": {"cudnn": 1.2}, "driver_version": "580.1"} if night >= 200 else {}
+            self.save("nightly", repeats=5, **upgrade)
+
+    def test_a_year_fits_a_screen_and_since_unfolds_it(self):
+        text = self.bench("history").stdout
+        self.assertLess(text.count("\n"), 50)
+        self.assertRegex(text, r"cudnn +\.\.\. 199 runs +120 ms\ncudnn +2026-07-21 .* slower +driver 550.54 → 580.1\n")
+
+        text = self.bench("history", "--since", "2026-12-01").stdout
+        self.assertEqual((text.count("nightly"), text.count("...")), (3 * 32, 0))
+        self.assertRegex(text, r"cudnn +2026-12-01 .* no change +\+\d\d\.\d% slower")
+
+        self.assertEqual(self.bench("history", "--format=csv").stdout.count("\n"), 1 + 3 * 365)
+        self.assertEqual(self.bench("history", "--format=csv", "--since=31 Dec 2026").stdout.count("\n"), 1 + 3 * 2)
+
+
+class Runs(SavedCase):
+    def test_runs_are_listed_oldest_first(self):
+        self.assertIn("no saved runs", self.bench("runs").stderr)
+        names = [self.save("before").name, self.save("after", modes=["cuda"], status="wrong").name]
+        self.assertRegex(
+            self.bench("runs").stdout, f"{names[0]} +before +lenet5 +cpu, cuda, cudnn +550.54 +9.1.0 +ok\n"
+        )
+        self.assertEqual(
+            [
+                (run["run"], run["status"], run["processes"])
+                for run in json.loads(self.bench("runs", "--format=json").stdout)
+            ],
+            [(names[0], "ok", 30), (names[1], "wrong", 0)],
+        )
+
+    def test_since_takes_days_or_a_date_that_is_not_ambiguous(self):
+        self.now = datetime.datetime.now(datetime.timezone.utc) - datetime.timedelta(days=10)
+        old, new = self.save("old"), self.save("new", hours=7 * 24)
+        self.assertEqual([run.name in self.bench("runs", "--since=5d").stdout for run in (old, new)], [False, True])
+        self.assertIn("no saved runs since 1 day", self.bench("history", "--since", "1 day").stderr)
+        for vague in ("3/4/2026", "30", "45000", "soon", "d"):
+            self.assertIn("2026-03-01", self.bench("runs", "--since", vague, code=2).stderr)
+
+    def test_a_suggestion_is_plausible(self):
+        self.assertIn("choose from", self.bench("prune", code=2).stderr)
+        self.assertIn("did you mean check?", self.bench("chekc", code=2).stderr)
 
 
 if __name__ == "__main__":

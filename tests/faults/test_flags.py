@@ -32,7 +32,7 @@ REFUSALS = {
     "--encoding ansi": "--encoding: 'ansi' is not an encoding",
     "--encoding=": "--encoding: '' is not an encoding",
     "--force": "--force is not a flag of run",
-    "--format html": "only for report",
+    "--format html": "only for compare, check, history and report",
     "verify": "a command goes first",
     "--init nothing": "cannot read nothing",
     "--save nowhere/weights": "--save: cannot write nowhere/weights",

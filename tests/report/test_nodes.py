@@ -45,10 +45,29 @@ class Nodes(BenchCase):
         )
         text = self.bench("report", "in.csv", "--by", "host").stdout
         self.assertIn("6 of 1000 hosts stand out", text)
-        self.assertRegex(text, r"node40\b.* CUDA +another stack: driver 575.57, not 580.82\n")
-        self.assertRegex(text, r"node17\b.* CUDA\+cuDNN +slower than other nodes with the same hardware: 11\d ms \(\+1\d\.\d%\)\n")
-        self.assertRegex(text, r"node42\b.* CUDA +wrong\n")
-        self.assertRegex(text, r"node9 +CUDA, CUDA\+cuDNN +no result")
+        self.assertRegex(text, r"node40 +another stack: driver 575.57, not 580.82; in CUDA\n")
+        self.assertRegex(text, r"node17 +slower than other .*: 11\d ms \(\+1\d\.\d%\); in CUDA\+cuDNN\n")
+        self.assertRegex(text, r"node42 +wrong; in CUDA\n")
+        self.assertRegex(text, r"node9 +no result, unlike most hosts; in CUDA, CUDA\+cuDNN\n")
+
+    def test_a_slow_node_takes_one_row_and_one_with_a_gpu_less_is_flagged(self):
+        rows = [
+            row(mode, 1.2 if node == 1 else 1, host=f"node{node}", device=gpu, gpu_uuid=f"GPU-{node}{gpu}")
+            for node in range(6)
+            for gpu in range(3 if node == 4 else 4)
+            for mode in ("cuda", "cudnn")
+        ]
+        rows += [row("cuda", host="workstation", gpu="Other GPU", gpu_uuid="GPU-w", device=0)]
+        self.assertEqual(
+            {key: flags for key, flags in self.flags(rows).items() if key[0] != "node1"},
+            {("node4", "cuda"): "fewer-gpus", ("workstation", "cuda"): "missing-mode"},
+        )
+        text = report(self, rows, "--by", "host")
+        self.assertRegex(
+            text,
+            r"\nnode1 +slower .*: \+20.0% to \+20.0%; in CUDA, CUDA\+cuDNN on all 4 GPUs\n"
+            r"node4 +fewer GPUs than most hosts: 3, not 4\n",
+        )
 
     def test_many_slow_nodes_do_not_hide_each_other(self):
         slow = {f"node{i}" for i in range(0, 200, 5)}
@@ -64,7 +83,7 @@ class Nodes(BenchCase):
 
     def test_one_gpu_of_a_host(self):
         rows = [row("cuda", 1.3 if i == 5 else 1, host=f"node{i // 4}", gpu_uuid=f"GPU-{i}") for i in range(8)]
-        self.assertRegex(report(self, [row("cpu"), *rows], "--by", "host"), r"node1, GPU-5 +CUDA +slower")
+        self.assertRegex(report(self, [row("cpu"), *rows], "--by", "host"), r"node1 +slower.*; in CUDA on GPU-5\n")
 
     def test_one_dead_gpu_among_those_of_a_host(self):
         def run(host, device, modes=("cpu", "cuda")):
@@ -76,11 +95,11 @@ class Nodes(BenchCase):
         rows = run("a", 0) + run("a", 1) + run("b", 0) + run("b", 1, ["cpu"])
         rows += run("with-one-gpu", 0) + run("apart", 0, ["cpu"]) + run("apart", 1, ["cuda"])
         self.assertEqual(self.flags(rows), {("b", "cpu"): "missing-mode"})
-        self.assertRegex(report(self, rows, "--by", "host"), r"\nb +CUDA on device 1 +no result")
+        self.assertRegex(report(self, rows, "--by", "host"), r"\nb +no result.*; in CUDA on device 1\n")
 
     def test_a_node_that_fails_now_and_then(self):
         rows = [row("cuda", host="a"), row("cuda", host="b"), row("cuda", host="b", repeat=2, status="failed")]
-        self.assertRegex(report(self, rows, "--by", "host"), r"\nb +CUDA +failed in 1 of its processes\n")
+        self.assertRegex(report(self, rows, "--by", "host"), r"\nb +failed in 1 of its processes; in CUDA\n")
 
     def test_before_and_after_are_judged_apart(self):
         before = [row("cuda", host=host, label="before") for host in "abc"]

@@ -216,5 +216,22 @@ class Formats(BenchCase):
         self.assertIn("升级   1.00 s\nafter  2.00 s\n", report(self, "mode,label,train_s\ncpu,升级,1\ncpu,after,2\n"))
 
 
+class Explanations(BenchCase):
+    def test_several_epochs_give_a_table_by_epoch(self):
+        rows = [
+            row("cuda", repeat * factor, repeat=repeat, epoch=epoch, test_accuracy=accuracy)
+            for repeat in (1, 4)
+            for epoch, factor, accuracy in ((1, 2, 0.97), (2, 1, 0.98))
+        ]
+        crashed = [row("cuda", 9, repeat=5), row("cuda", repeat=5, epoch=2, status="failed")]
+        self.assertRegex(report(self, rows + crashed), r"\n +1 +160 ms · 97.00%\n +2 +80.0 ms · 98.00%\n")
+        self.assertNotIn("by epoch", report(self, [row("cuda")]))
+
+    def test_a_slower_cudnn_is_explained_only_where_we_measured_it(self):
+        self.assertIn("Why cuDNN can be slower", report(self, [row("cuda"), row("cudnn")]))
+        self.assertNotIn("Why cuDNN", report(self, [row("cuda", 3), row("cudnn")]))
+        self.assertNotIn("Why cuDNN", report(self, "mode,train_s\ncuda,1\ncudnn,3\n"))
+
+
 if __name__ == "__main__":
     main()

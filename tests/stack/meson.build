@@ -8,7 +8,7 @@ fake = shared_module(
   include_directories: includes,
   dependencies: cc.find_library('dl', required: false),
 )
-foreach name : ['doctor', 'stacks', 'installs', 'gpu_memory']
+foreach name : ['devices', 'doctor', 'stacks', 'installs', 'gpu_memory']
   test(name, python, args: files(f'test_@name@.py'), env: {'FAKE_LIBRARY': fake.full_path()}, depends: fake)
 endforeach
 
