@@ -22,6 +22,9 @@ static const char STYLE[] =
 /* A cell that is longer may break within a word, so that a path or an identifier cannot widen its table. */
 enum { LONG_CELL = 24 };
 
+/* A longer table starts closed, so that what follows it can be found. */
+enum { MOST_OPEN_ROWS = 100 };
+
 const char *document_escape(struct arena *arena, const char *text, const char *line_end)
 {
     struct text out = text_new(arena);
@@ -53,6 +56,8 @@ static void add_table(struct text *out, const struct block *block)
 {
     const struct table *table = block->table;
 
+    if (table->row_count > MOST_OPEN_ROWS)
+        text_add(out, "<details><summary>Show the table's %d rows</summary>", table->row_count);
     text_add(out, "<div class=\"wide\"><table>\n");
     for (int row = -1; row < table->row_count; row++) {
         text_add(out, "<tr>");
@@ -61,7 +66,7 @@ static void add_table(struct text *out, const struct block *block)
                      row < 0 ? table->columns.items[column] : table_cell(table, row, column));
         text_add(out, "</tr>\n");
     }
-    text_add(out, "</table></div>\n");
+    text_add(out, "</table></div>%s\n", table->row_count > MOST_OPEN_ROWS ? "</details>" : "");
 }
 
 static const char *data_url(struct arena *arena, const char *svg)

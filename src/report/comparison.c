@@ -168,22 +168,69 @@ static void tally_changes(struct comparison_report *report, struct naming naming
     }
 }
 
+/* A node's findings with one verdict. */
+struct fold {
+    struct entry *worst;
+    struct string_set modes;
+    struct string_set gpus;
+    int count;
+};
+
+/* "node17, 8 GPUs, cuda and cudnn". */
+static const char *name_fold(struct arena *arena, struct fold *fold, struct naming naming)
+{
+    const struct finding *finding = fold->worst->finding;
+    const char *gpus = fold->gpus.keys.count > 1 ? text_format(arena, "%d GPUs", fold->gpus.keys.count)
+                       : fold->gpus.keys.count && naming.gpus
+                           ? text_format(arena, "%.*s", SHORT_UUID, fold->gpus.keys.items[0])
+                           : "";
+
+    strings_sort(&fold->modes.keys);
+    return caption_join(arena, caption_join(arena, finding_get(finding, COL(host)), ", ", gpus), ", ",
+                        strings_enumerate(arena, fold->modes.keys));
+}
+
 /* The entries have the worst first. */
-static void fold_nodes(struct comparison_report *report)
+static void fold_nodes(struct comparison_report *report, struct naming naming)
 {
     struct arena *arena = report->arena;
-    MAP_OF(struct entry *) leaders = {0};
+    MAP_OF(struct fold) folds = {0};
 
     FOR_EACH_OF (entry, report->entries, report->count) {
         const struct finding *finding = entry->finding;
-        const char *key = text_format(arena, "%d %s", finding->verdict, finding_get(finding, COL(host)));
-        struct entry **leader = finding->machines ? NULL : MAP_ITEM(arena, leaders, key);
 
-        if (leader && *leader) {
-            (*leader)->folds++;
-            entry->is_folded = true;
-        } else if (leader) {
-            *leader = entry;
+        if (finding->machines)
+            continue;
+
+        struct fold *fold =
+            MAP_ITEM(arena, folds, text_format(arena, "%d %s", finding->verdict, finding_get(finding, COL(host))));
+        entry->is_folded = fold->count++ > 0;
+        fold->worst = entry->is_folded ? fold->worst : entry;
+        string_set_add(arena, &fold->modes, finding_get(finding, COL(mode)));
+        if (*finding_get(finding, COL(gpu_uuid)))
+            string_set_add(arena, &fold->gpus, finding_get(finding, COL(gpu_uuid)));
+    }
+    FOR_EACH (fold, folds) {
+        if (fold->count > 1)
+            fold->worst->fold_name = name_fold(arena, fold, naming);
+    }
+}
+
+/* Its cause names what changed on it, though the same may have done no harm elsewhere. */
+static void note_unharmed_peers(struct comparison_report *report, struct entry *entry)
+{
+    const struct finding *own = entry->finding;
+    struct columns same =
+        columns_with(report->arena, COLUMNS(COL(mode), COL(gpu), COL(net), COL(batch)), ROLE_SOFTWARE);
+
+    for (int i = 0; i < report->count && report->entries[i].finding->machines; i++) {
+        const struct finding *pool = report->entries[i].finding;
+
+        if (finding_status(pool) == STATUS_OK && series_agree(pool->before, own->before, same) &&
+            series_agree(pool->after, own->after, same)) {
+            strings_add(report->arena, &entry->notes,
+                        "Other nodes with the same software are not slower, so look at this node itself first.");
+            return;
         }
     }
 }
@@ -219,7 +266,11 @@ struct comparison_report comparison_report_make(struct arena *arena, const struc
         qsort(report.entries, (size_t)report.count, sizeof *report.entries, by_urgency);
 
     if (series_vary(comparison->before.list, COL(host)) && comparison->spans_machines)
-        fold_nodes(&report);
+        fold_nodes(&report, naming);
+    FOR_EACH_OF (entry, report.entries, report.count) {
+        if (entry->finding->is_outlier && entry->finding->verdict == VERDICT_SLOWER)
+            note_unharmed_peers(&report, entry);
+    }
 
     for (int is_folded = 0; is_folded <= 1; is_folded++) {
         FOR_EACH_OF (entry, report.entries, report.count) {

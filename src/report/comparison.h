@@ -15,7 +15,7 @@ struct entry {
 
     /* In a cluster, a person is shown only the worst of a node's findings with one verdict. */
     bool is_folded;
-    int folds; /* so many others */
+    const char *fold_name; /* of that worst one, if it stands for others; or NULL */
 };
 
 /* A change in the stack, and how widely it was seen. */

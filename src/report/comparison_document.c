@@ -110,7 +110,7 @@ static void add_verdicts(const struct comparison_report *report, struct document
                   units_time(arena, finding->after_s), units_format(arena, "%.3f", exp(change)));
         TABLE_SET(table, "verdict", "%s%s", verdict_names[finding->verdict], finding->is_outlier ? " (outlier)" : "");
 
-        has_folds |= report->entries[i].folds > 0;
+        has_folds |= report->entries[i].fold_name != NULL;
         if (isfinite(finding->margin))
             TABLE_SET(table, "interval", finding->margin < 5 ? "%.3f to %.3f" : "%.2g to %.2g",
                       exp(change - finding->margin), exp(change + finding->margin));
@@ -248,8 +248,7 @@ static struct comparison_report abridge(const struct comparison_report *report)
 
         struct entry *copy = ARENA_PUSH(report->arena, shown.entries, shown.count);
         *copy = *entry;
-        if (entry->folds)
-            copy->name = text_format(report->arena, "%s (worst of %d)", entry->name, entry->folds + 1);
+        copy->name = entry->fold_name ? entry->fold_name : entry->name;
     }
     return shown;
 }

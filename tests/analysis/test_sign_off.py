@@ -92,7 +92,8 @@ class Clusters(SavedCase):
 
         self.bench("compare", "old", "new", "--out", "page", code=3)
         page = (self.folder / "page/verdict.md").read_text()
-        self.assertRegex("".join(re.findall(r"(?m)^\|.*node17.*", page)), r"^\| cud\w+, node17 \S+ \(worst of 16\)")
+        self.assertIn("| node17, 8 GPUs, cuda and cudnn |", page)
+        self.assertIn("look at this node itself first", page)
         self.assertEqual(len(re.findall(r"(?m)^\|.*node17", page)), 1)
         self.assertLess(page.count("\n"), 40)
         self.assertEqual(sum(finding["verdict"] == "slower" for finding in self.compare(code=3)["findings"]), 16)
