@@ -122,6 +122,7 @@ int main(void)
         {"portable activations", activations_are_accurate_and_keep_nan, .initial_state = "portable"},
         {"avx2 activations", activations_are_accurate_and_keep_nan, .initial_state = "avx2"},
         {"avx512 activations", activations_are_accurate_and_keep_nan, .initial_state = "avx512"},
+        {"neon activations", activations_are_accurate_and_keep_nan, .initial_state = "neon"},
     };
 
     return cmocka_run_group_tests(tests, open_openblas, NULL) != 0;

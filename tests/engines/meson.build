@@ -1,5 +1,5 @@
 conformance = executable('conformance', 'conformance.c', 'shapes.c', dependencies: support)
-foreach level : ['portable', 'avx2', 'avx512']
+foreach level : ['portable'] + {'x86_64': ['avx2', 'avx512'], 'aarch64': ['neon']}.get(host_machine.cpu_family(), [])
   test(f'cpu-@level@', conformance, args: 'cpu', env: {'BENCH_CPU_KERNELS': level})
 endforeach
 foreach words : [['cuda'], ['cudnn', 'graph'], ['cudnn', 'legacy']]

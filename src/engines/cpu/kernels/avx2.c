@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 enum { LANES = 8, REGISTERS = 16 };
+enum { MAX_TILE_VECTORS = 3, DOT_ROWS = 4, MAX_ARGMAX_ROWS = 12, MAX_SPARSE_VECTORS = 14 };
 
 #include "engines/cpu/kernels/vector.h"
 

@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 enum { LANES = 16, REGISTERS = 32 };
+enum { MAX_TILE_VECTORS = 4, DOT_ROWS = 4, MAX_ARGMAX_ROWS = 12, MAX_SPARSE_VECTORS = 14 };
 
 #include "engines/cpu/kernels/vector.h"
 

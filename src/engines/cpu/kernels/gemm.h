@@ -3,8 +3,6 @@
 
 enum {
     MAX_TILE_ROWS = 8, /* each takes one of x86's 15 integer registers */
-    MAX_TILE_VECTORS = REGISTERS >= 32 ? 4 : 3,
-    DOT_ROWS = 4,
     DOT_COLUMNS = 2,
     K_BLOCK = 160, /* so many rows of B stay in L1 while the rows of A go by */
 };
@@ -70,6 +68,8 @@ SPECIALISED void gemm_tiles_by_width(struct indirect_gemm *rest, const int *end,
         gemm_tiles_of(rest, end, rows, 2);
     else if (rest->vectors == 3)
         gemm_tiles_of(rest, end, rows, 3);
+    else if (rest->vectors == 4 && MAX_TILE_VECTORS > 4)
+        gemm_tiles_of(rest, end, rows, 4);
     else
         gemm_tiles_of(rest, end, rows, MAX_TILE_VECTORS);
 }

@@ -46,8 +46,13 @@ void kernels_restore_denormals(unsigned mode)
 
 static int list_usable(const struct kernels *usable[])
 {
-    usable[0] = &kernels_portable;
-    return 1;
+    int count = 0;
+
+    usable[count++] = &kernels_portable;
+#ifdef __aarch64__
+    usable[count++] = &kernels_neon;
+#endif
+    return count;
 }
 
 const struct kernels *kernels_fitting(const struct kernels *widest, int floats)
@@ -56,7 +61,13 @@ const struct kernels *kernels_fitting(const struct kernels *widest, int floats)
     return widest;
 }
 
-void kernels_relax(void) {}
+/* On a core without SMT the yield hint takes no time. The instruction barrier gives the delay of x86's pause. */
+void kernels_relax(void)
+{
+#ifdef __aarch64__
+    __asm__ volatile("yield\n\tisb");
+#endif
+}
 
 /* Arm takes denormals at full speed. */
 unsigned kernels_flush_denormals(void)
@@ -73,16 +84,21 @@ void kernels_restore_denormals(unsigned mode)
 
 enum status kernels_choose(const struct kernels **kernels)
 {
-    static const char *const levels[] = {"portable", "avx2", "avx512", NULL};
-    const struct kernels *usable[3];
+    static const char *const names[] = {"portable", "avx2", "avx512", "neon", NULL};
+    const struct kernels *usable[COUNT_OF(names)];
     const char *requested = host_variable("BENCH_CPU_KERNELS");
     int count = list_usable(usable);
-    int level = count - 1;
+    int choice;
 
-    if (requested)
-        TRY(text_choose("a value for BENCH_CPU_KERNELS", requested, levels, &level));
-    if (level >= count)
-        return FAIL(STATUS_UNAVAILABLE, "BENCH_CPU_KERNELS asks for %s, which this CPU does not have", requested);
-    *kernels = usable[level];
-    return STATUS_OK;
+    *kernels = usable[count - 1];
+    if (!requested)
+        return STATUS_OK;
+
+    TRY(text_choose("a value for BENCH_CPU_KERNELS", requested, names, &choice));
+    for (int i = 0; i < count; i++) {
+        *kernels = usable[i];
+        if (text_equal(usable[i]->name, names[choice]))
+            return STATUS_OK;
+    }
+    return FAIL(STATUS_UNAVAILABLE, "BENCH_CPU_KERNELS asks for %s, which this CPU does not have", requested);
 }

@@ -150,6 +150,7 @@ struct kernels {
 extern const struct kernels kernels_portable;
 extern const struct kernels kernels_avx2;
 extern const struct kernels kernels_avx512;
+extern const struct kernels kernels_neon;
 
 /* The widest that this CPU has, or the one that BENCH_CPU_KERNELS names. */
 enum status kernels_choose(const struct kernels **kernels);

@@ -1,6 +1,7 @@
-/* The kernels in four lanes, for any CPU: NEON on Arm, SSE2 on x86-64. */
+/* The kernels in four lanes, for any CPU. On x86-64 they compile to SSE2. */
 
 enum { LANES = 4, REGISTERS = 16 };
+enum { MAX_TILE_VECTORS = 3, DOT_ROWS = 4, MAX_ARGMAX_ROWS = 12, MAX_SPARSE_VECTORS = 14 };
 
 #include "engines/cpu/kernels/vector.h"
 

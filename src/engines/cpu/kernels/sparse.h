@@ -1,8 +1,6 @@
 /* The backward pass of a convolution with max pooling, which skips the zeros in the gradient. See vector.h. */
 #pragma once
 
-enum { MAX_ARGMAX_ROWS = 12, MAX_SPARSE_VECTORS = 14 };
-
 /* The compiler vectorises this with shuffles. */
 static void make_quads(const float *restrict from, const int offsets[QUAD], int count, float *restrict quads)
 {

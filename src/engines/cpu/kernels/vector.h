@@ -1,6 +1,7 @@
 /*
- * A vector of LANES floats. A file for an instruction set defines LANES and REGISTERS, includes this, and defines the
- * functions declared below. This includes the loops, so each instruction set compiles a copy of its own.
+ * A vector of LANES floats. A file for an instruction set defines LANES, REGISTERS and the largest register tile of
+ * each kernel, includes this, and defines the functions declared below. This includes the loops, so each instruction
+ * set compiles a copy of its own.
  */
 #pragma once
 
@@ -11,7 +12,7 @@ typedef int32_t integers __attribute__((vector_size(LANES * sizeof(float))));
 
 /* For loops whose bounds are constants once inlined, so that their arrays live in registers. */
 #define SPECIALISED static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 32")
 
 static inline vector multiply_add(vector a, vector b, vector c);
 static inline vector square_root(vector x);
