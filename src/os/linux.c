@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "os/files.h"
@@ -176,18 +175,6 @@ void cores_set_affinity(const int *cores, int count)
     for (int i = 0; i < count; i++)
         CPU_SET(cores[i], &mask);
     (void)sched_setaffinity(0, sizeof mask, &mask);
-}
-
-char *host_cpu_name(struct arena *arena)
-{
-    char *line = strstr(file_peek(arena, "/proc/cpuinfo"), "model name");
-    char *colon = line ? strchr(line, ':') : NULL;
-    struct utsname names;
-
-    if (!colon)
-        return text_copy(arena, uname(&names) == 0 ? names.machine : "");
-    colon[strcspn(colon, "\n")] = '\0';
-    return text_trim(colon + 1);
 }
 
 bool host_is_wsl(struct arena *arena)

@@ -11,15 +11,11 @@ if on_windows
   subdir_done()
 endif
 
-sources += files(
-  'posix.c',
-  host_machine.system() + '.c',
-  host_machine.system() + '_audit.c',
-)
+sources += files('posix.c', 'linux.c', 'linux_audit.c', 'linux_cpu_name.c')
 
 # It goes into other people's programs, which have no sanitizer's runtime.
 audit_module = shared_module(
-  'audit', host_machine.system() + '_audit_module.c',
+  'audit', 'linux_audit_module.c',
   include_directories: includes,
   c_args: '-fno-sanitize=all',
   link_args: ['-fno-sanitize=all', '-s'],

@@ -88,6 +88,30 @@ class Threads(MachineCase):
         self.assertIn("unset OMP_THREAD_LIMIT, or give --threads 2", done.stderr)
 
 
+class Name(MachineCase):
+    def name_of(self, cpuinfo):
+        self.write("root/proc/cpuinfo", cpuinfo)
+        return self.cells("cpu")[0]
+
+    def name_of_arm(self, *cores, model=""):
+        lines = "processor\t: 0\n{}CPU implementer\t: {:#x}\nCPU variant\t: 0x0\nCPU part\t: {:#05x}\n\n"
+        return self.name_of("".join(lines.format(model, *core) for core in cores))
+
+    def test_x86_gives_its_own(self):
+        self.assertEqual(self.name_of("model\t\t: 1\nmodel name\t: AMD EPYC 7B13: fast \n" * 2), "AMD EPYC 7B13: fast")
+
+    def test_arm_is_named_by_each_kind_of_core(self):
+        self.assertEqual(self.name_of_arm(*[(0x41, 0xD4F)] * 72), "Arm Neoverse V2")
+        self.assertEqual(self.name_of_arm(*[(0x41, 0xD85), (0x41, 0xD87)] * 2), "Arm Cortex-A725 + Arm Cortex-X925")
+
+    def test_the_model_name_of_a_jetson_says_too_little(self):
+        model = "model name\t: ARMv8 Processor rev 0 (v8l)\n"
+        self.assertEqual(self.name_of_arm((0x4E, 0x004), model=model), "NVIDIA Carmel")
+
+    def test_unknown_arm_cores_stay_apart(self):
+        self.assertEqual(self.name_of_arm((0x51, 0xD4F)), "Arm core 0xd4f of implementer 0x51")
+
+
 class Kernels(MachineCase):
     def test_runs_save_the_same_bytes_however_their_threads_are_scheduled(self):
         saved = set()
@@ -101,10 +125,15 @@ class Kernels(MachineCase):
         self.assertEqual(self.cells("kernel_target", env={"BENCH_CPU_KERNELS": "portable"}), ("portable",))
         self.assertIn("avx2", self.train(env={"BENCH_CPU_KERNELS": "avx3"}, code=2).stderr)
 
+    def test_the_level_of_another_architecture_is_refused(self):
+        foreign = "avx2" if os.uname().machine == "aarch64" else "neon"
+        done = self.train(env={"BENCH_CPU_KERNELS": foreign}, code=1)
+        self.assertIn(f"asks for {foreign}, which this CPU does not have", done.stderr)
+
     def test_generic_openblas_kernels_are_recorded_and_warned_of(self):
         done = self.train(env={"OPENBLAS_CORETYPE": "Prescott"})
         (row,) = parse_csv(done.stdout)
-        if row["kernel_target"] == "portable":
+        if row["kernel_target"] in ("portable", "neon"):
             self.skipTest("this CPU has no AVX2")
         self.assertIn(row["openblas_core"], ("Prescott", "Katmai"))
         self.assertIn(f"its {row['openblas_core']} kernels, which are slow for this CPU", done.stderr)
