@@ -22,7 +22,7 @@ struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Vector {
     }
 };
 
-#define UNROLLED(i, count) _Pragma("unroll") for (unsigned i = 0; i < (count); i++)
+#define FOR_UNROLLED(i, count) _Pragma("unroll") for (unsigned i = 0; i < (count); i++)
 
 template <typename T, unsigned N>
 DEVICE Vector<T, N> &vector_at(const void *values, unsigned at)
@@ -40,7 +40,7 @@ DEVICE Vector<float, N> load(const void *values, unsigned at, unsigned pitch = 0
     for (unsigned part = 0; part < SPLIT_K; part++) {
         Vector<T, N> stored = vector_at<T, N>(values, part * pitch + at);
 
-        UNROLLED (i, N)
+        FOR_UNROLLED (i, N)
             sums[i] = part ? sums[i] + float(stored[i]) : float(stored[i]);
     }
     return sums;
@@ -51,7 +51,7 @@ DEVICE void store(void *values, unsigned at, Vector<float, N> exact)
 {
     Vector<T, N> rounded;
 
-    UNROLLED (i, N)
+    FOR_UNROLLED (i, N)
         rounded[i] = T(exact[i]);
     vector_at<T, N>(values, at) = rounded;
 }
@@ -123,7 +123,7 @@ DEVICE Vector<float, B::VECTOR> average_pool(const Tile<B> &tile, const Buffers 
     for (unsigned tap = 0; tap < tile.TAPS; tap++) {
         Vector<float, B::VECTOR> raw = tile.load_raw(buffers, repeat, tap);
 
-        UNROLLED (i, B::VECTOR)
+        FOR_UNROLLED (i, B::VECTOR)
             means[i] += activate(B::ACTIVATION, raw[i] + biases[i]) / tile.TAPS;
     }
     return means;
@@ -140,7 +140,7 @@ DEVICE Vector<float, B::VECTOR> max_pool(const Tile<B> &tile, const Buffers &buf
     for (unsigned tap = 1; tap < tile.TAPS; tap++) {
         Vector<float, B::VECTOR> raw = tile.load_raw(buffers, repeat, tap);
 
-        UNROLLED (i, B::VECTOR) {
+        FOR_UNROLLED (i, B::VECTOR) {
             const bool wins = raw[i] > maxima[i] || raw[i] != raw[i];
 
             maxima[i] = wins ? raw[i] : maxima[i];
@@ -150,7 +150,7 @@ DEVICE Vector<float, B::VECTOR> max_pool(const Tile<B> &tile, const Buffers &buf
     if (B::WINDOW > 1 && tile.is_inside(repeat))
         vector_at<typename B::Tap, B::VECTOR>(buffers.taps, tile.in_out(repeat)) = taps;
 
-    UNROLLED (i, B::VECTOR)
+    FOR_UNROLLED (i, B::VECTOR)
         maxima[i] = activate(B::ACTIVATION, maxima[i] + biases[i]);
     return maxima;
 }
@@ -163,9 +163,9 @@ DEVICE void epilogue_forward(const Buffers &buffers)
     Vector<float, B::VECTOR> results[B::REPEATS];
 
     await_previous_kernel();
-    UNROLLED (repeat, B::REPEATS)
+    FOR_UNROLLED (repeat, B::REPEATS)
         results[repeat] = B::AVERAGES ? average_pool(tile, buffers, repeat) : max_pool(tile, buffers, repeat);
-    UNROLLED (repeat, B::REPEATS) {
+    FOR_UNROLLED (repeat, B::REPEATS) {
         if (tile.is_inside(repeat))
             store<typename B::Out>(buffers.out, tile.in_out(repeat), results[repeat]);
     }
@@ -185,15 +185,15 @@ DEVICE void unpool(const Tile<B> &tile, const Buffers &buffers, unsigned repeat,
     for (unsigned tap = 0; tap < tile.TAPS; tap++) {
         Vector<float, B::VECTOR> shares;
 
-        UNROLLED (i, B::VECTOR)
+        FOR_UNROLLED (i, B::VECTOR)
             shares[i] = B::AVERAGES ? gradient[i] / tile.TAPS : taps[i] == tap ? gradient[i] : 0;
         if (B::AVERAGES && B::ACTIVATION != NONE) {
             Vector<float, B::VECTOR> raw = tile.load_raw(buffers, repeat, tap), biases = tile.load_biases(buffers);
 
-            UNROLLED (i, B::VECTOR)
+            FOR_UNROLLED (i, B::VECTOR)
                 shares[i] = deactivate(B::ACTIVATION, shares[i], activate(B::ACTIVATION, raw[i] + biases[i]));
         }
-        UNROLLED (i, B::VECTOR)
+        FOR_UNROLLED (i, B::VECTOR)
             sums[i] += shares[i];
         store<Storage>(buffers.raw_gradient, tile.in_raw(repeat, tap), shares);
     }
@@ -206,7 +206,7 @@ DEVICE void store_bias_sums(const Tile<B> &tile, const Buffers &buffers, Vector<
     constexpr unsigned WIDTH = B::COLUMNS * B::VECTOR;
     __shared__ float of_warps[THREADS / WARP][WIDTH];
 
-    UNROLLED (i, B::VECTOR) {
+    FOR_UNROLLED (i, B::VECTOR) {
 #pragma unroll
         for (unsigned distance = WARP / 2; distance >= B::COLUMNS; distance /= 2)
             sums[i] += __shfl_xor_sync(WHOLE_WARP, sums[i], distance);
@@ -220,7 +220,7 @@ DEVICE void store_bias_sums(const Tile<B> &tile, const Buffers &buffers, Vector<
 
     if (threadIdx.x >= WIDTH || channel >= B::CHANNELS)
         return;
-    UNROLLED (warp, THREADS / WARP)
+    FOR_UNROLLED (warp, THREADS / WARP)
         sum += of_warps[warp][threadIdx.x];
     buffers.bias_sums[tile.chunk * B::CHANNELS + channel] = sum;
 }
@@ -233,17 +233,17 @@ DEVICE void epilogue_backward(const Buffers &buffers)
     Vector<float, B::VECTOR> gradients[B::REPEATS], sums = {};
 
     await_previous_kernel();
-    UNROLLED (repeat, B::REPEATS) {
+    FOR_UNROLLED (repeat, B::REPEATS) {
         gradients[repeat] = load<typename B::OutGradient, B::VECTOR, B::GRADIENT_SPLIT_K>(
             buffers.out_gradient, tile.in_out(repeat), tile.VALUES);
         if (B::AVERAGES || B::ACTIVATION == NONE)
             continue;
 
         Vector<float, B::VECTOR> out = load<typename B::Out, B::VECTOR>(buffers.out, tile.in_out(repeat));
-        UNROLLED (i, B::VECTOR)
+        FOR_UNROLLED (i, B::VECTOR)
             gradients[repeat][i] = deactivate(B::ACTIVATION, gradients[repeat][i], out[i]);
     }
-    UNROLLED (repeat, B::REPEATS) {
+    FOR_UNROLLED (repeat, B::REPEATS) {
         if (tile.is_inside(repeat))
             unpool(tile, buffers, repeat, gradients[repeat], sums);
     }
@@ -318,7 +318,7 @@ DEVICE void update_vector(const Parameters &p, const Step &step, unsigned at, Ve
     Vector<float, N> values = load<float, N>(p.values, at), first = load<float, N>(p.values + p.count, at);
     Vector<float, N> second = ADAM ? load<float, N>(p.values + 2 * size_t(p.count), at) : Vector<float, N>();
 
-    UNROLLED (i, N)
+    FOR_UNROLLED (i, N)
         optimize(step, at < p.biases, gradients[i] / LOSS_SCALE, values[i], first[i], second[i]);
 
     store<float>(p.values, at, values);
@@ -349,7 +349,7 @@ extern "C" __global__ void update(Parameters p, Slot slot)
     if (channel >= p.channels)
         return;
     for (unsigned first = threadIdx.x % WARP; first < p.chunks; first += AT_ONCE * WARP) {
-        UNROLLED (i, AT_ONCE)
+        FOR_UNROLLED (i, AT_ONCE)
             sum += first + i * WARP < p.chunks ? p.bias_sums[(first + i * WARP) * p.channels + channel] : 0;
     }
     sum = sum_lanes<WARP>(sum);
