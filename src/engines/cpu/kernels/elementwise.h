@@ -14,10 +14,10 @@ static inline vector hyperbolic_tangent(vector x)
     vector numerator = splat(p[0]);
     vector denominator = splat(q[0]);
     UNROLLED
-        for (int i = 1; i < COUNT_OF(p); i++) {
-            numerator = multiply_add(numerator, square, splat(p[i]));
-            denominator = multiply_add(denominator, square, splat(q[i]));
-        }
+    for (int i = 1; i < COUNT_OF(p); i++) {
+        numerator = multiply_add(numerator, square, splat(p[i]));
+        denominator = multiply_add(denominator, square, splat(q[i]));
+    }
     return x * numerator / denominator;
 }
 
