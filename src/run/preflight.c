@@ -1,5 +1,8 @@
 #include "run/preflight.h"
 
+static const enum check LIBRARY_CHECKS[STACK_LIBRARIES] = {
+    [LIBRARY_NVRTC] = CHECK_NVRTC, [LIBRARY_CUBLAS] = CHECK_CUBLAS, [LIBRARY_CUDNN] = CHECK_CUDNN};
+
 struct outcome preflight_probe(struct arena *arena, const struct settings *settings, const struct stack *stack,
                                enum check check, int capability)
 {
@@ -24,16 +27,27 @@ int preflight_capability(const struct outcome *devices)
     return text_to_integer(outcome_metadata(devices, COL(capability)), &capability) ? (int)capability : 0;
 }
 
+const char *preflight_version(struct arena *arena, const struct settings *settings, enum library_id library,
+                              const char *path, const char *parts_folder)
+{
+    struct library_set set = {.files = {"", "", ""}};
+
+    set.files[library] = path;
+    strings_add(arena, &set.folders, parts_folder);
+
+    struct stack stack = {.name = known_libraries[library].title, .sets = {&set, 1}};
+    struct outcome outcome = preflight_probe(arena, settings, &stack, LIBRARY_CHECKS[library], 0);
+    return outcome_metadata(&outcome, known_libraries[library].column);
+}
+
 struct fitness preflight_fitness(struct arena *arena, const struct settings *settings, const struct stack *stack,
                                  enum mode mode, int capability)
 {
-    static const enum check checks[STACK_LIBRARIES] = {
-        [LIBRARY_NVRTC] = CHECK_NVRTC, [LIBRARY_CUBLAS] = CHECK_CUBLAS, [LIBRARY_CUDNN] = CHECK_CUDNN};
     struct fitness fitness;
 
     for (int library = 0; library < STACK_LIBRARIES; library++)
         fitness.of[library] = mode_needs(mode, known_libraries[library].column)
-                                  ? preflight_probe(arena, settings, stack, checks[library], capability)
+                                  ? preflight_probe(arena, settings, stack, LIBRARY_CHECKS[library], capability)
                                   : outcome_new(arena, STATUS_OK);
     return fitness;
 }

@@ -54,3 +54,7 @@ void preflight_choose_sets(struct arena *arena, const struct settings *settings,
 /* Refuses, with a note, those that cannot work. Holds all of a mode's stacks to what its oldest can do. */
 void preflight_apply(struct arena *arena, const struct settings *settings, struct configuration *configurations,
                      int count);
+
+/* What one file says that it is, with its parts from that folder; or "". A wheel's name does not tell. */
+const char *preflight_version(struct arena *arena, const struct settings *settings, enum library_id library,
+                              const char *path, const char *parts_folder);

@@ -5,6 +5,7 @@
 #include "base/unicode.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "os/library.h"
 #include "os/process.h"
 #include "stack/loaded.h"
 
@@ -104,6 +105,7 @@ enum status user_command_open(struct arena *arena, const struct settings *settin
 
     *command =
         (struct user_command){settings, line, shorten(arena, line), digest_of(line, strlen(line)), .pattern = ""};
+    command->versions = table_new(arena, "");
     TRY(find_program(arena, settings->command.items[0]));
     TRY(choose_timing(arena, settings, command));
     FOR_EACH_OF (configuration, configurations, count)
@@ -170,6 +172,54 @@ enum status user_command_make_job(const struct user_command *command, const stru
     return STATUS_OK;
 }
 
+static const char *version_of(const struct user_command *command, enum library_id library, const char *path,
+                              const char *parts_folder)
+{
+    struct table *known = command->versions;
+    const char *key = path_join(known->arena, parts_folder, path);
+
+    for (int row = 0; row < known->row_count; row++) {
+        if (text_equal(cell_get(known, row, COL(path)), key))
+            return cell_get(known, row, COL(version));
+    }
+    if (!text_equal(parts_folder, path_folder(known->arena, path)))
+        note("The program loads %s, but that library's parts from %s. Check the library path.", path, parts_folder);
+
+    const char *version = preflight_version(known->arena, command->settings, library, path, parts_folder);
+    table_add_row(known);
+    cell_set(known, COL(path), key);
+    cell_set(known, COL(version), *version || process_interrupted() ? version : library_version_in_name(path));
+    return cell_get(known, known->row_count - 1, COL(version));
+}
+
+/* Left to itself, a program may load two versions of a library, as one with two frameworks does. */
+static void add_versions(struct arena *arena, const struct user_command *command, struct outcome *outcome)
+{
+    struct table *rows = outcome->reports[MESSAGE_LIBRARIES];
+    struct strings loaded = {0};
+
+    for (int row = 0; row < rows->row_count; row++)
+        strings_add(arena, &loaded, cell_get(rows, row, COL(path)));
+
+    for (int library = 0; library < STACK_LIBRARIES; library++) {
+        struct strings versions = {0};
+
+        for (int row = 0; row < loaded.count; row++) {
+            const char *path = loaded.items[row];
+
+            if (!libraries_is_file_of(path, library))
+                continue;
+
+            const char *version = version_of(command, library, path, loaded_parts_folder(arena, loaded, path, library));
+            table_put(rows, row, COL(version)->name, version);
+            if (*version && !strings_contain(versions, version))
+                strings_add(arena, &versions, version);
+        }
+        cell_set(outcome->reports[MESSAGE_METADATA], known_libraries[library].column,
+                 strings_enumerate(arena, versions));
+    }
+}
+
 struct outcome user_command_run(struct arena *arena, const struct user_command *command,
                                 const struct shared_memory *job, const struct configuration *configuration,
                                 const char *title, int repeat)
@@ -183,6 +233,7 @@ struct outcome user_command_run(struct arena *arena, const struct user_command *
     /* Not on the stack's library path, which the program would inherit: a folder may also hold another Python. */
     struct outcome outcome = supervisor_run(arena, job, &(struct stack){0}, title,
                                             MAX(command->settings->timeout_s, LEAST_WORKER_TIMEOUT_S));
+    add_versions(arena, command, &outcome);
     if (outcome.status == STATUS_OK && cell_number(outcome.reports[MESSAGE_EPOCHS], 0, COL(left_running)) > 0)
         note("%s: the program left processes running, which were killed. Their work is not in its time.", title);
     return outcome;

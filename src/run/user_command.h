@@ -14,6 +14,7 @@ struct user_command {
     enum timing timing;
     const char *pattern; /* "" for wall time */
     struct outcome devices;
+    struct table *versions; /* by path, of the libraries that have been asked */
 };
 
 /* As stack_parse_all(), with OWN_STACK as one more place, and as the default. */

@@ -1,7 +1,7 @@
 #include "stack/loaded.h"
 
 #include "os/files.h"
-#include "stack/api/api.h"
+#include "os/library.h"
 
 static bool is_part_of(const char *path, enum library_id library)
 {
@@ -109,46 +109,17 @@ bool loaded_any_wanted(struct arena *arena, struct strings loaded, struct string
     return false;
 }
 
-/* A wheel's file is called libcudnn.so.9, whatever its version. Falls back on the name. */
-static const char *ask_version(struct arena *arena, const char *path, enum library_id library)
+const char *loaded_parts_folder(struct arena *arena, struct strings loaded, const char *path, enum library_id library)
 {
-    static const char *const functions[STACK_LIBRARIES] = {
-        [LIBRARY_NVRTC] = "nvrtcVersion", [LIBRARY_CUBLAS] = "cublasGetProperty", [LIBRARY_CUDNN] = "cudnnGetProperty"};
-    const struct library file = {(const char *[]){path, NULL}, &(struct library_symbol){functions[library], 0, true},
-                                 1};
-    struct api_version version;
-    union {
-        unsigned (*get_version)(int *major, int *minor);
-        unsigned (*get_property)(unsigned property, int *value);
-    } api;
+    const char *own = path_folder(arena, path);
+    const char *other = NULL;
 
-    if (library_load(&file, NULL, &api) != STATUS_OK)
-        return library_version_in_name(path);
-    if (library == LIBRARY_NVRTC)
-        return api.get_version(&version.major, &version.minor)
-                   ? library_version_in_name(path)
-                   : text_format(arena, "%d.%d", version.major, version.minor);
-    if (api.get_property(API_MAJOR, &version.major) || api.get_property(API_MINOR, &version.minor) ||
-        api.get_property(API_PATCH, &version.patch))
-        return library_version_in_name(path);
-    return text_format(arena, "%d.%d.%d", version.major, version.minor, version.patch);
-}
-
-struct table *loaded_describe(struct arena *arena, struct strings loaded, struct table *metadata)
-{
-    struct table *rows = table_new(arena, "");
-
-    FOR_EACH (path, loaded) {
-        table_add_row(rows);
-        cell_set(rows, COL(path), *path);
-        for (int library = 0; library < STACK_LIBRARIES; library++) {
-            if (!libraries_is_file_of(*path, library))
-                continue;
-
-            const char *version = ask_version(arena, *path, library);
-            cell_set(rows, COL(version), version);
-            cell_set(metadata, known_libraries[library].column, version);
-        }
+    FOR_EACH (part, loaded) {
+        if (!is_part_of(*part, library) || !text_equal(major_version(arena, *part), major_version(arena, path)))
+            continue;
+        if (text_equal(path_folder(arena, *part), own))
+            return own;
+        other = path_folder(arena, *part);
     }
-    return rows;
+    return other ? other : own;
 }

@@ -11,5 +11,5 @@ const char *loaded_find_foreign(struct arena *arena, struct strings loaded, stru
 
 bool loaded_any_wanted(struct arena *arena, struct strings loaded, struct strings wanted);
 
-/* A row for each path. The libraries of a stack are opened to ask for their versions, which go into `metadata` too. */
-struct table *loaded_describe(struct arena *arena, struct strings loaded, struct table *metadata);
+/* Where the library at `path` found its parts. cuDNN's main file is a stub, so it is they that make its version. */
+const char *loaded_parts_folder(struct arena *arena, struct strings loaded, const char *path, enum library_id library);

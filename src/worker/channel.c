@@ -25,6 +25,18 @@ enum status channel_send(enum message_type type, const struct table *rows)
     return process_report(text.bytes, text.length);
 }
 
+enum status channel_send_libraries(struct strings paths)
+{
+    SCOPED_ARENA(arena);
+    struct table *rows = table_new(&arena, "");
+
+    FOR_EACH (path, paths) {
+        table_add_row(rows);
+        cell_set(rows, COL(path), *path);
+    }
+    return channel_send(MESSAGE_LIBRARIES, rows);
+}
+
 /* Just past the word at `at`, or past `length` if that is cut off. */
 static size_t skip_word(const char *bytes, size_t length, size_t at)
 {

@@ -113,6 +113,7 @@ enum message_type {
 };
 
 enum status channel_send(enum message_type type, const struct table *rows);
+enum status channel_send_libraries(struct strings paths);
 
 /* Adds the rows in `bytes` to their tables. A row that was cut off by the worker's death is dropped. */
 void channel_receive(const char *bytes, size_t length, struct table *const tables[MESSAGE_TYPES]);

@@ -203,6 +203,6 @@ enum status user_command_measure(struct session *session)
 
     monitor_watch_end(&execution.watch, metadata);
     TRY(status == STATUS_OK ? report_time(&execution) : report_output(arena, execution.process.output));
-    TRY(channel_send(MESSAGE_LIBRARIES, loaded_describe(arena, execution.loaded, metadata)));
+    TRY(channel_send_libraries(execution.loaded));
     return status_fix(FAIL(status, "%s", cause), "%s", fix);
 }

@@ -37,18 +37,6 @@ static enum status work(struct session *session)
     return train(session);
 }
 
-static enum status report_libraries(struct arena *arena)
-{
-    struct strings paths = library_list_mapped(arena);
-    struct table *rows = table_new(arena, "");
-
-    for (int i = 0; i < paths.count; i++) {
-        table_add_row(rows);
-        cell_set(rows, COL(path), paths.items[i]);
-    }
-    return channel_send(MESSAGE_LIBRARIES, rows);
-}
-
 enum status worker_main(int handle)
 {
     static struct arena lifelong;
@@ -82,7 +70,7 @@ enum status worker_main(int handle)
     TRY(channel_send(MESSAGE_METADATA, session.setup.metadata));
     TRY(channel_send(MESSAGE_CALLS, session.setup.calls));
     if (job->kind != JOB_COMMAND)
-        TRY(report_libraries(arena));
+        TRY(channel_send_libraries(library_list_mapped(arena)));
     TRY(channel_send(MESSAGE_END, end));
 
     if (session.state)
