@@ -14,6 +14,7 @@ dependencies:
   - jansson >=2.10
   - libuv >=1.41
   - libutf8proc
+  - pcre2
   - openssl
   - gnuplot
   - curl

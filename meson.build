@@ -33,6 +33,7 @@ libraries = [
   dependency('jansson', version: '>=2.10', static: true),
   dependency('libuv-static', 'libuv', version: '>=1.41', static: true),
   dependency('libutf8proc', static: true),
+  dependency('libpcre2-8', version: '>=10.34', static: true),
   dependency('libcrypto'),
   cc.find_library('m'),
   cc.find_library('dl', required: false),

@@ -3,6 +3,7 @@
 
 #include "os/files.h"
 #include "os/host.h"
+#include "os/process.h"
 #include "render/formats.h"
 
 static enum status set_number(const struct option *option, const char *value, void *field)
@@ -99,6 +100,14 @@ static enum status set_defaults(struct arena *arena, struct settings *settings)
     return STATUS_OK;
 }
 
+/* For a word that has no place, and may be the start of the user's own command. */
+static enum status suggest_dashes(struct arena *arena, enum status status, const char *word)
+{
+    if (status == STATUS_OK || !process_find_program(arena, word))
+        return status;
+    return status_fix(status, "to time %s, put -- before it", word);
+}
+
 static enum status find_command(struct arena *arena, const char *name, const struct command **command)
 {
     struct strings names = {0};
@@ -107,7 +116,7 @@ static enum status find_command(struct arena *arena, const char *name, const str
     for (const struct command *each = commands; each->name; each++)
         strings_add(arena, &names, each->name);
     strings_add(arena, &names, NULL);
-    TRY(text_choose("a command", name, names.items, &choice));
+    TRY(suggest_dashes(arena, text_choose("a command", name, names.items, &choice), name));
     *command = &commands[choice];
     return STATUS_OK;
 }
@@ -233,5 +242,9 @@ enum status options_parse(struct arena *arena, int count, char **words, const st
         take_rest(arena, (struct strings){(const char **)words + at + 1, count - at - 1}, meant, settings);
     if (unicode_set_encoding(settings->encoding) != STATUS_OK)
         return FAIL(STATUS_BAD_INPUT, "--encoding: %s", status_message());
-    return check_whole(arena, meant, settings);
+
+    enum status status = check_whole(arena, meant, settings);
+    return meant->bit == FOR_RUN && settings->arguments.count
+               ? suggest_dashes(arena, status, settings->arguments.items[0])
+               : status;
 }

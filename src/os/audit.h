@@ -6,13 +6,16 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "base/string_set.h"
 #include "os/shared_memory.h"
 
 struct audit {
     struct shared_memory module;
     struct shared_memory log;
-    struct audit_watcher *watcher; /* on Windows, in place of both */
+    struct arena *arena;
+    struct string_set seen; /* by audit_poll() */
+    double next_poll_s;
+    struct audit_watcher *watcher; /* on Windows, in place of all those */
 };
 
 /*
@@ -22,7 +25,13 @@ struct audit {
  */
 enum status audit_open(struct arena *arena, struct strings files, struct audit *audit, struct strings *environment);
 
+/*
+ * Call it often while the program runs. A process that was started with an environment of its own escapes the audit.
+ * It cannot be steered, but this sees what it has loaded.
+ */
+void audit_poll(struct audit *audit);
+
 /* The real paths of the libraries that were loaded under it, sorted. */
-enum status audit_list_loaded(struct arena *arena, const struct audit *audit, struct strings *paths);
+enum status audit_list_loaded(struct arena *arena, struct audit *audit, struct strings *paths);
 
 void audit_close(struct audit *audit);

@@ -190,9 +190,9 @@ int posix_anonymous_file(void)
 
 /* Libraries */
 
-struct strings library_list_mapped(struct arena *arena)
+static struct strings list_mapped(struct arena *arena, const char *maps)
 {
-    struct strings lines = text_split(arena, file_peek(arena, "/proc/self/maps"), "\n");
+    struct strings lines = text_split(arena, file_peek(arena, maps), "\n");
     struct strings paths = {0};
 
     for (int i = 0; i < lines.count; i++) {
@@ -203,6 +203,16 @@ struct strings library_list_mapped(struct arena *arena)
     }
     strings_sort(&paths);
     return paths;
+}
+
+struct strings library_list_mapped(struct arena *arena)
+{
+    return list_mapped(arena, "/proc/self/maps");
+}
+
+struct strings linux_list_mapped(struct arena *arena, int process_id)
+{
+    return list_mapped(arena, text_format(arena, "/proc/%d/maps", process_id));
 }
 
 /* What ldconfig writes. Before glibc 2.32, a table in an older format comes first. */

@@ -4,12 +4,15 @@
 #include <unistd.h>
 
 #include "base/embedded.h"
-#include "base/string_set.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/linux_audit_module.h"
+#include "os/system.h"
 
-enum { MOST_LOG_BYTES = 1 << 30 };
+enum { MOST_LOG_BYTES = 1 << 30, MOST_PROC_BYTES = 1 << 26 };
+
+/* Of one core's time. On a machine with many processes, a poll takes long. */
+static const double POLLING_SHARE = 0.005;
 
 /* Under an audit, a program's thread-local variables must fit into a small reserve, and jemalloc's do not. */
 static const char MORE_STATIC_TLS[] = "glibc.rtld.optional_static_tls=8192";
@@ -29,7 +32,7 @@ static const char *prepend(struct arena *arena, const char *variable, const char
 
 enum status audit_open(struct arena *arena, struct strings files, struct audit *audit, struct strings *environment)
 {
-    *audit = (struct audit){0};
+    *audit = (struct audit){.arena = arena};
     TRY(shared_memory_create(&audit->module, embedded_audit_module->size_bytes));
     memcpy(audit->module.bytes, embedded_audit_module->content, embedded_audit_module->size_bytes);
     TRY(shared_memory_create(&audit->log, 1));
@@ -42,10 +45,38 @@ enum status audit_open(struct arena *arena, struct strings files, struct audit *
     return STATUS_OK;
 }
 
-enum status audit_list_loaded(struct arena *arena, const struct audit *audit, struct strings *paths)
+/* Its environment as it was at the start, in which each setting ends in a NUL. */
+static bool is_audited(struct arena *arena, const struct audit *audit, int process_id)
+{
+    const char *module = path_of(arena, &audit->module);
+    struct text settings;
+
+    return file_read(arena, text_format(arena, "/proc/%d/environ", process_id), MOST_PROC_BYTES, &settings) ==
+               STATUS_OK &&
+           memmem(settings.bytes, settings.length, module, strlen(module));
+}
+
+void audit_poll(struct audit *audit)
+{
+    double start_s = host_clock_s();
+    SCOPED_ARENA(arena);
+
+    if (start_s < audit->next_poll_s)
+        return;
+
+    struct process_ids ids = system_list_descendants(&arena, (struct process_ids){0});
+    FOR_EACH (id, ids) {
+        struct strings paths = is_audited(&arena, audit, *id) ? (struct strings){0} : linux_list_mapped(&arena, *id);
+
+        FOR_EACH (path, paths)
+            string_set_add(audit->arena, &audit->seen, *path);
+    }
+    audit->next_poll_s = start_s + (host_clock_s() - start_s) / POLLING_SHARE;
+}
+
+enum status audit_list_loaded(struct arena *arena, struct audit *audit, struct strings *paths)
 {
     SCOPED_ARENA(scratch);
-    struct string_set seen = {0};
     struct text log;
 
     if (file_read(&scratch, path_of(&scratch, &audit->log), MOST_LOG_BYTES, &log) != STATUS_OK)
@@ -53,8 +84,10 @@ enum status audit_list_loaded(struct arena *arena, const struct audit *audit, st
 
     struct strings lines = text_split(&scratch, log.bytes, "\n");
     FOR_EACH (line, lines)
-        string_set_add(arena, &seen, *line);
-    *paths = seen.keys;
+        string_set_add(audit->arena, &audit->seen, *line);
+    *paths = (struct strings){0};
+    FOR_EACH (path, audit->seen.keys)
+        strings_add(arena, paths, *path);
     strings_sort(paths);
     return STATUS_OK;
 }

@@ -12,6 +12,7 @@ enum { CHUNK_BYTES = 1 << 16, KEPT_OUTPUT_BYTES = 1 << 16, LAST_WORDS_BYTES = 60
 
 static const double POLL_S = 0.1;
 static const double KILL_ROUND_S = 0.01;
+static const double GRACE_S = 2;
 static const double LONGEST_DEATH_S = 10;
 
 /* All on libuv's default loop, with the process as their data. */
@@ -116,6 +117,7 @@ static void on_child_exit(uv_process_t *child, int64_t exit_code, int signal)
     struct process *process = child->data;
 
     process->ended = true;
+    process->end_s = host_clock_s();
     process->exit_code = (int)exit_code;
     process->signal = signal;
 }
@@ -224,6 +226,8 @@ enum status process_start(struct arena *arena, const struct process_launch *laun
         handles->inherited = system_list_descendants(arena, (struct process_ids){0});
     }
 
+    process->start_s = host_clock_s();
+
     int error = spawn(handles, options);
     if (error) {
         close_handles(process);
@@ -261,11 +265,34 @@ static struct process_ids list_running(struct arena *arena, const struct process
     return running;
 }
 
-int process_count_descendants(const struct process *process)
+int process_await_descendants(const struct process *process)
+{
+    double deadline_s = host_clock_s() + GRACE_S;
+
+    for (;; host_sleep(KILL_ROUND_S)) {
+        SCOPED_ARENA(arena);
+        int running = list_running(&arena, process).count;
+
+        if (!running || host_clock_s() > deadline_s)
+            return running;
+    }
+}
+
+/* Only they can end what is out of our reach: a container, a Slurm step, the ranks on other nodes. */
+static void ask_to_end(struct process *process)
 {
     SCOPED_ARENA(arena);
 
-    return list_running(&arena, process).count;
+    if (!process->ended)
+        uv_process_kill(&process->handles->child, SIGTERM);
+    process_listen(process, GRACE_S);
+    if (!process->ended)
+        return;
+
+    struct process_ids running = list_running(&arena, process);
+    FOR_EACH (id, running)
+        uv_kill(*id, SIGTERM);
+    process_await_descendants(process);
 }
 
 /* In rounds, since one may start another at the last moment. Those that we may not kill, as under sudo, stay. */
@@ -286,6 +313,8 @@ static void kill_descendants(const struct process *process)
 
 void process_kill(struct process *process)
 {
+    if (process->handles->with_descendants)
+        ask_to_end(process);
     if (!process->ended)
         uv_process_kill(&process->handles->child, SIGKILL);
     process_listen(process, LONGEST_DEATH_S);

@@ -28,6 +28,8 @@ struct process {
     bool ended;
     int exit_code; /* when it has ended and `signal` is 0 */
     int signal;
+    double start_s; /* by host_clock_s() */
+    double end_s;
 };
 
 /* For the start of main(). Whoever started us, a child's end can then be told, and a file size limit is an error. */
@@ -57,11 +59,11 @@ enum status process_start(struct arena *arena, const struct process_launch *laun
 /* Collects what the child writes, until it ends or `timeout_s` has passed. */
 void process_listen(struct process *process, double timeout_s);
 
-/* With descendants, call it also after the child has ended by itself. */
+/* With descendants, call it also after the child has ended by itself. They all get a moment to tidy up. */
 void process_kill(struct process *process);
 
-/* How many of those still run. */
-int process_count_descendants(const struct process *process);
+/* Gives those of a child that has ended a moment to follow it, and returns how many still run. */
+int process_await_descendants(const struct process *process);
 
 /* How it ended, with its last words: "was killed by signal 11 (Segmentation fault): ...". */
 char *process_describe_end(const struct process *process);

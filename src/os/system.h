@@ -52,3 +52,6 @@ void posix_name_process(const char *name);
 
 /* An empty file in memory that has no name and closes on exec, or -1 with errno. */
 int posix_anonymous_file(void);
+
+/* For linux_audit.c: as library_list_mapped(), of any process that we may look into. */
+struct strings linux_list_mapped(struct arena *arena, int process_id);

@@ -64,7 +64,12 @@ const char *caption_command(struct arena *arena, struct series_list list)
 {
     struct strings commands = series_values(arena, list, COL(command));
 
-    return commands.count ? text_format(arena, " -- %s", unicode_clean(arena, commands.items[0], " ")) : "";
+    if (!commands.count)
+        return "";
+
+    /* Without its line ends or other control characters, it would be another command. */
+    bool can_be_pasted = text_equal(commands.items[0], unicode_clean(arena, commands.items[0], " "));
+    return text_format(arena, " -- %s", can_be_pasted ? commands.items[0] : "COMMAND...");
 }
 
 bool caption_times_epochs(struct series_list list)

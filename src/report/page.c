@@ -273,9 +273,10 @@ static void write_text(struct arena *arena, struct report *report)
     const char *program = report->settings->program;
     bool findings_go_last = report->settings->format == FORMAT_TABLE && !report->settings->out;
     const char *nets = caption_list(arena, series_values(arena, pivot->list, COL(net)), ", ");
+    const char *verb = *caption_command(arena, pivot->list) ? "Running" : "Training";
 
     output_add_title(report->settings, document,
-                     caption_join(arena, *nets ? text_format(arena, "Training %s", nets) : "Training times", " on ",
+                     caption_join(arena, *nets ? text_format(arena, "%s %s", verb, nets) : "Training times", " on ",
                                   caption_hardware(arena, pivot->list)));
     if (report->scores && !findings_go_last)
         nodes_add_findings(document, pivot, report->scores);

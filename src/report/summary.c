@@ -28,7 +28,9 @@ static const char *describe_flaw(struct arena *arena, const struct series *serie
     case FLAW_NOISY:
         return text_format(arena, "no: it is too noisy to rule a slowdown out; %s",
                            fitness.repeats ? text_format(arena, "use --repeat %d", fitness.repeats)
-                                           : "quieten the machine, add --epochs, or raise --threshold");
+                           : *series_get(series, COL(command))
+                               ? "quieten the machine, give the program more work, or raise --threshold"
+                               : "quieten the machine, add --epochs, or raise --threshold");
     }
     return "yes";
 }

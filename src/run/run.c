@@ -331,7 +331,8 @@ enum status run_experiment(struct arena *arena, const struct experiment *experim
     if (run->exists && !run->saved)
         note("Only a part of the run is in %s.", run->folder);
     if (process_interrupted())
-        note("Interrupted.%s", runner.saving == STATUS_OK ? " Every finished epoch is kept." : "");
+        note(runner.saving == STATUS_OK ? "Interrupted. Every finished %s is kept." : "Interrupted.",
+             experiment->workloads->command ? "run of the program" : "epoch");
     *outcome = status_worst(runner.worst, runner.saving);
     return STATUS_OK;
 }

@@ -88,9 +88,12 @@ static enum status choose_timing(struct arena *arena, const struct settings *set
     return STATUS_OK;
 }
 
-static const char *shorten(struct arena *arena, const char *line)
+/* The folders of the program would leave no room for its arguments. */
+static const char *shorten(struct arena *arena, struct strings words)
 {
-    const char *clean = unicode_clean(arena, line, " ");
+    const char *arguments = strings_quote_for_shell(arena, (struct strings){words.items + 1, words.count - 1});
+    const char *clean =
+        text_trim(unicode_clean(arena, text_format(arena, "%s %s", path_name(words.items[0]), arguments), " "));
     const char *end = clean;
 
     for (int i = 0; i < NAME_CHARACTERS && *end; i++)
@@ -103,9 +106,10 @@ enum status user_command_open(struct arena *arena, const struct settings *settin
 {
     const char *line = strings_quote_for_shell(arena, settings->command);
 
-    *command =
-        (struct user_command){settings, line, shorten(arena, line), digest_of(line, strlen(line)), .pattern = ""};
+    *command = (struct user_command){settings, line, shorten(arena, settings->command), digest_of(line, strlen(line)),
+                                     .pattern = ""};
     command->versions = table_new(arena, "");
+    command->stacks = table_new(arena, "");
     TRY(find_program(arena, settings->command.items[0]));
     TRY(choose_timing(arena, settings, command));
     FOR_EACH_OF (configuration, configurations, count)
@@ -220,6 +224,30 @@ static void add_versions(struct arena *arena, const struct user_command *command
     }
 }
 
+/* Neither is a mistake, but either could make "no change" mean less than the user thinks. */
+static void warn_of_idle_stack(struct arena *arena, const struct user_command *command,
+                               const struct configuration *configuration, const struct outcome *outcome)
+{
+    struct table *stacks = command->stacks;
+    struct text versions = text_new(arena);
+
+    if (loaded_wants(configuration->libraries, LIBRARY_CUDNN) && !*outcome_metadata(outcome, COL(cudnn_version)))
+        note("%s: the program did not load cuDNN, so its time says nothing about this stack's.", configuration->title);
+
+    for (int library = 0; library < STACK_LIBRARIES; library++)
+        text_add(&versions, "%s;", outcome_metadata(outcome, known_libraries[library].column));
+    for (int row = 0; row < stacks->row_count; row++) {
+        if (text_equal(cell_get(stacks, row, COL(version)), versions.bytes)) {
+            note("The program loads the same versions of NVRTC, cuBLAS and cuDNN on %s as on %s.",
+                 configuration->stack.name, cell_get(stacks, row, COL(stack)));
+            return;
+        }
+    }
+    table_add_row(stacks);
+    cell_set(stacks, COL(stack), configuration->stack.name);
+    cell_set(stacks, COL(version), versions.bytes);
+}
+
 struct outcome user_command_run(struct arena *arena, const struct user_command *command,
                                 const struct shared_memory *job, const struct configuration *configuration,
                                 const char *title, int repeat)
@@ -234,6 +262,8 @@ struct outcome user_command_run(struct arena *arena, const struct user_command *
     struct outcome outcome = supervisor_run(arena, job, &(struct stack){0}, title,
                                             MAX(command->settings->timeout_s, LEAST_WORKER_TIMEOUT_S));
     add_versions(arena, command, &outcome);
+    if (outcome.status == STATUS_OK && repeat == 1)
+        warn_of_idle_stack(arena, command, configuration, &outcome);
     if (outcome.status == STATUS_OK && cell_number(outcome.reports[MESSAGE_EPOCHS], 0, COL(left_running)) > 0)
         note("%s: the program left processes running, which were killed. Their work is not in its time.", title);
     return outcome;

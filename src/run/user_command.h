@@ -15,6 +15,7 @@ struct user_command {
     const char *pattern; /* "" for wall time */
     struct outcome devices;
     struct table *versions; /* by path, of the libraries that have been asked */
+    struct table *stacks;   /* that have run, each with the versions that it came to */
 };
 
 /* As stack_parse_all(), with OWN_STACK as one more place, and as the default. */

@@ -77,7 +77,7 @@ static bool is_wanted(struct arena *arena, const char *path, struct strings want
     return false;
 }
 
-static bool wants_library(struct strings wanted, enum library_id library)
+bool loaded_wants(struct strings wanted, enum library_id library)
 {
     FOR_EACH (file, wanted) {
         if (belongs_to(*file, library))
@@ -93,7 +93,7 @@ const char *loaded_find_foreign(struct arena *arena, struct strings loaded, stru
             /* Frameworks preload the builtins of their own NVRTC, which another version has no use for. */
             bool matters = library == LIBRARY_NVRTC ? libraries_is_file_of(*path, library) : belongs_to(*path, library);
 
-            if (matters && wants_library(wanted, library) && !is_wanted(arena, *path, wanted))
+            if (matters && loaded_wants(wanted, library) && !is_wanted(arena, *path, wanted))
                 return *path;
         }
     }

@@ -6,6 +6,8 @@
 /* Each major version that the stack has, since the program chooses among those. What it lacks stays the program's. */
 struct strings loaded_list_wanted(struct arena *arena, const struct stack *stack);
 
+bool loaded_wants(struct strings wanted, enum library_id library);
+
 /* The first of `loaded` that stands in for a wanted library and is no wanted file; or NULL. */
 const char *loaded_find_foreign(struct arena *arena, struct strings loaded, struct strings wanted);
 

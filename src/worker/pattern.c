@@ -3,7 +3,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/numbers.h"
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "base/unicode.h"
 
 enum { MOST_EXPRESSION_BYTES = 1000, MOST_LINE_BYTES = 1 << 14, MOST_READINGS = 1000000, QUOTED_BYTES = 200 };
 
@@ -26,51 +29,45 @@ static const struct {
     {"h hour hours", 3600},
 };
 
-/* POSIX lacks the \d and \s that most people write, and would read them as letters. */
-static const char *to_posix(struct arena *arena, const char *expression)
+static const char *describe_error(struct arena *arena, int error)
 {
-    struct text posix = text_new(arena);
-    bool in_brackets = false;
+    PCRE2_UCHAR text[128];
 
-    for (const char *c = expression; *c; c++) {
-        if (*c == '\\' && (c[1] == 'd' || c[1] == 's')) {
-            text_add(&posix, in_brackets ? "%s" : "[%s]", *++c == 'd' ? "0-9" : " \t");
-        } else if (*c == '\\' && c[1]) {
-            text_add(&posix, in_brackets ? "%c" : "\\%c", *++c);
-        } else {
-            in_brackets = *c == '[' || (in_brackets && *c != ']');
-            text_add(&posix, "%c", *c);
-        }
-    }
-    return posix.bytes;
+    pcre2_get_error_message(error, text, sizeof text);
+    return text_copy(arena, (char *)text);
 }
 
 enum status pattern_open(struct arena *arena, enum timing timing, const char *expression, struct pattern *pattern)
 {
     const char *flag = known_timings[timing].flag;
-    char complaint[128];
+    uint32_t groups;
+    size_t error_at;
+    int error;
 
     *pattern = (struct pattern){.timing = timing, .has_commas = strchr(expression, ','), .line = text_new(arena)};
     if (strlen(expression) > MOST_EXPRESSION_BYTES)
         return FAIL(STATUS_BAD_INPUT, "%s is over the limit of %d bytes", flag, MOST_EXPRESSION_BYTES);
 
-    int error = regcomp(&pattern->regex, to_posix(arena, expression), REG_EXTENDED);
-    if (error) {
-        regerror(error, &pattern->regex, complaint, sizeof complaint);
-        return FAIL(STATUS_BAD_INPUT, "%s '%s' is no POSIX extended regular expression: %s", flag, expression,
-                    complaint);
-    }
-    if (pattern->regex.re_nsub == 0) {
+    pattern->regex = pcre2_compile((PCRE2_SPTR)expression, PCRE2_ZERO_TERMINATED, PCRE2_UTF | PCRE2_MATCH_INVALID_UTF,
+                                   &error, &error_at, NULL);
+    if (!pattern->regex)
+        return FAIL(STATUS_BAD_INPUT, "%s '%s' is no regular expression: %s", flag, expression,
+                    describe_error(arena, error));
+
+    pcre2_pattern_info(pattern->regex, PCRE2_INFO_CAPTURECOUNT, &groups);
+    if (!groups) {
         pattern_close(pattern);
         return FAIL(STATUS_BAD_INPUT, "%s '%s' needs parentheses round the number, as in 'took ([0-9.]+) ms'", flag,
                     expression);
     }
+    pattern->match = pcre2_match_data_create_from_pattern(pattern->regex, NULL);
     return STATUS_OK;
 }
 
 void pattern_close(struct pattern *pattern)
 {
-    regfree(&pattern->regex);
+    pcre2_match_data_free(pattern->match);
+    pcre2_code_free(pattern->regex);
 }
 
 static void remove_colours(char *line)
@@ -116,7 +113,7 @@ static bool parse_number(char *number, double *value)
             *to++ = *from == ',' ? '.' : *from;
     }
     *to = '\0';
-    return text_to_real(number, value) && *value > 0;
+    return text_to_real(number, value);
 }
 
 static double unit_s(struct arena *arena, const char *after)
@@ -131,57 +128,100 @@ static double unit_s(struct arena *arena, const char *after)
     return 1;
 }
 
+/* A progress bar goes from 950it/s to 1.05kit/s. */
+static double multiplier(const char *after)
+{
+    return *after == 'k' || *after == 'K' ? 1e3 : *after == 'M' ? 1e6 : *after == 'G' ? 1e9 : 1;
+}
+
+/* As in 1:02:03 and 1m30s. */
+static bool parts_a_duration(const char *line, const char *at)
+{
+    return at > line && isdigit((unsigned char)at[-1]) && (*at == ':' || *at == 'm' || *at == 'h') &&
+           isdigit((unsigned char)at[1]);
+}
+
 /* The whole number that the group touches, since a greedy .* before the group leaves it only the last digit. */
-static bool read_match(const struct pattern *pattern, const char *line, regmatch_t group, double *value)
+static bool read_match(const struct pattern *pattern, const char *line, const size_t group[2], double *value)
 {
     SCOPED_ARENA(arena);
-    const char *start = line + group.rm_so;
+    const char *start = line + group[0];
+    const char *group_end = line + group[1];
+    double earlier_parts_s = 0;
 
-    while (start < line + group.rm_eo && isspace((unsigned char)*start))
+    while (start < group_end && isspace((unsigned char)*start))
         start++;
     if (!is_in_number(pattern, line, start))
         return false;
-
-    const char *end = start;
     while (start > line && is_in_number(pattern, line, start - 1))
         start--;
-    while (is_in_number(pattern, line, end) ||
-           (*end == ',' && end + 1 < line + group.rm_eo && isdigit((unsigned char)end[1])))
-        end++;
-
-    /* A part of 01:30 or of 1m30s is no time. */
-    bool is_part = (*end == ':' || *end == 'm' || *end == 'h') && isdigit((unsigned char)end[1]);
-    if (is_part || !parse_number(text_format(&arena, "%.*s", (int)(end - start), start), value))
+    if (start > line && parts_a_duration(line, start - 1))
         return false;
-    *value *= pattern->timing == TIMING_TIME ? unit_s(&arena, end) : 1;
-    return true;
+
+    for (const char *end = start;; start = ++end) {
+        while (is_in_number(pattern, line, end) ||
+               (*end == ',' && end + 1 < group_end && isdigit((unsigned char)end[1])))
+            end++;
+        if (!parse_number(text_format(&arena, "%.*s", (int)(end - start), start), value))
+            return false;
+        if (!parts_a_duration(line, end)) {
+            *value =
+                earlier_parts_s + *value * (pattern->timing == TIMING_TIME ? unit_s(&arena, end) : multiplier(end));
+            return isnormal(*value);
+        }
+        if (end + 1 >= group_end || pattern->timing != TIMING_TIME)
+            return false;
+        earlier_parts_s =
+            *end == ':' ? (earlier_parts_s + *value) * 60 : earlier_parts_s + *value * unit_s(&arena, end);
+    }
+}
+
+/* From the first group that took part, so that each side of a | may have its own. */
+static void read_line(struct pattern *pattern, const char *line)
+{
+    struct arena *arena = pattern->line.arena;
+    int groups = pcre2_match(pattern->regex, (PCRE2_SPTR)line, PCRE2_ZERO_TERMINATED, 0, 0, pattern->match, NULL);
+    const size_t *bounds = pcre2_get_ovector_pointer(pattern->match);
+    size_t group = 1;
+    double value;
+
+    if (groups == PCRE2_ERROR_NOMATCH)
+        return;
+    while ((int)group < groups && bounds[2 * group] == PCRE2_UNSET)
+        group++;
+    if ((int)group < groups && read_match(pattern, line, bounds + 2 * group, &value))
+        LIST_ADD(arena, pattern->readings) = value;
+    else if (!pattern->fault)
+        pattern->fault = unicode_clean(arena, text_format(arena, "%.*s", QUOTED_BYTES, line), " ");
 }
 
 static void end_line(struct pattern *pattern)
 {
     struct text *line = &pattern->line;
-    regmatch_t groups[2];
-    double value;
 
-    remove_colours(line->bytes);
-    if (line->length <= MOST_LINE_BYTES && pattern->readings.count < MOST_READINGS &&
-        regexec(&pattern->regex, line->bytes, COUNT_OF(groups), groups, 0) == 0 && groups[1].rm_so >= 0) {
-        if (read_match(pattern, line->bytes, groups[1], &value))
-            LIST_ADD(line->arena, pattern->readings) = value;
-        else if (!pattern->fault)
-            pattern->fault = text_format(line->arena, "%.*s", QUOTED_BYTES, line->bytes);
+    if (line->length && line->length <= MOST_LINE_BYTES && pattern->readings.count < MOST_READINGS) {
+        remove_colours(line->bytes);
+        read_line(pattern, line->bytes);
     }
     line->length = 0;
     line->bytes[0] = '\0';
 }
 
+/* A progress bar redraws its line after a carriage return, or after backspaces. */
+static bool ends_line(char byte)
+{
+    return byte == '\n' || byte == '\r' || byte == '\b' || byte == '\0';
+}
+
 void pattern_feed(struct pattern *pattern, const char *bytes, size_t length)
 {
-    FOR_EACH_OF (byte, bytes, (ptrdiff_t)length) {
-        if (*byte == '\n' || *byte == '\r' || *byte == '\0')
+    for (size_t start = 0, end; start < length; start = end + 1) {
+        for (end = start; end < length && !ends_line(bytes[end]);)
+            end++;
+        if (pattern->line.length <= MOST_LINE_BYTES)
+            text_add_bytes(&pattern->line, bytes + start, end - start);
+        if (end < length)
             end_line(pattern);
-        else if (pattern->line.length <= MOST_LINE_BYTES)
-            text_add_bytes(&pattern->line, byte, 1);
     }
 }
 
@@ -197,7 +237,7 @@ enum status pattern_finish(struct pattern *pattern, double *median)
 
     end_line(pattern);
     if (!readings->count && pattern->fault)
-        return FAIL(STATUS_FAILED, "%s matched, but found no single number above 0 in: %s", flag, pattern->fault);
+        return FAIL(STATUS_FAILED, "%s found no complete number or duration above 0 in: %s", flag, pattern->fault);
     if (!readings->count)
         return FAIL(STATUS_FAILED, "%s matched no line of the program's output", flag);
 

@@ -1,8 +1,6 @@
 /* Reads times or rates from a program's output, by a regular expression of the user's. */
 #pragma once
 
-#include <regex.h>
-
 #include "base/text.h"
 
 enum timing { TIMING_WALL, TIMING_TIME, TIMING_RATE, TIMING_COUNT };
@@ -15,7 +13,8 @@ struct timing_info {
 extern const struct timing_info known_timings[TIMING_COUNT];
 
 struct pattern {
-    regex_t regex;
+    struct pcre2_real_code_8 *regex;
+    struct pcre2_real_match_data_8 *match;
     enum timing timing;
     bool has_commas;                          /* so a comma beside a number may be a separator */
     struct text line;                         /* that has not ended yet */

@@ -1,6 +1,7 @@
 /* The worker's side of `-- COMMAND`: starts the user's program, times it, and sees what it loaded and left behind. */
 #include "worker/session.h"
 
+#include "base/unicode.h"
 #include "os/audit.h"
 #include "os/host.h"
 #include "os/process.h"
@@ -9,8 +10,7 @@
 
 static const double POLL_S = 0.25;
 
-/* For helpers that tidy up after the program, such as Python's resource tracker. */
-static const double GRACE_S = 2;
+enum { LAST_LINES = 3, LINE_BYTES = 200 };
 
 /* One start of the program. */
 struct execution {
@@ -20,6 +20,7 @@ struct execution {
     struct process process;
     struct pattern pattern;
     struct monitor_watch watch;
+    struct audit audit;
     struct strings loaded;
     double wall_s;
     double reading; /* by the pattern */
@@ -46,22 +47,30 @@ static void wait_for_end(struct execution *execution)
         execution->session->job->images_done++;
         if (execution->pattern.readings.count > readings)
             deadline_s = host_clock_s() + timeout_s;
-        if (!process->ended)
+        if (!process->ended) {
             monitor_watch_poll(&execution->watch);
+            audit_poll(&execution->audit);
+        }
     }
 }
 
-static int wait_for_descendants(const struct execution *execution)
+/* Indented lines are most often a stack trace, and the error itself stands at the margin. */
+static const char *describe_end(struct arena *arena, struct process process)
 {
-    const double step_s = 0.02;
-    double deadline_s = host_clock_s() + GRACE_S;
-    int running;
+    struct strings lines = text_split(arena, process.output.bytes, "\r\n");
+    struct strings kept = {0};
 
-    while ((running = process_count_descendants(&execution->process)) && host_clock_s() < deadline_s) {
-        host_sleep(step_s);
-        execution->session->job->images_done++;
+    FOR_EACH (line, lines) {
+        if (!strchr(" \t", **line) || line == lines.items + lines.count - 1)
+            strings_add(arena, &kept, *line);
     }
-    return running;
+    process.output = text_new(arena);
+
+    struct text text = text_new(arena);
+    text_add(&text, "%s", process_describe_end(&process));
+    for (int i = MAX(kept.count - LAST_LINES, 0), said = 0; i < kept.count; i++)
+        text_add(&text, "%s%.*s", said++ ? " " : ": ", LINE_BYTES, kept.items[i]);
+    return unicode_clean(arena, text.bytes, " ");
 }
 
 static enum status run_to_end(struct execution *execution, struct strings environment)
@@ -76,16 +85,24 @@ static enum status run_to_end(struct execution *execution, struct strings enviro
         .with_descendants = true,
         .listener = {hear, command->timing == TIMING_WALL ? NULL : &execution->pattern},
     };
-    double start_s = host_clock_s();
 
-    TRY(process_start(arena, &launch, process));
+    if (process_start(arena, &launch, process) != STATUS_OK)
+        return status_fix(
+            STATUS_FAILED,
+            "if it is a script, see that its first line names an installed interpreter, and does not end in CR LF");
     wait_for_end(execution);
-    execution->wall_s = host_clock_s() - start_s;
 
     bool has_ended = process->ended;
     bool is_good = has_ended && !process->signal && !process->exit_code;
-    execution->left_running = is_good ? wait_for_descendants(execution) : 0;
+
+    /* Some helpers tidy up after the program, as Python's resource tracker does. */
+    execution->left_running = is_good ? process_await_descendants(process) : 0;
     process_kill(process);
+    execution->wall_s = process->end_s - process->start_s;
+
+    /* From here on the output is text, which would end at a NUL. */
+    FOR_EACH_OF (byte, process->output.bytes, (ptrdiff_t)process->output.length)
+        *byte = *byte ? *byte : '?';
 
     if (!has_ended)
         return status_fix(FAIL(STATUS_FAILED, "the program hung: it %s in %g s, and was killed",
@@ -93,7 +110,7 @@ static enum status run_to_end(struct execution *execution, struct strings enviro
                                command->timeout_s),
                           "if it is only slow, raise --timeout");
     if (!is_good)
-        return FAIL(STATUS_FAILED, "the program %s", process_describe_end(process));
+        return FAIL(STATUS_FAILED, "the program %s", describe_end(arena, *process));
     return command->timing == TIMING_WALL ? STATUS_OK : pattern_finish(&execution->pattern, &execution->reading);
 }
 
@@ -117,16 +134,16 @@ static enum status execute_audited(struct execution *execution)
 {
     struct arena *arena = execution->session->arena;
     struct strings environment = {0};
-    struct audit audit;
-    enum status status = audit_open(arena, execution->lists[COMMAND_LIBRARIES], &audit, &environment);
+    struct audit *audit = &execution->audit;
+    enum status status = audit_open(arena, execution->lists[COMMAND_LIBRARIES], audit, &environment);
 
     FOR_EACH (setting, execution->lists[COMMAND_ENVIRONMENT])
         strings_add(arena, &environment, *setting);
     if (status == STATUS_OK) {
         status = run_to_end(execution, environment);
-        status = audit_list_loaded(arena, &audit, &execution->loaded) == STATUS_OK ? status : STATUS_FAILED;
+        status = audit_list_loaded(arena, audit, &execution->loaded) == STATUS_OK ? status : STATUS_FAILED;
     }
-    audit_close(&audit);
+    audit_close(audit);
     return process_interrupted() ? FAIL(STATUS_FAILED, "the program was interrupted") : check_stack(execution, status);
 }
 
@@ -162,13 +179,10 @@ static enum status report_time(const struct execution *execution)
     return channel_send(MESSAGE_EPOCHS, row);
 }
 
-/* A cell ends at a NUL, and the output need not. */
 static enum status report_output(struct arena *arena, struct text output)
 {
     struct table *row = table_new(arena, "");
 
-    FOR_EACH_OF (byte, output.bytes, (ptrdiff_t)output.length)
-        *byte = *byte ? *byte : '?';
     table_add_row(row);
     cell_set(row, COL(detail), output.length ? output.bytes : "");
     return channel_send(MESSAGE_OUTPUT, row);

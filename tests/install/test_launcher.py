@@ -26,6 +26,7 @@ STAND_INS = {
     "archive/pkg-config/pkg-config": """
         case $2 in
             zlib) package=zlib1g-dev ;;
+            libpcre2-8) package=libpcre2-dev ;;
             libcrypto) package=libssl-dev ;;
             libuv) package=libuv1-dev ;;
             *) package=lib${2#lib}-dev ;;

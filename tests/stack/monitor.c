@@ -6,7 +6,7 @@
 #include "stack/api/nvml.h"
 #include "support.h"
 
-enum { UNKNOWN = -1, NOT_SUPPORTED = 3, NOT_FOUND = 6, CLOCK_MHZ = 1500, LONG_ENTRY_BYTES = 32 };
+enum { UNKNOWN = -1, NOT_SUPPORTED = 3, NOT_FOUND = 6, CLOCK_MHZ = 1500, RESTING_MHZ = 300, LONG_ENTRY_BYTES = 32 };
 
 static const char UUID[] = "GPU-1";
 
@@ -18,6 +18,7 @@ static struct machine {
     int load_percent;
     int polls_with_our_load;
     bool is_sliced;
+    bool is_resting;
     const char *driver;
 } machine;
 
@@ -40,7 +41,7 @@ static unsigned find_whole(struct nvmlDevice_st *slice, struct nvmlDevice_st **g
 static unsigned get_clock(struct nvmlDevice_st *device, unsigned kind, unsigned *mhz)
 {
     (void)kind;
-    *mhz = CLOCK_MHZ;
+    *mhz = machine.is_resting ? RESTING_MHZ : CLOCK_MHZ;
     return device == WHOLE ? 0 : NOT_SUPPORTED;
 }
 
@@ -169,6 +170,30 @@ static void holders_are_read_in_either_layout(void **state)
     }
 }
 
+static void a_watch_keeps_the_state_under_load(void **state)
+{
+    const struct machine idle = {.used_mb = 4, .is_resting = true};
+    const struct machine course[] = {idle, {.computing = 8, .used_mb = 504, .load_percent = 90}, idle};
+    struct table *row = table_new(&scratch, "");
+    struct monitor_watch watch;
+
+    (void)state;
+    machine = idle;
+    table_add_row(row);
+    monitor_begin(UUID, row);
+    monitor_watch_begin(&scratch, UUID, &watch);
+    FOR_EACH_OF (moment, course, COUNT_OF(course)) {
+        machine = *moment;
+        watch.polled_s -= 1;
+        monitor_watch_poll(&watch);
+    }
+    monitor_watch_end(&watch, row);
+
+    assert_string_equal(cell_get(row, 0, COL(sm_clock_mhz)), "1500");
+    assert_string_equal(cell_get(row, 0, COL(gpu_memory_mb)), "500");
+    assert_string_equal(cell_get(row, 0, COL(other_compute_processes)), "0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +201,7 @@ int main(void)
         cmocka_unit_test(others_are_counted_under_mps_too),
         cmocka_unit_test(a_load_that_outlasts_ours_is_a_hidden_process),
         cmocka_unit_test(a_slice_has_the_clocks_of_its_gpu),
+        cmocka_unit_test(a_watch_keeps_the_state_under_load),
         cmocka_unit_test(holders_are_read_in_either_layout),
     };
 

@@ -6,7 +6,7 @@
 
 #include <uv.h>
 
-#include "base/string_set.h"
+#include "os/library.h"
 #include "os/system.h"
 #include "os/windows/wide.h"
 
@@ -60,9 +60,13 @@ static void watch(void *context)
 enum status audit_open(struct arena *arena, struct strings files, struct audit *audit, struct strings *environment)
 {
     struct audit_watcher *watcher = ARENA_NEW(arena, struct audit_watcher, 1);
+    struct string_set folders = {0};
 
-    (void)files;
-    (void)environment;
+    FOR_EACH (file, files)
+        string_set_add(arena, &folders, path_folder(arena, *file));
+    if (files.count)
+        strings_add(arena, environment, library_path_setting(arena, folders.keys));
+
     *audit = (struct audit){0};
     system_adopt_orphans();
     watcher->earlier = system_list_descendants(arena, (struct process_ids){0});
@@ -71,6 +75,12 @@ enum status audit_open(struct arena *arena, struct strings files, struct audit *
         return FAIL(STATUS_FAILED, "cannot watch which libraries the program loads: %s", wide_last_error());
     audit->watcher = watcher;
     return STATUS_OK;
+}
+
+/* The thread does that. */
+void audit_poll(struct audit *audit)
+{
+    (void)audit;
 }
 
 static void stop(struct audit_watcher *watcher)
@@ -83,7 +93,7 @@ static void stop(struct audit_watcher *watcher)
     watcher->stop = NULL;
 }
 
-enum status audit_list_loaded(struct arena *arena, const struct audit *audit, struct strings *paths)
+enum status audit_list_loaded(struct arena *arena, struct audit *audit, struct strings *paths)
 {
     stop(audit->watcher);
     *paths = (struct strings){0};

@@ -5,5 +5,5 @@ sources += files(
   'processes.c',
 )
 
-libraries += [cc.find_library('version'), dependency('tre')] # TRE is regex.h
+libraries += cc.find_library('version')
 program_resources += import('windows').compile_resources('program.rc', depend_files: 'program.manifest')
