@@ -3,9 +3,7 @@
 #include "engines/gpu/capture.h"
 #include "os/host.h"
 
-enum { SHARE_OF_FREE_MEMORY = 4, MOST_COMPILED = 2 };
-
-static const double FAR_BEHIND = 1.3;
+enum { SHARE_OF_FREE_MEMORY = 4, MOST_COMPILED = 2, FINALISTS = 3 };
 
 static const size_t MOST_WORKSPACE_BYTES = (size_t)2 << 30;
 
@@ -36,7 +34,6 @@ static enum status enqueue_trial(void *context, int index)
 
 static enum status time_candidate(const struct autotuner *tuner, struct trial *trial, struct candidate *candidate)
 {
-    const struct candidate *best = autotune_best(trial->call, false, false);
     struct gpu_work work = {enqueue_trial, trial};
 
     if (candidate->workspace_bytes > tuner->stream->workspace_bytes)
@@ -45,12 +42,30 @@ static enum status time_candidate(const struct autotuner *tuner, struct trial *t
     /* Some decline only when they are called. */
     if (enqueue_trial(trial, 0) != STATUS_OK)
         return STATUS_OK;
-    if (tuner->screens && best) {
-        TRY(gpu_time_briefly(tuner->gpu, work, &candidate->time_us));
-        if (candidate->time_us > FAR_BEHIND * best->time_us)
-            return STATUS_OK;
+    return (tuner->screens ? gpu_time_briefly : gpu_time)(tuner->gpu, work, &candidate->time_us);
+}
+
+/* The heuristic's pick and the fastest few. A brief time is too high if anything, so these stay ahead of the rest. */
+static enum status time_finalists(const struct autotuner *tuner, struct call *call, struct trial *trial)
+{
+    const struct candidate *pick = autotune_best(call, true, true);
+    struct candidate *finalists[FINALISTS + 1];
+    int count = 0;
+
+    FOR_EACH_OF (candidate, call->candidates, call->candidate_count) {
+        int ahead = 0;
+
+        FOR_EACH_OF (other, call->candidates, call->candidate_count)
+            ahead += other->time_us && (other->time_us < candidate->time_us ||
+                                        (other->time_us == candidate->time_us && other < candidate));
+        if (candidate == pick || (candidate->time_us && ahead < FINALISTS))
+            finalists[count++] = candidate;
     }
-    return gpu_time(tuner->gpu, work, &candidate->time_us);
+    for (int i = 0; i < count; i++) {
+        call->chosen = finalists[i];
+        TRY(gpu_time(tuner->gpu, (struct gpu_work){enqueue_trial, trial}, &finalists[i]->time_us));
+    }
+    return STATUS_OK;
 }
 
 enum status autotune_time(const struct autotuner *tuner, struct call *call, struct op_buffers buffers)
@@ -62,7 +77,8 @@ enum status autotune_time(const struct autotuner *tuner, struct call *call, stru
     FOR_EACH_OF (candidate, call->candidates, call->candidate_count) {
         double start_s = host_clock_s();
 
-        if (candidate->is_compiled && ++compiled > MOST_COMPILED)
+        /* Far down the list, a compiled engine is a last resort, and not worth the second that it takes to build. */
+        if (candidate->is_compiled && (timed > compiled || ++compiled > MOST_COMPILED))
             continue;
         if (call->api->build && call->api->build(call, candidate, tuner->stream) != STATUS_OK)
             continue;
@@ -73,6 +89,8 @@ enum status autotune_time(const struct autotuner *tuner, struct call *call, stru
         if (candidate->time_us && !candidate->is_coarse && ++timed == tuner->most_candidates)
             break;
     }
+    if (tuner->screens)
+        TRY(time_finalists(tuner, call, &trial));
     call->chosen = NULL;
     return STATUS_OK;
 }

@@ -10,7 +10,7 @@ struct autotuner {
     struct gpu *gpu;
     struct stream *stream; /* the GPU's own; its workspace grows as needed */
     size_t workspace_limit_bytes;
-    bool screens;        /* a candidate that is far behind the best so far is timed only briefly */
+    bool screens;        /* most candidates are timed only briefly */
     int most_candidates; /* that are timed for one call; 0 for all */
 };
 

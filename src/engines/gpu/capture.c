@@ -73,6 +73,9 @@ static enum status time_work(const struct gpu *gpu, struct gpu_work work, double
 
     /* First outside a graph, where a library is free to load its code. */
     TRY(time_rounds(gpu, &capture, 2, &time_s));
+    *time_us = time_s * 1e6;
+    if (round_s == BRIEF_ROUND_S && time_s > round_s)
+        return STATUS_OK;
     TRY(gpu_capture_record(gpu, work, (int)fmin(ceil(round_s / time_s), MOST_REPETITIONS), &capture));
 
     enum status status = time_rounds(gpu, &capture, 1 + rounds, &time_s);
