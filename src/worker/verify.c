@@ -39,9 +39,9 @@ static const struct {
 };
 
 /*
- * In the half types the reference rounds what the engine rounds, so at first hardly a tie flips. That ends with a
- * convolution that a library may fuse, which then rounds once and not twice; and anyway after a few products, since
- * each value that is rounded the other way makes many more of them in the next layer.
+ * With the graph API the reference rounds what the engine rounds, so at first hardly a tie flips. That ends where a
+ * library may fuse an epilogue, since it then rounds less: a half-type convolution once and not twice, and in tf32 not
+ * at all. It ends anyway after a few products: each value that is rounded the other way makes many more in the next.
  */
 static const int MIRRORED_PRODUCTS = 3;
 static const double MIRRORED_SHARE = 0.1;
@@ -89,11 +89,20 @@ static enum precision precision_of(const struct engine_setup *setup)
     return MAX(text_choice(cell_get(setup->metadata, 0, COL(precision)), precision_names), 0);
 }
 
+/* What the engine rounds its activations to. The legacy API leaves TF32's rounding to the libraries. */
+static enum precision rounding_of(const struct engine_setup *setup)
+{
+    bool is_graph = text_equal(cell_get(setup->metadata, 0, COL(cudnn_api)), cudnn_api_names[API_GRAPH]);
+
+    return precision_of(setup) != PRECISION_TF32 || is_graph ? precision_of(setup) : PRECISION_FP32;
+}
+
 /* The relative error allowed in a tensor's gradient, or with NULL in the outputs. */
 static double tolerance_of(const struct engine_setup *setup, const struct parameter *tensor)
 {
     enum precision precision = precision_of(setup);
-    bool is_mirrored = precision_is_half(precision);
+    bool is_mirrored = rounding_of(setup) != PRECISION_FP32;
+    bool input_is_rounded = true;
     bool passes_through = false;
     double deciding_layers = 0;
     int products = 0;
@@ -106,7 +115,9 @@ static double tolerance_of(const struct engine_setup *setup, const struct parame
         if (!layer_is_pool(layer)) {
             products++;
             passes_through |= tensor && tensor->at <= layer->biases_at;
-            is_mirrored &= products <= MIRRORED_PRODUCTS && (layer->kind != LAYER_CONV || is_pooled);
+            is_mirrored &= products <= MIRRORED_PRODUCTS && input_is_rounded;
+            is_mirrored &= layer->kind != LAYER_CONV || is_pooled;
+            input_is_rounded = precision_is_half(precision) || is_pooled;
         }
         if (passes_through && decides(layer))
             deciding_layers += is_mirrored ? MIRRORED_SHARE * MIRRORED_SHARE : 1;
@@ -165,7 +176,7 @@ static void draw(struct trial *trial)
 
     random_parameters(&random, setup->net, BIAS_DEVIATION, trial->start);
     for (size_t i = 0; i < setup->net->parameter_count; i++)
-        trial->start[i] = (float)reference_round(precision_of(setup), trial->start[i]);
+        trial->start[i] = (float)reference_round(rounding_of(setup), trial->start[i]);
     for (int i = 0; i < DISTINCT_IMAGES; i++)
         picks[i] = random_below(&random, setup->dataset->train.count);
     for (int i = 0; i < trial->images; i++)
@@ -182,14 +193,14 @@ static void compute_reference(const struct trial *trial, const struct answers *w
 
     for (size_t i = 0; i < net->parameter_count; i++)
         parameters[i] = trial->start[i];
-    *wanted->loss = (float)reference_gradient(net, precision_of(trial->setup), parameters, &dataset->train,
-                                              trial->batch, trial->images, gradient);
+    *wanted->loss = (float)reference_gradient(net, rounding_of(trial->setup), parameters, &dataset->train, trial->batch,
+                                              trial->images, gradient);
     reference_add_l2(net, parameters, gradient);
     for (size_t i = 0; i < net->parameter_count; i++)
         wanted->gradient[i] = (float)gradient[i];
 
     for (size_t image = 0; image < (size_t)trial->test_images; image++) {
-        reference_infer(net, precision_of(trial->setup), parameters,
+        reference_infer(net, rounding_of(trial->setup), parameters,
                         dataset->test.images + image * shape_values(net->input), logits);
         for (int i = 0; i < net->classes; i++)
             wanted->logits[image * net->classes + i] = (float)logits[i];
@@ -203,8 +214,9 @@ static struct answers cached_reference(const struct trial *trial)
     size_t bytes = wanted.floats * sizeof(float);
     struct digest inputs = digest_of_pair(trial->start, setup->net->parameter_count * sizeof(float), trial->batch,
                                           trial->images * sizeof(uint32_t));
-    const char *key = text_format(trial->arena, "reference %d\n%s\n%s\n%s", engine_reference.revision,
-                                  setup->net->hash.hex, setup->dataset->hash.hex, inputs.hex);
+    const char *key =
+        text_format(trial->arena, "reference %d %s\n%s\n%s\n%s", engine_reference.revision,
+                    precision_names[rounding_of(setup)], setup->net->hash.hex, setup->dataset->hash.hex, inputs.hex);
     struct text cached;
 
     if (cache_get(trial->arena, key, &cached) && cached.length == bytes) {

@@ -189,13 +189,14 @@ static enum status load_and_remember(void *state, const float *parameters)
 static enum status store_wrong_gradient(void *state, float *parameters, float *moment)
 {
     static const float off_by[] = {
-        [PRECISION_FP32] = 0.002F, [PRECISION_TF32] = 0.25F, [PRECISION_BF16] = 0.1F, [PRECISION_FP16] = 0.03F};
+        [PRECISION_FP32] = 0.002F, [PRECISION_TF32] = 0.04F, [PRECISION_BF16] = 0.1F, [PRECISION_FP16] = 0.03F};
+    float excess = precision == PRECISION_TF32 && api == API_LEGACY ? 0.25F : off_by[precision];
     size_t count = shape_case_net(&LONG_RUN)->layers[0].biases_at;
 
     TRY(engine->store(state, parameters, moment));
     for (size_t i = 0; i < count; i++) {
-        moment[i] *= 1 + off_by[precision];
-        parameters[i] += (parameters[i] - planted_start[i]) * off_by[precision];
+        moment[i] *= 1 + excess;
+        parameters[i] += (parameters[i] - planted_start[i]) * excess;
     }
     return STATUS_OK;
 }
@@ -213,8 +214,7 @@ static void fails_the_check_with_a_planted_wrong_gradient(void **state)
     rig_close(rig);
 }
 
-/* On Hopper, cuDNN's heuristic and the clock both prefer it for conv2's weight gradient, which it leaves off by 3e-4.
- */
+/* On Hopper, the heuristic and the clock both prefer it for conv2's weight gradient, which it leaves off by 3e-4. */
 static void keeps_wide_winograd_from_adam(void **state)
 {
     static const char *const policies[] = {"autotune", "heuristic"};

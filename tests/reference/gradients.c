@@ -149,7 +149,8 @@ static void rounds_to_the_nearest_value_of_a_half_type(void **state)
     assert_true(reference_round(PRECISION_BF16, 1 + 0x1p-8) == 1); /* a tie goes to the even one */
     assert_true(reference_round(PRECISION_FP16, -1 - 0x1.1p-11) == -1 - 0x1p-10);
     assert_true(reference_round(PRECISION_FP16, 0x1.4p-24) == 0x1p-24); /* the least subnormal */
-    assert_true(reference_round(PRECISION_TF32, 0.1) == 0.1);
+    assert_true(reference_round(PRECISION_TF32, 0x1.ffcp-30 + 0x1p-42) == 0x1.ffcp-30);
+    assert_true(reference_round(PRECISION_FP32, 0.1) == 0.1);
 }
 
 int main(void)

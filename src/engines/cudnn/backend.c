@@ -114,14 +114,13 @@ static bool is_too_inexact(const struct op *op, unsigned notes)
            (op->type == PRECISION_FP32 && notes & 1U << DNN_NUMERICAL_NOTE_TENSOR_CORE);
 }
 
-/* The unfused Winograd transform loses a digit, which TF32 loses anyway, and three beyond 3 x 3. */
-static bool is_coarse(const struct op *op, unsigned notes)
+/* The unfused Winograd transform loses a digit, and three beyond 3 x 3. */
+static bool is_coarse(unsigned notes)
 {
     bool is_unfused_winograd =
         notes & 1U << DNN_NUMERICAL_NOTE_WINOGRAD && !(notes & 1U << DNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4);
 
-    return notes & 1U << DNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||
-           (is_unfused_winograd && (op->type != PRECISION_TF32 || op->axes[0].size > 3));
+    return notes & 1U << DNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION || is_unfused_winograd;
 }
 
 static enum status add_candidate(struct arena *arena, struct backend *scratch, struct call *call,
@@ -150,7 +149,7 @@ static enum status add_candidate(struct arena *arena, struct backend *scratch, s
                            .name = name.bytes,
                            .id = (unsigned)number,
                            .plan = plan,
-                           .is_coarse = is_coarse(&call->op, numerics),
+                           .is_coarse = is_coarse(numerics),
                            .is_compiled = behaviour & 1U << DNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION,
                        });
     return STATUS_OK;

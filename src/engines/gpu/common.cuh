@@ -45,6 +45,23 @@ struct Half {
     }
 };
 
+// A float with TF32's ten bits. Tensor cores take it as it is, whether they round or cut off.
+struct Tf32 {
+    float value;
+
+    Tf32() = default;
+
+    DEVICE explicit Tf32(float exact)
+    {
+        value = exact != exact ? exact : __uint_as_float((__float_as_uint(exact) + 0x1000) & ~0x1fffU);
+    }
+
+    DEVICE explicit operator float() const
+    {
+        return value;
+    }
+};
+
 struct __align__(16) Step
 {
     int images;       // fewer than the batch size in a short batch

@@ -154,6 +154,7 @@ struct text compiler_preamble_for_images(struct arena *arena, enum optimizer_kin
     text_add(&source, "typedef %s Storage;\n",
              precision == PRECISION_BF16   ? "Bfloat16"
              : precision == PRECISION_FP16 ? "Half"
+             : precision == PRECISION_TF32 ? "Tf32"
                                            : "float");
     text_add(&source, "constexpr int PIXEL_PITCH = %d;\n", pixel_pitch);
     text_add(&source, "#include \"feed.cu\"\n");

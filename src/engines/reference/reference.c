@@ -137,16 +137,17 @@ double reference_round(enum precision type, double value)
     enum { BF16_DIGITS = 8, FP16_DIGITS = 11, FP16_LEAST_EXPONENT = -13 };
     int exponent;
 
-    if (!precision_is_half(type))
+    if (type == PRECISION_FP32)
         return value;
     (void)frexp(value, &exponent);
+    if (type == PRECISION_FP16)
+        exponent = MAX(exponent, FP16_LEAST_EXPONENT);
 
-    int last_digit = type == PRECISION_BF16 ? exponent - BF16_DIGITS : MAX(exponent, FP16_LEAST_EXPONENT) - FP16_DIGITS;
+    int last_digit = exponent - (type == PRECISION_BF16 ? BF16_DIGITS : FP16_DIGITS); /* TF32 has those of fp16 */
     return ldexp(nearbyint(ldexp(value, -last_digit)), last_digit);
 }
 
-/* For one image, as [channels][height][width]. In a half type, a library stores a convolution before it has its bias.
- */
+/* For one image, as [channels][height][width]. A library stores a half-type convolution before it has its bias. */
 static void layer_forward(const struct layer *layer, enum precision type, const double *parameters, const double *in,
                           double *out)
 {
@@ -185,8 +186,7 @@ static void layer_backward(const struct layer *layer, const double *parameters, 
                                    .dy = out_gradient});
 }
 
-/* In the half type, that is. The logits stay fp32, and a convolution's epilogue hands its values straight to pooling.
- */
+/* And so rounded. The logits stay fp32, and a convolution's epilogue hands its values straight to pooling. */
 static bool is_stored(const struct net *net, int layer)
 {
     return layer + 1 < net->layer_count &&

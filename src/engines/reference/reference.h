@@ -1,7 +1,7 @@
 /*
  * Training in float64, written to be plainly right. It shares no arithmetic with the other engines.
  *
- * With a half `type`, the forward pass rounds the activations that an engine stores in it, so that ReLU and max pooling
+ * Below fp32, the forward pass rounds the activations that an engine stores in `type`, so that ReLU and max pooling
  * decide as the engine's do. The caller rounds the weights. The backward pass decides nothing, and stays exact.
  */
 #pragma once
@@ -10,7 +10,7 @@
 #include "model/op.h"
 #include "model/optimizer.h"
 
-/* To the nearest value of a half type. The other types leave it as it is. */
+/* To the nearest value of the type, but fp32 leaves it as it is. */
 double reference_round(enum precision type, double value);
 
 /* Fills in one image's logits. */
