@@ -61,14 +61,14 @@ def prepare(name: str, variant: str, data: Path) -> Callable[[int], Timing]:
         with torch.autocast(device, torch.bfloat16, enabled=case.precision == "bf16", cache_enabled=False):
             return functional.cross_entropy(net(images[rows]), labels[rows])
 
-    forward = loss
+    compiled = loss
     if "compile" in variant:
         torch.compiler.reset()  # or earlier cases would count towards its limit on recompiling `loss`
-        forward = torch.compile(loss, dynamic=False)
+        compiled = torch.compile(loss, dynamic=False)
 
     def step(rows: torch.Tensor) -> None:
         optimizer.zero_grad(set_to_none=True)
-        forward(rows).backward()
+        (compiled if len(rows) == case.batch else loss)(rows).backward()  # one short batch is not worth a compilation
         optimizer.step()
 
     sizes = {case.batch, len(images) % case.batch or case.batch}
