@@ -26,6 +26,8 @@ const struct shape_case shape_cases[] = {
      25, 21, 10, .batch = 61, .images = 70, .optimizer = OPTIMIZER_SGD},
     {"a stride wider than the filter", "a conv filters=5 size=1\n b conv filters=6 size=2 stride=3\n" CLASSIFIER,
      10, 9, 2, .batch = 3, .images = 7, .optimizer = OPTIMIZER_ADAM},
+    {"a first filter too wide to unfold", "a conv filters=3 size=6 pad=1\n p maxpool size=2\n" CLASSIFIER,
+     9, 11, 3, .batch = 4, .images = 9},
     {"pooling first, twice, and wide",
      "p avgpool size=2\n a conv filters=6 size=3 pad=1 activation=relu\n q maxpool size=5\n r maxpool size=2\n"
      "b conv filters=5 size=1\n s avgpool size=1\n t avgpool size=2\n" CLASSIFIER,

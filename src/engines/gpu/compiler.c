@@ -141,8 +141,7 @@ enum status compiler_load(struct gpu *gpu, const char *source, struct table *met
     return STATUS_OK;
 }
 
-struct text compiler_preamble_for_images(struct arena *arena, enum optimizer_kind optimizer, enum precision precision,
-                                         int pixel_pitch)
+struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer)
 {
     struct text source = text_new(arena);
 
@@ -150,18 +149,6 @@ struct text compiler_preamble_for_images(struct arena *arena, enum optimizer_kin
     text_add(&source, "constexpr bool ADAM = %s;\n", optimizer == OPTIMIZER_ADAM ? "true" : "false");
     text_add(&source, "constexpr double L2 = %g, MOMENTUM = %g, BETA2 = %g, EPSILON = %g;\n", OPTIMIZER_L2,
              optimizer_momentum(optimizer), OPTIMIZER_BETA2, OPTIMIZER_EPSILON);
-    text_add(&source, "#include \"common.cuh\"\n");
-    text_add(&source, "typedef %s Storage;\n",
-             precision == PRECISION_BF16   ? "Bfloat16"
-             : precision == PRECISION_FP16 ? "Half"
-             : precision == PRECISION_TF32 ? "Tf32"
-                                           : "float");
-    text_add(&source, "constexpr int PIXEL_PITCH = %d;\n", pixel_pitch);
     text_add(&source, "#include \"feed.cu\"\n");
     return source;
-}
-
-struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer)
-{
-    return compiler_preamble_for_images(arena, optimizer, PRECISION_FP32, 1);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "engines/gpu/gpu.h"
-#include "model/op.h"
 #include "model/optimizer.h"
 
 struct compiler_target {
@@ -22,7 +21,3 @@ enum status compiler_load(struct gpu *gpu, const char *source, struct table *met
 
 /* The start of a source: the constants that common.cuh wants. */
 struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer);
-
-/* The same, with the slots' pixels stored in a precision's type, `Storage`, and so many values apart. */
-struct text compiler_preamble_for_images(struct arena *arena, enum optimizer_kind optimizer, enum precision precision,
-                                         int pixel_pitch);

@@ -27,11 +27,11 @@ extern "C" __global__ void gather(Slot slots, const unsigned char *__restrict__ 
     // Places beyond a short batch repeat its last image.
     const int position = first + min(place, count - 1);
     const size_t image = order ? order[position] : position;
-    Storage *__restrict__ to = (Storage *)(slots.images + slot * slot_pitch + size_t(place % batch) * pitch);
+    float *__restrict__ to = slots.images + slot * slot_pitch + size_t(place % batch) * pitch;
 
 #pragma unroll 8
     for (int i = lane; i < pixels; i += WARP)
-        to[i * PIXEL_PITCH] = Storage(images[image * pixels + i] / 255.0f);
+        to[i] = images[image * pixels + i] / 255.0f;
 
     if (lane == 0)
         slots.labels[place] = labels[image];

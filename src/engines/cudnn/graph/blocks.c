@@ -12,6 +12,7 @@ enum {
     LEAST_THREADS_PER_MULTIPROCESSOR = 256, /* with fewer, an epilogue is better off with narrower vectors */
     FULL_THREADS_PER_MULTIPROCESSOR = 1024,
     MOST_REPEATS = 4,
+    MOST_UNFOLDED_SIZE = 5, /* of a filter, in strides; the patches grow with its square */
     FP16_LOSS_SCALE = 1024,
 };
 
@@ -28,7 +29,11 @@ static void plan_shapes(const struct blocks *blocks, struct block *block)
     if (block > blocks->items) {
         block->in = block[-1].out;
     } else {
-        block->in = block->is_dense ? (struct shape){shape_values(block->stage.in), 1, 1} : block->stage.in;
+        block->is_unfolded = blocks_need_patches(blocks) && layer && layer->kind == LAYER_CONV &&
+                             layer->size <= MOST_UNFOLDED_SIZE * layer->stride;
+        block->in = block->is_dense      ? (struct shape){layer->fan_in, 1, 1}
+                    : block->is_unfolded ? (struct shape){layer->fan_in, layer->out.height, layer->out.width}
+                                         : block->stage.in;
         block->in.channels = pad_channels(blocks, block->in.channels);
     }
 
@@ -36,6 +41,14 @@ static void plan_shapes(const struct blocks *blocks, struct block *block)
     if (layer)
         block->raw.channels = pad_channels(blocks, layer->out.channels);
     block->out = (struct shape){block->raw.channels, block->stage.out.height, block->stage.out.width};
+}
+
+/* The weights of one filter or unit, with their padding. */
+static size_t filter_values(const struct block *block)
+{
+    int size = block->is_unfolded ? 1 : block->stage.layer->size;
+
+    return block->is_dense ? shape_values(block->in) : block->in.channels * size * size;
 }
 
 static struct block_tiling plan_tiling(const struct blocks *blocks, const struct block *block, int multiprocessors)
@@ -102,9 +115,8 @@ void blocks_plan(struct blocks *blocks, const struct net *net, int batch, enum p
         if (!layer)
             continue;
 
-        size_t row = block->is_dense ? shape_values(block->in) : block->in.channels * layer->size * layer->size;
         block->weights = blocks->parameter_count;
-        block->biases = block->weights + ROUND_UP(row * block->raw.channels, PARAMETER_ALIGNMENT);
+        block->biases = block->weights + ROUND_UP(filter_values(block) * block->raw.channels, PARAMETER_ALIGNMENT);
         blocks->parameter_count = block->biases + ROUND_UP((size_t)block->raw.channels, PARAMETER_ALIGNMENT);
     }
 }
@@ -113,14 +125,15 @@ void blocks_place_parameters(const struct blocks *blocks, uint32_t *places)
 {
     FOR_EACH (block, *blocks) {
         const struct layer *layer = block->stage.layer;
-        bool moves = blocks->layout == LAYOUT_NHWC && !(block->is_dense && block == blocks->items);
+        bool moves =
+            blocks->layout == LAYOUT_NHWC && !block->is_unfolded && !(block->is_dense && block == blocks->items);
 
         for (size_t filter = 0; layer && filter < (size_t)layer->out.channels; filter++) {
-            size_t row = block->is_dense ? shape_values(block->in) : block->in.channels * layer->size * layer->size;
+            size_t first = block->weights + filter * filter_values(block);
 
             for (int k = 0; k < layer->fan_in; k++)
                 places[layer->weights_at + filter * layer->fan_in + k] =
-                    block->weights + filter * row + (moves ? layer_channels_last(layer, k, block->in.channels) : k);
+                    first + (moves ? layer_channels_last(layer, k, block->in.channels) : k);
             places[layer->biases_at + filter] = block->biases + filter;
         }
     }
@@ -134,6 +147,8 @@ struct op blocks_op(const struct blocks *blocks, const struct block *block, enum
     op.layout = blocks->layout;
     op.channels = block->is_dense ? shape_values(block->in) : block->in.channels;
     op.filters = block->raw.channels;
+    for (int i = 0; i < op.rank && block->is_unfolded; i++)
+        op.axes[i] = (struct op_axis){.input = op_axis_output(op.axes[i]), .size = 1, .stride = 1, .dilation = 1};
     if (fused) {
         op.has_bias = true;
         op.activation = block->stage.layer->activation;
@@ -174,12 +189,31 @@ static void write_block(struct text *source, const struct blocks *blocks, int nu
         text_add(source, "EPILOGUE_KERNELS(%d)\n", number);
 }
 
+/* A dense layer's one patch is the whole image. For any other block that is not unfolded, a patch is a pixel. */
+static void write_patches(struct text *source, const struct block *first)
+{
+    const struct layer *window = first->is_unfolded ? first->stage.layer : &(struct layer){.size = 1, .stride = 1};
+    struct shape image = first->stage.in;
+
+    text_add(source, "\nstruct Patches {\n");
+    text_add(source, "    static constexpr int CHANNELS = %d, HEIGHT = %d, WIDTH = %d;\n", first->in.channels,
+             first->in.height, first->in.width);
+    text_add(source, "    static constexpr int IMAGE_HEIGHT = %d, IMAGE_WIDTH = %d;\n", image.height, image.width);
+    text_add(source, "    static constexpr int WINDOW_HEIGHT = %d, WINDOW_WIDTH = %d, STRIDE = %d, PAD = %d;\n};\n",
+             first->is_dense ? image.height : window->size, first->is_dense ? image.width : window->size,
+             window->stride, window->pad);
+    text_add(source, "UNFOLD_KERNEL\n");
+}
+
 char *blocks_write_source(struct arena *arena, const struct blocks *blocks, enum optimizer_kind optimizer)
 {
-    const struct block *first = blocks->items;
-    struct text source =
-        compiler_preamble_for_images(arena, optimizer, blocks->precision, first->is_dense ? 1 : first->in.channels);
+    static const char *const types[] = {[PRECISION_FP32] = "float",
+                                        [PRECISION_TF32] = "Tf32",
+                                        [PRECISION_BF16] = "Bfloat16",
+                                        [PRECISION_FP16] = "Half"};
+    struct text source = compiler_preamble(arena, optimizer);
 
+    text_add(&source, "typedef %s Storage;\n", types[blocks->precision]);
     text_add(&source, "constexpr unsigned BATCH = %d, CLASSES = %d;\n", blocks->batch,
              blocks->items[blocks->count - 1].stage.out.channels);
     text_add(&source, "constexpr bool CHANNELS_LAST = %d;\n", blocks->layout == LAYOUT_NHWC);
@@ -187,6 +221,8 @@ char *blocks_write_source(struct arena *arena, const struct blocks *blocks, enum
     text_add(&source, "#include \"epilogues.cu\"\n");
     for (int i = 0; i < blocks->count; i++)
         write_block(&source, blocks, i);
+    if (blocks_need_patches(blocks))
+        write_patches(&source, blocks->items);
     text_add(&source, "LOSS_KERNEL(%d)\n", blocks->count - 1);
     return source.bytes;
 }

@@ -5,6 +5,8 @@
  *     input --call--> raw --epilogue--> out        raw_gradient <--epilogue, backward-- out_gradient
  *
  * For the tensor cores, channels come last and are padded with zeros to 16 bytes. Training leaves those zero.
+ * An image has one channel, which would leave them mostly padding. So it is first unfolded into patches (im2col): the
+ * pixels under a small first filter become channels, and that convolution becomes 1 x 1.
  */
 #pragma once
 
@@ -31,6 +33,7 @@ struct block {
     bool is_dense;
     bool is_last;
     bool input_requires_grad;
+    bool is_unfolded; /* a first convolution whose input has a channel for each tap of its filter */
 
     /* Dense products write fp32, in so many parts for the epilogue to add up. The logits are fp32 too. */
     int raw_split_k;
@@ -60,8 +63,14 @@ void blocks_place_parameters(const struct blocks *blocks, uint32_t *places);
 /* Of a block that has a layer. If `fused`, the forward operation does the epilogue's work too. */
 struct op blocks_op(const struct blocks *blocks, const struct block *block, enum direction direction, bool fused);
 
-/* Has the kernels forward_N and backward_N for each block, and loss, update and round_parameters. */
+/* Has the kernels forward_N and backward_N for each block; loss, update and round_parameters; and perhaps unfold. */
 char *blocks_write_source(struct arena *arena, const struct blocks *blocks, enum optimizer_kind optimizer);
+
+/* Whether the first block takes patches, or the images as they are. */
+static inline bool blocks_need_patches(const struct blocks *blocks)
+{
+    return blocks->layout == LAYOUT_NHWC;
+}
 
 /* The libraries offer no epilogue with pooling, and their tanh is an approximation. */
 static inline bool block_can_fuse(const struct block *block)

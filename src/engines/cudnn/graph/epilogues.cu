@@ -1,4 +1,4 @@
-// What the graph path does between library calls: each block's epilogue both ways, the loss, and the update.
+// What the graph path does between library calls: unfolding, each block's epilogue both ways, the loss, the update.
 // blocks.c puts the net's constants ahead of this file, and a struct for each block after it. All arithmetic is fp32.
 #include "common.cuh"
 
@@ -285,6 +285,37 @@ DEVICE void loss_and_gradient(const Buffers &buffers, const Slot &slot)
         }
     }
 }
+
+// A thread for each 16 bytes of the patches. It needs nothing from the step before, and so runs beside that one's last
+// update, which starts only once the patches' last reader is done. It waits at its end, on behalf of what follows.
+template <typename P>
+DEVICE void unfold_images(const float *images, Storage *patches)
+{
+    constexpr int VECTOR = 16 / sizeof(Storage), VECTORS = P::CHANNELS / VECTOR, PIXELS = P::HEIGHT * P::WIDTH;
+    const unsigned thread = blockIdx.x * THREADS + threadIdx.x;
+    const unsigned image = thread / VECTORS / PIXELS;
+    const int pixel = thread / VECTORS % PIXELS;
+    Vector<float, VECTOR> values;
+
+    FOR_UNROLLED (i, VECTOR) {
+        const int tap = thread % VECTORS * VECTOR + i;
+        const int y = pixel / P::WIDTH * P::STRIDE + tap / P::WINDOW_WIDTH - P::PAD;
+        const int x = pixel % P::WIDTH * P::STRIDE + tap % P::WINDOW_WIDTH - P::PAD;
+        const bool is_inside = image < BATCH && tap < P::WINDOW_HEIGHT * P::WINDOW_WIDTH && y >= 0 &&
+                               y < P::IMAGE_HEIGHT && x >= 0 && x < P::IMAGE_WIDTH;
+
+        values[i] = is_inside ? images[(size_t(image) * P::IMAGE_HEIGHT + y) * P::IMAGE_WIDTH + x] : 0;
+    }
+    if (image < BATCH)
+        store<Storage>(patches, thread * VECTOR, values);
+    await_previous_kernel();
+}
+
+#define UNFOLD_KERNEL                                                        \
+    extern "C" __global__ void unfold(const float *images, Storage *patches) \
+    {                                                                        \
+        unfold_images<Patches>(images, patches);                             \
+    }
 
 #define EPILOGUE_KERNELS(number)                                  \
     extern "C" __global__ void forward_##number(Buffers buffers)  \

@@ -2,7 +2,7 @@
 #include "engines/cudnn/engine.h"
 #include "engines/cudnn/graph/blocks.h"
 
-enum { WARP_THREADS = 32, UPDATE_VECTOR = 4 };
+enum { WARP_THREADS = 32, UPDATE_VECTOR = 4, UNFOLD_VECTOR_BYTES = 16 };
 
 /* `Buffers`, in epilogues.cu. */
 struct block_buffers {
@@ -36,6 +36,9 @@ struct graph_net {
     struct device_block blocks[NET_MAX_LAYERS];
     device_address rounded;          /* the parameters in the storage type; in fp32 and tf32, themselves */
     device_address weight_gradients; /* likewise */
+    device_address patches;          /* or 0 */
+    size_t patch_bytes;
+    struct CUfunc_st *unfold;
     struct CUfunc_st *round_parameters;
 };
 
@@ -66,14 +69,14 @@ static enum status allocate_block(struct graph_net *net, struct device_block *bl
     size_t out = (size_t)net->plan.batch * shape_values(plan->out);
     bool pools = plan->stage.pool;
 
-    TRY(trainer_check_size(net->plan.batch, MAX(raw, (size_t)net->plan.batch * shape_values(plan->in))));
+    TRY(trainer_check_size(net->plan.batch, raw));
     TRY(gpu_allocate(gpu, out * (plan->is_last ? sizeof(float) : stored), &own->out));
     TRY(gpu_allocate(gpu, out * plan->gradient_split_k * (plan->has_fp32_gradient ? sizeof(float) : stored),
                      &own->out_gradient));
     if (stage_has_max_pool(&plan->stage))
         TRY(gpu_allocate(gpu, out * block_tap_bytes(plan), &own->taps));
     if (!plan->stage.layer) {
-        own->raw = block == net->blocks ? 0 : block[-1].buffers.out;
+        own->raw = block == net->blocks ? net->patches : block[-1].buffers.out;
         own->raw_gradient = block == net->blocks ? 0 : block[-1].buffers.out_gradient;
         return STATUS_OK;
     }
@@ -99,7 +102,7 @@ static enum status build(void *state, const char **source, int *image_pitch)
                 trainer->gpu.limits.multiprocessors);
     blocks_place_parameters(&net->plan, trainer->parameters.places);
     *source = blocks_write_source(&trainer->gpu.arena, &net->plan, options->optimizer.kind);
-    *image_pitch = (int)(shape_values(net->plan.items[0].in) * stored / sizeof(float));
+    *image_pitch = shape_values(trainer->setup->net->input);
 
     size_t count = trainer->parameters.floats = net->plan.parameter_count;
     TRY(gpu_allocate(&trainer->gpu, optimizer_arrays(options->optimizer.kind) * count * sizeof(float),
@@ -108,6 +111,12 @@ static enum status build(void *state, const char **source, int *image_pitch)
     net->rounded = trainer->parameters.values;
     if (precision_is_half(net->engine.precision))
         TRY(gpu_allocate(&trainer->gpu, count * stored, &net->rounded));
+
+    size_t inputs = (size_t)options->batch * shape_values(net->plan.items[0].in);
+    TRY(trainer_check_size(options->batch, inputs));
+    net->patch_bytes = inputs * stored;
+    if (blocks_need_patches(&net->plan))
+        TRY(gpu_allocate(&trainer->gpu, net->patch_bytes, &net->patches));
 
     for (int i = 0; i < net->plan.count; i++) {
         net->blocks[i].plan = &net->plan.items[i];
@@ -121,9 +130,10 @@ static struct op_buffers call_buffers(const struct site *site, enum variant vari
     const struct device_block *block = site->block;
     size_t stored = precision_bytes(site->net->plan.precision);
     bool first = block == site->net->blocks;
+    device_address input = site->net->patches ? site->net->patches : site->slot.images;
 
     return (struct op_buffers){
-        .x = gpu_pointer(first ? site->slot.images : block[-1].buffers.out),
+        .x = gpu_pointer(first ? input : block[-1].buffers.out),
         .dx = gpu_pointer(first ? 0 : block[-1].buffers.out_gradient),
         .w = gpu_pointer(site->net->rounded + block->plan->weights * stored),
         .dw = gpu_pointer(site->net->weight_gradients + block->plan->weights * stored),
@@ -185,12 +195,22 @@ static enum status enqueue_kernel(const struct site *site, enum kernel kernel, e
                       (void *[]){kernel == KERNEL_UPDATE ? (void *)&parameters : (void *)&buffers, &slot});
 }
 
-/* Up to the loss, which testing gets too and ignores. */
-static enum status enqueue_forward(void *state, struct trainer_slot slot)
+static enum status enqueue_unfold(struct graph_net *net, struct trainer_slot slot, bool follows_step)
 {
-    struct graph_net *net = state;
+    const struct gpu *gpu = &net->engine.trainer.gpu;
+    size_t blocks = CEIL_DIV(net->patch_bytes, (size_t)UNFOLD_VECTOR_BYTES * GPU_BLOCK_THREADS);
+
+    return gpu_launch(gpu, (struct gpu_launch){gpu->stream, net->unfold, blocks, .early = follows_step},
+                      (void *[]){&slot.images, &net->patches});
+}
+
+/* Up to the loss, which testing gets too and ignores. */
+static enum status enqueue_forward(struct graph_net *net, struct trainer_slot slot, bool follows_step)
+{
     struct site site = {net, NULL, slot};
 
+    if (net->patches)
+        TRY(enqueue_unfold(net, slot, follows_step));
     for (int i = 0; i < net->plan.count; i++) {
         site.block = &net->blocks[i];
         if (needs_call(site.block->plan, DIRECTION_FORWARD))
@@ -199,6 +219,11 @@ static enum status enqueue_forward(void *state, struct trainer_slot slot)
             TRY(enqueue_kernel(&site, KERNEL_FORWARD, STREAM_MAIN));
     }
     return enqueue_kernel(&site, KERNEL_LOSS, STREAM_MAIN);
+}
+
+static enum status enqueue_inference(void *state, struct trainer_slot slot)
+{
+    return enqueue_forward(state, slot, false);
 }
 
 /* A layer's update waits for its weight gradient, and for its data gradient, which reads the weights. */
@@ -229,8 +254,7 @@ static enum status enqueue_step(void *state, struct trainer_slot slot, bool foll
     struct graph_net *net = state;
     bool branched = false;
 
-    (void)follows_step;
-    TRY(enqueue_forward(net, slot));
+    TRY(enqueue_forward(net, slot, follows_step));
     for (int i = net->plan.count - 1; i >= 0; i--) {
         TRY(enqueue_backward(&(struct site){net, &net->blocks[i], slot}));
         branched |= needs_call(net->blocks[i].plan, DIRECTION_DATA_GRADIENT);
@@ -249,6 +273,12 @@ static enum status enqueue_lone_kernel(void *context, int index)
 
     (void)index;
     return enqueue_kernel(&lone->site, lone->kernel, STREAM_MAIN);
+}
+
+static enum status enqueue_lone_unfold(void *state, int index)
+{
+    (void)index;
+    return enqueue_unfold(state, ((struct trainer *)state)->slots, false);
 }
 
 static enum status describe_call(const struct site *site, enum direction direction, enum variant variant)
@@ -327,9 +357,11 @@ static enum status autotune(void *state, struct CUmod_st *module)
     }
 
     trainer->enqueue_step = enqueue_step;
-    trainer->enqueue_forward = enqueue_forward;
+    trainer->enqueue_forward = enqueue_inference;
     trainer->logits = last->buffers.out;
     trainer->logits_pitch = last->plan->out.channels;
+    if (net->patches)
+        TRY(DRIVER(cuModuleGetFunction, &net->unfold, module, "unfold"));
     return DRIVER(cuModuleGetFunction, &net->round_parameters, module, "round_parameters");
 }
 
@@ -368,6 +400,9 @@ static enum status profile(void *state)
         const char *name = (plan->stage.layer ? plan->stage.layer : plan->stage.pool)->name;
 
         site.block = &net->blocks[i];
+        if (i == 0 && net->patches)
+            TRY(trainer_time_call(&net->engine.trainer, (struct gpu_work){enqueue_lone_unfold, net}, name, "forward",
+                                  "unfold", 0));
         if (!block_can_fuse(plan) && !block_is_classifier(plan))
             TRY(time_kernel(site, KERNEL_FORWARD, name));
         if (needs_backward_kernel(plan))
