@@ -1,11 +1,13 @@
 #include "base/unicode.h"
 
 #include <iconv.h>
+#include <stdlib.h>
 #include <utf8proc.h>
 
 #include "base/string_set.h"
 
 enum { BYTE_ORDER_MARK = 0xfeff, NO_BREAK_SPACE = 0xa0, CHUNK_BYTES = 4096 };
+enum { FIRST_FULL_WIDTH = 0xff01, LAST_FULL_WIDTH = 0xff5e };
 
 static const char *stated_encoding;
 
@@ -46,6 +48,33 @@ int unicode_width(const char *string)
     while (*string)
         width += utf8proc_charwidth((utf8proc_int32_t)unicode_next(&string));
     return width;
+}
+
+const char *unicode_compose(struct arena *arena, const char *text)
+{
+    if (!text[count_printable(text)])
+        return text;
+
+    char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)text);
+    text = composed ? text_copy(arena, composed) : text;
+    free(composed);
+    return text;
+}
+
+char *unicode_narrow(struct arena *arena, const char *text)
+{
+    char *narrow = ARENA_NEW(arena, char, strlen(text) + 1);
+
+    for (char *end = narrow; *text;) {
+        const char *start = text;
+        uint32_t character = unicode_next(&text);
+
+        if (character >= FIRST_FULL_WIDTH && character <= LAST_FULL_WIDTH)
+            *end++ = (char)(character - FIRST_FULL_WIDTH + '!');
+        else
+            end = (char *)memcpy(end, start, (size_t)(text - start)) + (text - start);
+    }
+    return narrow;
 }
 
 char *unicode_clean(struct arena *arena, const char *text, const char *line_end)

@@ -30,5 +30,11 @@ uint32_t unicode_next(const char **cursor);
 /* Columns on a terminal: two for Chinese, Japanese, Korean and emoji, none for a combining mark. */
 int unicode_width(const char *string);
 
+/* An accent and its letter as one character, as most keyboards give them: NFC. It may return `text` itself. */
+const char *unicode_compose(struct arena *arena, const char *text);
+
+/* A copy, with ASCII in place of the full-width forms of Chinese and Japanese keyboards. */
+char *unicode_narrow(struct arena *arena, const char *text);
+
 /* Without control characters, and valid UTF-8. Line ends become `line_end`. */
 char *unicode_clean(struct arena *arena, const char *text, const char *line_end);

@@ -1,6 +1,7 @@
 /* Rewrites each cell in our own notation. One that can be read in two ways follows its neighbours, or is refused. */
 #include "results/csv/normalise.h"
 
+#include "base/unicode.h"
 #include "results/columns.h"
 #include "results/dates.h"
 #include "results/durations.h"
@@ -172,6 +173,13 @@ static unsigned resolve_mark(const struct normaliser *normaliser, int index, con
     return BOTH_MARKS;
 }
 
+/* As in a row of units under the header. */
+static bool is_unit(struct arena *arena, const char *cell)
+{
+    struct strings words = text_split(arena, cell, "()[]");
+    return words.count == 1 && duration_split(arena, text_format(arena, "1 %s", words.items[0])).count;
+}
+
 static enum status read_number(const struct normaliser *normaliser, int index, const char **cell)
 {
     unsigned marks = number_decimal_marks(*cell);
@@ -182,7 +190,10 @@ static enum status read_number(const struct normaliser *normaliser, int index, c
         return FAIL(STATUS_BAD_INPUT, "may have a decimal mark or a thousands separator; use one decimal mark "
                                       "throughout the file, and no thousands separator");
     if (!marks && normaliser->columns[index].unit_s > 0)
-        return FAIL(STATUS_BAD_INPUT, "is not a time; write one figure with its unit, such as 75 s, 1m15s or 900 ms");
+        return FAIL(STATUS_BAD_INPUT, "%s",
+                    is_unit(normaliser->arena, *cell)
+                        ? "is a unit with no figure; write it after each time in this column, and delete this row"
+                        : "is not a time; write one figure with its unit, such as 75 s, 1m15s or 900 ms");
     if (!marks)
         return FAIL(STATUS_BAD_INPUT, "is not a number; convert it to a plain one such as 1500, or give this column "
                                       "another name if it means something else");
@@ -233,7 +244,7 @@ static enum status normalise_number(const struct normaliser *normaliser, int ind
     if (is_plain(normaliser, type, *cell) && !text_equal(name, "lr"))
         return STATUS_OK;
 
-    char *bare = text_trim(text_copy(normaliser->arena, *cell));
+    char *bare = text_trim(unicode_narrow(normaliser->arena, *cell));
     if (text_choice(bare, BLANKS) >= 0) {
         *cell = "";
         return STATUS_OK;
@@ -336,6 +347,7 @@ static struct column_state start_column(const struct parsed_csv *csv, const char
 enum status csv_normalise(struct parsed_csv *csv)
 {
     struct table *table = csv->table;
+    bool is_typed = csv->is_timings && table_column(table, COL(format)->name) < 0; /* ours hold paths, byte for byte */
     struct normaliser normaliser = {csv, table->arena,
                                     ARENA_NEW(table->arena, struct column_state, table->columns.count), 0};
 
@@ -348,6 +360,7 @@ enum status csv_normalise(struct parsed_csv *csv)
             struct column_state *column = &normaliser.columns[i];
             const char **cell = &table->rows[row].items[i];
 
+            *cell = is_typed ? unicode_compose(table->arena, *cell) : *cell;
             if (column->type == COLUMN_TEXT || !**cell)
                 continue;
             if (!text_equal(*cell, column->above)) {

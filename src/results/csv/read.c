@@ -26,6 +26,7 @@ static const double LONGEST_S = 1e9;
 #define TIMES_ADVICE "train_s is the time of one epoch, in seconds unless each cell has a unit, as in 900 ms"
 
 static const char SEPARATORS[] = ",;\t|";
+static const char CODE_FENCE[] = "```";
 
 struct scanner {
     char *at;
@@ -226,7 +227,7 @@ static enum status read_row(struct parsed_csv *csv, struct scanner *scanner, str
     int line = scanner->line;
 
     TRY(scan_record(scanner));
-    if (!scanner->filled)
+    if (!scanner->filled || (scanner->count == 1 && text_starts_with(scanner->cells[0], CODE_FENCE)))
         return STATUS_OK;
     if (is_header(table->arena, scanner, required))
         return start_section(csv, scanner, line);
