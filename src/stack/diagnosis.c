@@ -417,7 +417,8 @@ enum status diagnosis_explain_abort(enum status status, const char *output)
     const char *blas = named_file(output, text_format(&scratch, "lib%s", known_libraries[LIBRARY_CUBLAS].name));
     const char *compiler = libraries_files(LIBRARY_NVRTC)->prefix;
     const char *missing = missing_file(output);
-    const char *lead = text_format(&scratch, "%s It seems that cuDNN", status_cause());
+    const char *lead = text_format(&scratch, "%s%s It seems that cuDNN", status_cause(),
+                                   text_ends_with(status_cause(), ".") ? "" : ".");
 
     if (text_equal(missing, compiler))
         return status_fix(FAIL(status, "%s wants %s without a version", lead, compiler),

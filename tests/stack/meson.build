@@ -31,3 +31,9 @@ test(
   suite: 'old-stack',
   timeout: 120,
 )
+test(
+  'wheels', python,
+  args: files('test_wheels.py'),
+  env: {'KERNELS_COMPILE': kernels_compile.full_path()},
+  timeout: 120,
+)

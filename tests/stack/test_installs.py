@@ -51,6 +51,8 @@ class Places(fakes.MachineCase):
             {name: row["cublas_version"] for name, row in listed.items() if name != "system"},
             {"24.5": "12.2.5", "24.5@11.8": "11.11.3", "12.2": "12.2.5", "11.8": "11.11.3"},
         )
+        row = self.stacks(CUDA_HOME=shutil.move(release, self.folder / "sdk") / "cuda/11.8")["11.8"]
+        self.assertEqual(row["cublas_version"], "11.11.3")
 
     def test_a_cudnn_module_goes_with_the_loaded_cuda_module(self):
         cuda = install(self.folder / "modules/CUDA/11.8.0/lib64", only(CUDA_11, "nvrtc", "cublas")).parent
@@ -96,6 +98,10 @@ class Sets(fakes.MachineCase):
         row, notes = self.trained_with("--stack", "./env", FAKE_CEILING=13000)
         self.assertEqual((row["stack"], row["cuda_version"], row["cublas_version"]), ("env", "12.4", "12.4.5"))
         self.assertIn("Using env@12.4, and not env@13.0: cuDNN 9.10 was built for CUDA 12", notes)
+
+    def test_cublas_s_emulation_of_fp32_is_recorded(self):
+        row, _ = self.trained_with(CUBLAS_EMULATE_SINGLE_PRECISION=1)
+        self.assertIn("CUBLAS_EMULATE_SINGLE_PRECISION=1", row["environment"])
 
     def test_the_system_s_set_fits_the_driver_and_the_gpu(self):
         install(self.system, only(CUDA_13, "nvrtc", "cublas"))
