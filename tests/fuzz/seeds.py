@@ -20,6 +20,8 @@ def csv():
     yield b"Title\nMode;train_s;test_accuracy;images_per_s;cuda_version\ncudnn;0,25;98 %;1.234;9,1\n"
     yield b"mode\ttrain_s\tstarted_utc\tlr\tbatch\ncpu\t1,234.5\t31/01/2026 1:02 PM\t0.010\t64\n"
     yield b"format,run,started_utc,mode,status,train_s\n1,20260102T,2026-01-02T03:04:05.678Z,cpu,failed,n/a\n"
+    yield b"|mode|**train\\_s**|CUDA|\n|-|-:|-|\n|[cpu](a)|1m15s|9.2|\n\n# b\n|x|\n|-|\n|1|\n"
+    yield b",mode,repeat,train_s\na,cpu,1,0:01:15\n,Mode,Repeat,Train S\na,cpu,1,9 ms per epoch\n"
     yield b"mode,step,loss\ncpu,1,2.3\n"
 
 
@@ -27,8 +29,10 @@ def idx():
     images = struct.pack(">4I", 0x803, 3, 4, 4) + bytes(range(48))
     labels = struct.pack(">2I", 0x801, 3) + bytes(range(3))
     rows_of_labels = struct.pack(">9I", 0xC02, 3, 2, *range(6))
+    one_hot = struct.pack(">3I4f", 0xD02, 2, 2, 0, 1, 1, 0)
+    channels_first = struct.pack(">5I", 0x804, 1, 1, 2, 3) + bytes(6)
 
-    for plain in (images, labels, rows_of_labels):
+    for plain in (images, labels, rows_of_labels, one_hot, channels_first):
         packed = gzip.compress(plain, mtime=0)
         in_two_members = gzip.compress(plain[:6], mtime=0) + gzip.compress(plain[6:], 0, mtime=0)
         yield from (plain, packed, gzip.compress(packed, 0, mtime=0), in_two_members + bytes(4))
