@@ -42,13 +42,15 @@ libraries = [
 embed = find_program('scripts/embed.py')
 
 subdir('nets')
+subdir('ops')
 subdir('src')
 
-# The program carries its nets and kernels inside, and looks for none of these, so the prefix can be moved.
+# The program carries its nets, operations and kernels inside, and looks for none of these, so the prefix can be moved.
 documents = get_option('datadir') / 'doc/lenet-bench'
 install_data('LICENSE', install_dir: documents)
 install_subdir('docs', install_dir: documents)
 install_subdir('nets', install_dir: get_option('datadir') / 'lenet-bench', exclude_files: 'meson.build')
+install_subdir('ops', install_dir: get_option('datadir') / 'lenet-bench', exclude_files: 'meson.build')
 install_data('scripts/install-stack', rename: 'lenet-bench-install-stack', install_dir: get_option('bindir'))
 
 if get_option('tests')

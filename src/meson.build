@@ -2,7 +2,7 @@ configure_file(output: 'version.h', configuration: {'BENCH_VERSION': '"@0@"'.for
 configure_file(output: 'openblas_folder.h', configuration: {'OPENBLAS_FOLDER': f'"@openblas_folder@"'})
 
 includes = include_directories('.')
-sources = [embedded_nets]
+sources = [embedded_nets, embedded_ops]
 program_resources = []
 vector_libraries = []
 

@@ -10,5 +10,6 @@ struct embedded_file {
 };
 
 extern const struct embedded_file embedded_nets[];
+extern const struct embedded_file embedded_ops[];
 extern const struct embedded_file embedded_kernels[];
 extern const struct embedded_file embedded_audit_module[];

@@ -3,13 +3,14 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "model/spec_line.h"
 
 enum {
     NET_MAX_LAYERS = 64,
     NET_MAX_PARAMETERS = 1 << 27,
     NET_MAX_VALUES = 1 << 24, /* that one layer makes of one image */
     NET_NAME_BYTES = 256,
-    LAYER_NAME_BYTES = 33,
+    LAYER_NAME_BYTES = SPEC_NAME_BYTES,
 };
 
 enum layer_kind { LAYER_CONV, LAYER_MAXPOOL, LAYER_AVGPOOL, LAYER_DENSE };

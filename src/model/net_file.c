@@ -1,10 +1,11 @@
 /* The net file format: one layer a line, as NAME KIND KEY=VALUE... */
 #include "model/net.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 #include "base/embedded.h"
+#include "base/numbers.h"
+#include "model/spec_line.h"
 #include "os/files.h"
 
 enum { FILE_LIMIT_BYTES = 1 << 20, LARGEST_NUMBER = 1 << 20, LARGEST_PAD = 1 << 10, MOST_KEYS = 5 };
@@ -28,24 +29,14 @@ static struct syntax syntax_of(enum layer_kind kind)
     return (struct syntax){0};
 }
 
-static enum status read_number(const char *key, const char *value, int least, int most, int *number)
-{
-    long long parsed;
-
-    if (!text_to_integer(value, &parsed) || parsed < least || parsed > most)
-        return FAIL(STATUS_BAD_INPUT, "%s=%s: give a whole number from %d to %d", key, value, least, most);
-    *number = (int)parsed;
-    return STATUS_OK;
-}
-
 static enum status set_key(struct layer *layer, const char *key, const char *value, int classes)
 {
     if (text_equal(key, "size"))
-        return read_number(key, value, 1, LARGEST_NUMBER, &layer->size);
+        return spec_read_number(key, value, 1, LARGEST_NUMBER, &layer->size);
     if (text_equal(key, "stride"))
-        return read_number(key, value, 1, LARGEST_PAD, &layer->stride);
+        return spec_read_number(key, value, 1, LARGEST_PAD, &layer->stride);
     if (text_equal(key, "pad"))
-        return read_number(key, value, 0, LARGEST_PAD, &layer->pad);
+        return spec_read_number(key, value, 0, LARGEST_PAD, &layer->pad);
     if (text_equal(key, "activation")) {
         int activation;
 
@@ -57,72 +48,61 @@ static enum status set_key(struct layer *layer, const char *key, const char *val
     layer->out.channels = classes;
     if (text_equal_ignoring_case(value, "classes"))
         return STATUS_OK;
-    return read_number(key, value, 1, LARGEST_NUMBER, &layer->out.channels);
+    return spec_read_number(key, value, 1, LARGEST_NUMBER, &layer->out.channels);
 }
 
-static enum status set_name(struct layer *layer, const char *name)
-{
-    bool plain = strlen(name) < sizeof layer->name;
-
-    for (const char *c = name; *c; c++)
-        plain &= isalnum((unsigned char)*c) || strchr("_-.", *c);
-    if (!plain)
-        return FAIL(STATUS_BAD_INPUT, "'%s' cannot name a layer; use up to %d letters, digits, '_', '-' and '.'", name,
-                    LAYER_NAME_BYTES - 1);
-    snprintf(layer->name, sizeof layer->name, "%s", name);
-    return STATUS_OK;
-}
-
-/* The words of a line without its comment. Each "=" is a word, whether or not it has spaces around it. */
-static struct strings split_line(struct arena *arena, const char *line)
-{
-    struct text spaced = text_new(arena);
-
-    for (; *line && *line != '#' && *line != '\n'; line++)
-        text_add_bytes(&spaced, *line == '=' ? " = " : line, *line == '=' ? 3 : 1);
-    return text_split(arena, spaced.bytes, " \t");
-}
-
-static enum status parse_keys(struct arena *arena, struct strings words, int classes, struct layer *layer)
+static enum status parse_keys(struct arena *arena, const struct spec_line *line, int classes, struct layer *layer)
 {
     struct syntax syntax = syntax_of(layer->kind);
-    const char *const *keys = syntax.keys;
-    const char *what = text_format(arena, "a key of %s", layer_kind_names[layer->kind]);
-    unsigned given = 0;
+    const char *values[MOST_KEYS];
 
-    for (int i = 2; i < words.count; i += 3) {
-        int key;
-
-        TRY(text_choose(what, words.items[i], keys, &key));
-        if (i + 2 >= words.count || !text_equal(words.items[i + 1], "="))
-            return FAIL(STATUS_BAD_INPUT, "%s has no value; write %s=VALUE", keys[key], keys[key]);
-        if (given & 1U << key)
-            return FAIL(STATUS_BAD_INPUT, "%s is given twice; keep one", keys[key]);
-        given |= 1U << key;
-        TRY(set_key(layer, keys[key], words.items[i + 2], classes));
+    TRY(spec_line_values(arena, line, syntax.keys, values));
+    for (int key = 0; syntax.keys[key]; key++) {
+        if (values[key])
+            TRY(set_key(layer, syntax.keys[key], values[key], classes));
     }
     for (int key = 0; key < syntax.required; key++) {
-        if (!(given & 1U << key))
-            return FAIL(STATUS_BAD_INPUT, "%s needs %s=NUMBER", layer->name, keys[key]);
+        if (!values[key])
+            return FAIL(STATUS_BAD_INPUT, "%s needs %s=NUMBER", layer->name, syntax.keys[key]);
     }
     return STATUS_OK;
 }
 
-static enum status parse_line(struct arena *arena, const char *line, struct net *net)
+/* Nets stay chains of simple layers. Whoever asks for more has a model of their own, and there is a way for that. */
+static enum status refuse_richer_layer(struct arena *arena, const char *word)
 {
-    struct strings words = split_line(arena, line);
+    static const char *const parts[] = {"drop", "norm", "attention", "residual", "embed", "lstm", "gru", "rnn"};
+    const char *lower = text_lower(arena, word);
+    bool is_richer = text_equal(lower, "bn");
+
+    for (int i = 0; i < COUNT_OF(parts); i++)
+        is_richer |= strstr(lower, parts[i]) != NULL;
+    if (!is_richer)
+        return STATUS_OK;
+    return FAIL(STATUS_BAD_INPUT,
+                "a net has only convolutions, pooling and dense layers, and no %s; to measure a richer model, record "
+                "your own program with: capture --out mine.ops -- COMMAND (see docs/own-programs.md)",
+                word);
+}
+
+static enum status parse_line(struct arena *arena, const char *text, struct net *net)
+{
     struct layer layer = {.size = 1, .stride = 1};
+    struct spec_line line;
     int kind;
 
-    if (words.count == 0)
+    TRY(spec_line_split(arena, text, "a layer", "conv1 conv filters=20 size=5", &line));
+    if (!line.name)
         return STATUS_OK;
-    if (words.count == 1 || (words.count > 2 && text_equal(words.items[2], "=")))
-        return FAIL(STATUS_BAD_INPUT, "a layer is a name, a kind and keys, as in: conv1 conv filters=20 size=5");
 
-    TRY(set_name(&layer, words.items[0]));
-    TRY(text_choose("a kind of layer", words.items[1], layer_kind_names, &kind));
+    TRY(refuse_richer_layer(arena, line.kind));
+    for (int i = 0; i < line.words.count; i += 3)
+        TRY(refuse_richer_layer(arena, line.words.items[i]));
+
+    snprintf(layer.name, sizeof layer.name, "%s", line.name);
+    TRY(text_choose("a kind of layer", line.kind, layer_kind_names, &kind));
     layer.kind = (enum layer_kind)kind;
-    TRY(parse_keys(arena, words, net->classes, &layer));
+    TRY(parse_keys(arena, &line, net->classes, &layer));
     return net_add_layer(net, layer);
 }
 
@@ -163,8 +143,7 @@ static enum status parse_lines(struct arena *arena, const char *text, const char
             return FAIL(STATUS_BAD_INPUT, "%s, line %d: %s", origin, number, status_message());
         if (net->layer_count > layers_before)
             last_layer_line = number;
-        text += strcspn(text, "\n");
-        text += *text == '\n';
+        text = spec_next_line(text);
     }
     if (check_ending(net) != STATUS_OK)
         return FAIL(STATUS_BAD_INPUT, "%s, line %d: %s", origin, last_layer_line, status_message());

@@ -33,3 +33,21 @@ struct op op_from_layer(const struct layer *layer, enum direction direction, int
     }
     return op;
 }
+
+int op_matrix_rows(const struct op_matmul *matmul, enum matrix matrix)
+{
+    if (matrix == MATRIX_A)
+        return matmul->transposed[MATRIX_A] ? matmul->k : matmul->m;
+    if (matrix == MATRIX_B)
+        return matmul->transposed[MATRIX_B] ? matmul->n : matmul->k;
+    return matmul->m;
+}
+
+int op_matrix_columns(const struct op_matmul *matmul, enum matrix matrix)
+{
+    if (matrix == MATRIX_A)
+        return matmul->transposed[MATRIX_A] ? matmul->m : matmul->k;
+    if (matrix == MATRIX_B)
+        return matmul->transposed[MATRIX_B] ? matmul->k : matmul->n;
+    return matmul->n;
+}

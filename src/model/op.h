@@ -1,4 +1,4 @@
-/* A free-standing operation: one direction of a convolution, a pooling or a dense product. It knows no net. */
+/* A free-standing operation: one direction of a net's layer, or one library call of any program. It knows no net. */
 #pragma once
 
 #include "model/net.h"
@@ -8,7 +8,7 @@ enum { OP_MAX_RANK = 3 };
 enum direction { DIRECTION_FORWARD, DIRECTION_DATA_GRADIENT, DIRECTION_WEIGHT_GRADIENT, DIRECTION_COUNT };
 enum precision { PRECISION_FP32, PRECISION_TF32, PRECISION_BF16, PRECISION_FP16 }; /* sums are always fp32 */
 enum layout { LAYOUT_NCHW, LAYOUT_NHWC }; /* channels first or last, at any rank; of the weights too */
-enum op_kind { OP_CONV, OP_MAXPOOL, OP_AVGPOOL, OP_DENSE };
+enum op_kind { OP_CONV, OP_MAXPOOL, OP_AVGPOOL, OP_DENSE, OP_MATMUL, OP_BATCHNORM, OP_ATTENTION };
 
 extern const char *const direction_names[];
 extern const char *const precision_names[];
@@ -20,6 +20,37 @@ struct op_axis {
     int stride;
     int pad; /* on each side */
     int dilation;
+};
+
+enum matrix { MATRIX_A, MATRIX_B, MATRIX_C, MATRIX_COUNT };
+enum epilogue { EPILOGUE_NONE, EPILOGUE_RELU, EPILOGUE_GELU };
+
+/* C = A B, as cuBLAS has it: column-major, with A m by k and B k by n after any transposing. */
+struct op_matmul {
+    int m, n, k;
+    bool transposed[MATRIX_C];
+    int ld[MATRIX_COUNT];           /* from one column to the next */
+    int batch_stride[MATRIX_COUNT]; /* 0 where all products share the matrix */
+    enum epilogue activation;
+};
+
+/* The order in memory of batch, head and position in the sequence. A head's values lie together. */
+enum attention_layout { ATTENTION_BHSD, ATTENTION_BSHD, ATTENTION_SBHD };
+
+enum { ATTENTION_RANK = 4 };
+
+/* softmax(Q K' / sqrt(head_size) + mask) V */
+struct op_attention {
+    int heads;
+    int kv_heads; /* fewer than `heads` where queries are grouped */
+    int queries;
+    int keys;
+    int head_size;
+    int value_size;
+    enum attention_layout layout;
+    int mask[ATTENTION_RANK]; /* batch, heads, queries and keys, with 1 where it is shared; or all 0 */
+    bool causal;
+    double dropout;
 };
 
 /* x is [batch][channels][input...], w [filters][channels / groups][size...], and y [batch][filters][output...]. */
@@ -38,13 +69,20 @@ struct op {
     bool writes_fp32; /* a dense product does, whatever its type */
     bool has_bias;    /* of the type, one for each filter. It and then the activation follow a forward pass. */
     enum activation activation;
+
+    /* No net has the rest. The one backward pass of batch norm and attention counts as the data gradient. */
+    bool has_residual;  /* a convolution adds a tensor of its output's shape, and a product adds to C */
+    bool is_inference;  /* batch norm takes saved statistics, and attention saves none */
+    bool is_persistent; /* cuDNN's faster mode of batch norm */
+    struct op_matmul matmul;
+    struct op_attention attention;
 };
 
 /* In the memory of whatever runs the operation. A direction writes y, dx or dw, and ignores what it does not need. */
 struct op_buffers {
     void *x, *w, *y;
     void *dx, *dw, *dy;
-    void *bias;
+    void *bias, *residual;
 };
 
 /* In fp32, with the channels first. */
@@ -65,3 +103,7 @@ static inline int op_axis_output(struct op_axis axis)
 {
     return (axis.input + 2 * axis.pad - axis.dilation * (axis.size - 1) - 1) / axis.stride + 1;
 }
+
+/* The size of a matrix as it is stored, before any transposing. */
+int op_matrix_rows(const struct op_matmul *matmul, enum matrix matrix);
+int op_matrix_columns(const struct op_matmul *matmul, enum matrix matrix);

@@ -1,4 +1,4 @@
-foreach name : ['idx', 'net_file', 'safetensors']
+foreach name : ['idx', 'net_file', 'op_file', 'safetensors']
   test(name, executable(name, f'@name@.c', dependencies: support))
 endforeach
 foreach name : ['folders', 'download', 'format_1']
