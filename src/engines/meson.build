@@ -31,6 +31,7 @@ kernel_sources = files(
 
 subdir('cpu')
 subdir('cuda')
+subdir('ops')
 
 sources += custom_target(
   input: kernel_sources,

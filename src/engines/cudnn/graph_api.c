@@ -2,7 +2,7 @@
 #include "engines/cudnn/backend.h"
 
 /* The tensors' uids. The gradients have those of what they are gradients of. */
-enum { X = 1, W, Y, BIAS, CONVOLVED, BIASED };
+enum { X = 1, W, Y, BIAS, RESIDUAL, CONVOLVED, SUMMED, BIASED };
 
 /* The attributes of a convolution's node, which have other names in each direction. */
 static const struct {
@@ -32,10 +32,10 @@ static enum status create_tensor(struct backend *backend, const struct op *op, i
 {
     struct backend_tensor tensor = {
         .uid = uid,
-        .type = uid > BIAS ? DNN_DATA_FLOAT : backend_data_type(op->type),
+        .type = uid > RESIDUAL ? DNN_DATA_FLOAT : backend_data_type(op->type),
         .rank = 2 + op->rank,
         .dimensions = {op->batch, uid == X ? op->channels : op->filters},
-        .is_virtual = uid > BIAS,
+        .is_virtual = uid > RESIDUAL,
     };
 
     if (uid == W) {
@@ -106,7 +106,13 @@ static enum status add_epilogue(struct backend *backend, const struct op *op, dn
 {
     unsigned mode = op->activation == ACTIVATION_RELU ? DNN_POINTWISE_RELU_FWD : DNN_POINTWISE_TANH_FWD;
     dnn_descriptor bias;
+    dnn_descriptor residual;
 
+    if (op->has_residual) {
+        TRY(create_tensor(backend, op, RESIDUAL, &residual));
+        TRY(add_pointwise(backend, op, DNN_POINTWISE_ADD, residual, op->has_bias || op->activation ? SUMMED : Y,
+                          &tensor));
+    }
     if (op->has_bias) {
         TRY(create_tensor(backend, op, BIAS, &bias));
         TRY(add_pointwise(backend, op, DNN_POINTWISE_ADD, bias, op->activation ? BIASED : Y, &tensor));
@@ -125,7 +131,7 @@ static enum status describe(struct arena *arena, struct call *call)
 
     TRY(create_tensor(backend, &op, X, &x));
     TRY(create_tensor(backend, &op, W, &w));
-    TRY(create_tensor(backend, &op, op.has_bias || op.activation ? CONVOLVED : Y, &y));
+    TRY(create_tensor(backend, &op, op.has_residual || op.has_bias || op.activation ? CONVOLVED : Y, &y));
     TRY(create_convolution(backend, &op, &convolution));
     TRY(backend_add_operation(backend, NODES[op.direction].kind,
                               ATTRIBUTES(REAL(NODES[op.direction].alpha, 1), REAL(NODES[op.direction].beta, 0),
@@ -137,16 +143,18 @@ static enum status describe(struct arena *arena, struct call *call)
 
 static enum status run(const struct call *call, const struct stream *stream, struct op_buffers t)
 {
-    static const int64_t uids[] = {X, W, Y, BIAS};
+    bool has_bias = call->op.has_bias;
+    const int64_t uids[] = {X, W, Y, has_bias ? BIAS : RESIDUAL, RESIDUAL};
     enum direction direction = call->op.direction;
     void *pointers[] = {
         direction == DIRECTION_DATA_GRADIENT ? t.dx : t.x,
         direction == DIRECTION_WEIGHT_GRADIENT ? t.dw : t.w,
         direction == DIRECTION_FORWARD ? t.y : t.dy,
-        t.bias,
+        has_bias ? t.bias : t.residual,
+        t.residual,
     };
 
-    return backend_execute(call, stream, uids, pointers, call->op.has_bias ? BIAS : Y);
+    return backend_execute(call, stream, uids, pointers, Y + has_bias + call->op.has_residual);
 }
 
 const struct call_api graph_api = {describe, backend_list, backend_build, run, backend_destroy};

@@ -212,6 +212,14 @@ enum status cudnn_require_legacy_api(void)
     return missing ? FAIL(STATUS_FAILED, "this version of cuDNN is not supported: it has no %s", missing) : STATUS_OK;
 }
 
+enum status cudnn_require_batchnorm(void)
+{
+    const struct cudnn_api *table = &cudnn;
+    const char *missing = CUDNN_BATCHNORM_FUNCTIONS(API_FIRST_MISSING) NULL;
+
+    return missing ? FAIL(STATUS_UNAVAILABLE, "cuDNN has no %s", missing) : STATUS_OK;
+}
+
 enum status cudnn_check(unsigned result, const char *call)
 {
     return result ? FAIL(STATUS_FAILED, "%s failed with %s", call, cudnn.cudnnGetErrorString(result)) : STATUS_OK;

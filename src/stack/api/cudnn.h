@@ -6,12 +6,14 @@
 
 #include "stack/api/driver.h"
 
+struct cudnnActivationStruct;
 struct cudnnContext;
 struct cudnnConvolutionStruct;
 struct cudnnFilterStruct;
 struct cudnnPoolingStruct;
 struct cudnnTensorStruct;
 
+typedef struct cudnnActivationStruct *dnn_activation;
 typedef struct cudnnContext *dnn_handle;
 typedef struct cudnnConvolutionStruct *dnn_convolution;
 typedef struct cudnnFilterStruct *dnn_filter;
@@ -42,6 +44,9 @@ enum {
     DNN_POOL_MAX = 0,
     DNN_POOL_AVERAGE = 1,
     DNN_PROPAGATE_NAN = 1,
+    DNN_BATCHNORM_SPATIAL = 1,
+    DNN_BATCHNORM_SPATIAL_PERSISTENT = 2,
+    DNN_BATCHNORM_OPS_BN = 0,
 };
 
 /* clang-format off */
@@ -53,7 +58,8 @@ enum {
     X(REQUIRED, unsigned, cudnnDestroy, dnn_handle) \
     X(REQUIRED, unsigned, cudnnSetStream, dnn_handle, struct CUstream_st *) \
     CUDNN_GRAPH_FUNCTIONS(X) \
-    CUDNN_LEGACY_FUNCTIONS(X)
+    CUDNN_LEGACY_FUNCTIONS(X) \
+    CUDNN_BATCHNORM_FUNCTIONS(X)
 
 /* Since 8. Their constants are in cudnn_graph.h. */
 #define CUDNN_GRAPH_FUNCTIONS(X) \
@@ -103,6 +109,26 @@ enum {
     X(OPTIONAL, unsigned, cudnnConvolutionBackwardFilter, dnn_handle, const void *, dnn_tensor, const void *, \
       dnn_tensor, const void *, dnn_convolution, unsigned, void *, size_t, const void *, dnn_filter, void *)
 
+/* Deprecated too. */
+#define CUDNN_BATCHNORM_FUNCTIONS(X) \
+    X(OPTIONAL, unsigned, cudnnSetTensorNdDescriptor, dnn_tensor, unsigned, int, const int *, const int *) \
+    X(OPTIONAL, unsigned, cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize, dnn_handle, unsigned, unsigned, \
+      dnn_tensor, dnn_tensor, dnn_tensor, dnn_tensor, dnn_activation, size_t *) \
+    X(OPTIONAL, unsigned, cudnnGetBatchNormalizationBackwardExWorkspaceSize, dnn_handle, unsigned, unsigned, \
+      dnn_tensor, dnn_tensor, dnn_tensor, dnn_tensor, dnn_tensor, dnn_tensor, dnn_activation, size_t *) \
+    X(OPTIONAL, unsigned, cudnnGetBatchNormalizationTrainingExReserveSpaceSize, dnn_handle, unsigned, unsigned, \
+      dnn_activation, dnn_tensor, size_t *) \
+    X(OPTIONAL, unsigned, cudnnBatchNormalizationForwardInference, dnn_handle, unsigned, const void *, const void *, \
+      dnn_tensor, const void *, dnn_tensor, void *, dnn_tensor, const void *, const void *, const void *, \
+      const void *, double) \
+    X(OPTIONAL, unsigned, cudnnBatchNormalizationForwardTrainingEx, dnn_handle, unsigned, unsigned, const void *, \
+      const void *, dnn_tensor, const void *, dnn_tensor, const void *, dnn_tensor, void *, dnn_tensor, const void *, \
+      const void *, double, void *, void *, double, void *, void *, dnn_activation, void *, size_t, void *, size_t) \
+    X(OPTIONAL, unsigned, cudnnBatchNormalizationBackwardEx, dnn_handle, unsigned, unsigned, const void *, \
+      const void *, const void *, const void *, dnn_tensor, const void *, dnn_tensor, const void *, dnn_tensor, \
+      const void *, dnn_tensor, void *, dnn_tensor, void *, dnn_tensor, const void *, const void *, void *, void *, \
+      double, const void *, const void *, dnn_activation, void *, size_t, void *, size_t)
+
 /* Each loads parts of cuDNN, and has them compare their versions. */
 #define CUDNN_8_FUNCTIONS(X) X(OPTIONAL, unsigned, cudnnCnnTrainVersionCheck, void)
 #define CUDNN_9_FUNCTIONS(X) X(OPTIONAL, unsigned, cudnnCnnVersionCheck, void)
@@ -121,6 +147,7 @@ extern struct cudnn_api cudnn;
 enum status cudnn_load(void);
 enum status cudnn_require_graph_api(void);
 enum status cudnn_require_legacy_api(void);
+enum status cudnn_require_batchnorm(void);
 enum status cudnn_check(unsigned result, const char *call);
 
 #define CUDNN(call, ...) cudnn_check(cudnn.call(__VA_ARGS__), #call)
