@@ -93,7 +93,7 @@ static struct attribution attribute_on_gpu(struct arena *arena, struct findings 
         return attribute(arena, finding, CAUSE_MACHINE_BY_CONTROL, CHANGE_MACHINE);
     if (!twin && has_new_machine && !has_new_code)
         return attribute(arena, finding, CAUSE_MACHINE, CHANGE_MACHINE);
-    return mode == MODE_CUDNN ? attribute_to_library(arena, finding, calls) : attribute_to_compiler(arena, finding);
+    return mode != MODE_CUDA ? attribute_to_library(arena, finding, calls) : attribute_to_compiler(arena, finding);
 }
 
 struct attribution attribute_speed(struct arena *arena, struct findings all, const struct finding *finding,

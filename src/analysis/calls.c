@@ -8,7 +8,7 @@ static void add_row(struct arena *arena, struct call_site *site, const struct ta
     const struct algorithm *known = calls_find_algorithm(site, name);
     struct algorithm *algorithm = known ? &site->algorithms[known - site->algorithms]
                                         : ARENA_PUSH(arena, site->algorithms, site->algorithm_count);
-    double log_time = log(cell_number(calls, row, COL(time_us)));
+    double log_time = log(site->count * cell_number(calls, row, COL(time_us)));
 
     algorithm->name = name;
     algorithm->build_s = cell_number(calls, row, COL(build_s));
@@ -46,7 +46,9 @@ struct call_sites calls_collect(struct arena *arena, const struct table *calls, 
             .layer = cell_get(calls, row, COL(layer)),
             .direction = cell_get(calls, row, COL(direction)),
             .call = cell_get(calls, row, COL(call)),
-            .flops = cell_number(calls, row, COL(flops)),
+            .line = cell_get(calls, row, COL(op_line)),
+            .count = fmax(cell_number(calls, row, COL(op_count)), 1),
+            .flops = fmax(cell_number(calls, row, COL(op_count)), 1) * cell_number(calls, row, COL(flops)),
             .registers = cell_number(calls, row, COL(registers)),
             .spilled_bytes = cell_number(calls, row, COL(spilled_bytes)),
         };
@@ -60,14 +62,34 @@ struct call_sites calls_collect(struct arena *arena, const struct table *calls, 
     return without_unused(sites);
 }
 
-struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const struct series *series,
-                             struct strings *damage)
+const struct table *calls_load(struct arena *arena, struct saved_runs runs, const struct series *series,
+                               struct strings *damage)
 {
     FOR_EACH (run, runs) {
         if (store_run_is(run, series_get(series, COL(run))))
-            return calls_collect(arena, store_join_file(arena, (struct saved_runs){run, 1}, RUN_CALLS, damage), series);
+            return store_join_file(arena, (struct saved_runs){run, 1}, RUN_CALLS, damage);
     }
-    return (struct call_sites){0};
+    return table_new(arena, "");
+}
+
+struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const struct series *series,
+                             struct strings *damage)
+{
+    return calls_collect(arena, calls_load(arena, runs, series, damage), series);
+}
+
+struct indices calls_troubles(struct arena *arena, const struct table *calls, const struct series *series)
+{
+    struct string_set names = {0};
+    struct indices rows = {0};
+
+    for (int row = 0; row < calls->row_count; row++) {
+        if (*cell_get(calls, row, COL(op_reason)) &&
+            series_owns_row(series, calls, row, COLUMNS(COL(mode), COL(stack), COL(net))) &&
+            string_set_add(arena, &names, cell_get(calls, row, COL(layer))) == rows.count)
+            LIST_ADD(arena, rows) = row;
+    }
+    return rows;
 }
 
 const struct call_site *calls_find(struct call_sites sites, const struct call_site *like)
@@ -98,6 +120,15 @@ const struct algorithm *calls_find_algorithm(const struct call_site *site, const
             return &site->algorithms[i];
     }
     return NULL;
+}
+
+const struct algorithm *calls_fastest(const struct call_site *site)
+{
+    const struct algorithm *best = site->algorithms;
+
+    FOR_EACH_OF (other, site->algorithms, site->algorithm_count)
+        best = calls_time_us(other->log_times) < calls_time_us(best->log_times) ? other : best;
+    return best;
 }
 
 const struct algorithm *calls_most_used(const struct call_site *site)

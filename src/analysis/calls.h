@@ -18,6 +18,8 @@ struct call_site {
     const char *layer;
     const char *direction;
     const char *call;
+    const char *line; /* of its operations file, or "" */
+    double count;     /* how often that says that it runs. Every time here is of all those calls. */
     struct algorithm *algorithms;
     int algorithm_count;
     struct numbers log_times; /* of whichever algorithm each process used */
@@ -38,11 +40,19 @@ struct call_sites calls_read(struct arena *arena, struct saved_runs runs, const 
 /* The calls of `sites` that go to cuDNN or cuBLAS, and that `others` has too. */
 struct call_sites calls_of_libraries(struct arena *arena, struct call_sites sites, struct call_sites others);
 
+/* The rows of calls.csv in which an operation of the series was wrong, failed or was skipped: the first for each. */
+struct indices calls_troubles(struct arena *arena, const struct table *calls, const struct series *series);
+
+/* The calls.csv of whichever of `runs` the series is from, or an empty table. */
+const struct table *calls_load(struct arena *arena, struct saved_runs runs, const struct series *series,
+                               struct strings *damage);
+
 /* These give NULL if there is none. */
 const struct call_site *calls_find(struct call_sites sites, const struct call_site *like);
 const struct algorithm *calls_find_algorithm(const struct call_site *site, const char *name);
 const struct algorithm *calls_most_recommended(const struct call_site *site);
 
+const struct algorithm *calls_fastest(const struct call_site *site);
 const struct algorithm *calls_most_used(const struct call_site *site);
 
 /* The median. */

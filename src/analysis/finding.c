@@ -1,5 +1,7 @@
 #include "analysis/finding.h"
 
+#include "results/modes.h"
+
 /* By this much the mean epoch must have slowed more than the median one, or noise would get a second chance. */
 static const double STALLS = 0.02;
 
@@ -47,8 +49,23 @@ const struct series *finding_mismatched_side(const struct finding *finding)
     return series_ever_has(finding->before, COL(stack_mismatch), "yes") ? finding->before : NULL;
 }
 
+struct strings finding_lost_operations(struct arena *arena, const struct finding *finding)
+{
+    struct strings before = text_split(arena, series_get(finding->before, COL(ops_skipped)), " ");
+    struct strings after = text_split(arena, series_get(finding->after, COL(ops_skipped)), " ");
+    struct strings lost = {0};
+
+    if (series_differ(finding->before, finding->after, COL(net_hash)))
+        return lost;
+    FOR_EACH (name, after) {
+        if (!text_equal(*name, NO_OPS_SKIPPED) && !strings_contain(before, *name))
+            strings_add(arena, &lost, *name);
+    }
+    return lost;
+}
+
 /* Inconclusive stands for "the times must tell". */
-static enum verdict screen(const struct finding *finding, bool force)
+static enum verdict screen(struct arena *arena, const struct finding *finding, bool force)
 {
     const struct series *before = finding->before;
     const struct series *after = finding->after;
@@ -63,7 +80,7 @@ static enum verdict screen(const struct finding *finding, bool force)
         return after ? VERDICT_BAD_BASELINE : VERDICT_NO_BASELINE;
     if (!after)
         return VERDICT_MISSING;
-    if (series_health(after) == HEALTH_FAILED)
+    if (series_health(after) == HEALTH_FAILED || finding_lost_operations(arena, finding).count)
         return VERDICT_FAILED;
     if (is_same_work(finding) && health_accuracy_fall(before, after).is_real)
         return VERDICT_WRONG;
@@ -105,7 +122,7 @@ struct finding finding_prepare(struct arena *arena, const struct series *before,
         finding.differences = find_differences(arena, before, after);
     if (before && after && gate == GATE_SAME_MODEL)
         allow_other_gpu(arena, &finding);
-    finding.verdict = screen(&finding, gate == GATE_OPEN);
+    finding.verdict = screen(arena, &finding, gate == GATE_OPEN);
     finding.is_measured = before && after && finding.verdict == VERDICT_INCONCLUSIVE;
     if (finding.is_measured)
         finding.estimate = finding_estimate(before, after, finding.noise.deviation, &finding.is_by_mean);

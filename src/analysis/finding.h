@@ -79,3 +79,6 @@ struct baseline_fitness baseline_assess(const struct series *series, struct rule
 
 /* Of two sides that are there, one on which a command did not load the stack that was asked for; or NULL. */
 const struct series *finding_mismatched_side(const struct finding *finding);
+
+/* The names of those that the old side ran, and the new side had to skip. */
+struct strings finding_lost_operations(struct arena *arena, const struct finding *finding);

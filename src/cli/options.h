@@ -16,6 +16,7 @@ enum command_bit {
     FOR_RUNS = 1 << 15,
 
     FOR_COMMAND = 1 << 16, /* no command of ours: the flag may stand beside `-- COMMAND` */
+    FOR_OPS = 1 << 17,     /* likewise, beside --ops */
 };
 
 struct command {

@@ -151,6 +151,9 @@ static enum status check_workload_flags(const struct settings *settings)
         if (!settings->command.count && option->commands == (FOR_RUN | FOR_COMMAND))
             return FAIL(STATUS_BAD_INPUT, "%s needs a command to time: %s [FLAG...] -- COMMAND...", option->name,
                         settings->program);
+        if (settings->ops && !(option->commands & FOR_OPS))
+            return FAIL(STATUS_BAD_INPUT,
+                        "%s does not apply to --ops; each operation's line has its sizes and its type", option->name);
     }
     return STATUS_OK;
 }
@@ -209,7 +212,8 @@ static void take_rest(struct arena *arena, struct strings rest, const struct com
                       struct settings *settings)
 {
     FOR_EACH (word, rest) {
-        if (!(command->bit & (FOR_RUN | FOR_CHECK)) || settings->arguments.count < command->least_arguments)
+        if (!(command->bit & (FOR_RUN | FOR_CHECK)) ||
+            settings->arguments.count < command->least_arguments)
             strings_add(arena, &settings->arguments, *word);
         else if (settings->command.count || !text_equal(*word, "--"))
             strings_add(arena, &settings->command, *word);

@@ -2,6 +2,7 @@
 
 #include "base/unicode.h"
 #include "render/units.h"
+#include "results/modes.h"
 
 const char *caption_heading(const struct column *column)
 {
@@ -72,12 +73,18 @@ const char *caption_command(struct arena *arena, struct series_list list)
     return text_format(arena, " -- %s", can_be_pasted ? commands.items[0] : "COMMAND...");
 }
 
+static bool is_of_ops(const struct series *series)
+{
+    return mode_find(series_get(series, COL(mode))) == MODE_OPS;
+}
+
 bool caption_times_epochs(struct series_list list)
 {
     FOR_EACH (series, list) {
         const char *limit = series_get(series, COL(step_limit));
 
-        if (*series_get(series, COL(command)) || (*limit && text_equal(limit, series_get(series, COL(steps)))))
+        if (*series_get(series, COL(command)) || is_of_ops(series) ||
+            (*limit && text_equal(limit, series_get(series, COL(steps)))))
             return false;
     }
     return true;
@@ -88,6 +95,8 @@ const char *caption_time_title(struct arena *arena, struct series_list list)
     const char *steps = common_phrase(arena, list, COL(steps));
     struct strings timings = series_values(arena, list, COL(timing));
 
+    if (list.count && is_of_ops(list.items) && !series_vary(list, COL(mode)))
+        return "Time in cuDNN and cuBLAS";
     if (timings.count)
         return timings.count > 1 || series_vary(list, COL(mode)) ? "Time"
                : text_equal(timings.items[0], "wall")            ? "Wall time"
@@ -208,7 +217,7 @@ const char *calls_title(struct arena *arena, const struct call_site *site)
 
     for (int i = 0; i < layers.count; i++)
         strings_add(arena, &parts,
-                    text_format(arena, "%s %s", layers.items[i], i < directions.count ? directions.items[i] : ""));
+                    caption_join(arena, layers.items[i], " ", i < directions.count ? directions.items[i] : ""));
     return text_format(arena, "%s%s", parts.count > 1 ? "the kernel of " : "", strings_enumerate(arena, parts));
 }
 

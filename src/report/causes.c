@@ -97,7 +97,7 @@ static const char *describe_suspect(struct arena *arena, const struct finding *f
             continue;
         text_add(&text, "%s %s takes %s, not %s", named++ ? ";" : ":", calls_title(arena, call->after),
                  units_time(arena, call->after_us * 1e-6), units_time(arena, call->before_us * 1e-6));
-        if (call->used.count)
+        if (call->used.count && !*call->after->line)
             text_add(&text, " (%s)", describe_events(arena, call, call->used, "; "));
     }
     return text.bytes;

@@ -6,6 +6,7 @@
 #include "report/captions.h"
 #include "report/causes.h"
 #include "report/metrics.h"
+#include "report/operations.h"
 #include "report/reasons.h"
 
 static void set_sides(struct table *table, const struct finding *finding)
@@ -83,6 +84,10 @@ static struct table *calls_table(struct arena *arena, struct call_changes calls)
     struct table *table = table_new(arena, "layer,direction,call,old_us,new_us,share");
 
     FOR_EACH (call, calls) {
+        bool is_operation = *call->after->line;
+
+        if (is_operation && !call->has_moved)
+            continue;
         table_add_row(table);
         cell_set(table, COL(layer), call->after->layer);
         cell_set(table, COL(direction), call->after->direction);
@@ -94,7 +99,11 @@ static struct table *calls_table(struct arena *arena, struct call_changes calls)
         cell_set(table, COL(new_algorithm), name_of(calls_most_used(call->after)));
         cell_set(table, COL(old_heuristic), name_of(calls_most_recommended(call->before)));
         cell_set(table, COL(new_heuristic), name_of(calls_most_recommended(call->after)));
-        cell_set(table, COL(notes), causes_of_call(arena, call, "; "));
+        cell_set(table, COL(notes), is_operation ? operations_explain(arena, call) : causes_of_call(arena, call, "; "));
+        if (is_operation) {
+            CELL_SET(table, op_count, "%.0f", call->after->count);
+            cell_set(table, COL(op_line), call->after->line);
+        }
     }
     return table;
 }

@@ -4,6 +4,7 @@
 #include "render/units.h"
 #include "report/captions.h"
 #include "report/causes.h"
+#include "report/operations.h"
 #include "report/reasons.h"
 
 enum { MOST_ROWS = 30, MOST_NAMES = 6, MOST_REMARKS = 20, MOST_CALLS = 12, MOST_CALL_TABLES = 6 };
@@ -263,7 +264,9 @@ static void add_findings(const struct comparison_report *report, struct document
     add_changes(report, document);
     add_remarks(report, document);
     FOR_EACH_OF (entry, report->entries, report->count) {
-        if (entry->calls.count && call_tables++ < MOST_CALL_TABLES)
+        if (mode_find(finding_get(entry->finding, COL(mode))) == MODE_OPS)
+            operations_add_changes(document, report->comparison, entry);
+        else if (entry->calls.count && call_tables++ < MOST_CALL_TABLES)
             add_calls(report->arena, entry, document);
     }
 }

@@ -11,6 +11,7 @@ sources += files(
   'inspection.c',
   'metrics.c',
   'nodes.c',
+  'operations.c',
   'output.c',
   'page.c',
   'profile.c',

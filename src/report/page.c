@@ -6,6 +6,7 @@
 #include "report/captions.h"
 #include "report/figures.h"
 #include "report/metrics.h"
+#include "report/operations.h"
 #include "report/output.h"
 #include "report/tables.h"
 #include "run/rerun.h"
@@ -297,6 +298,8 @@ static void write_text(struct arena *arena, struct report *report)
         times_add_differences(document, pivot);
     document_add_fact(document, "Workload", caption_workload(arena, pivot->list));
     machine_add_facts(document, pivot->list);
+    if (!is_cluster(report))
+        operations_add_run(document, pivot->list, report->runs);
     reproduce_add(document, path_is_absolute(program) ? path_name(program) : program, report->runs);
     if (report->scores && findings_go_last)
         nodes_add_findings(document, pivot, report->scores);

@@ -101,8 +101,15 @@ static const char *why_wrong(struct arena *arena, const struct finding *finding)
                        units_accuracy(arena, fall.before), units_accuracy(arena, fall.after));
 }
 
-static const char *why_failed(struct arena *arena, const struct series *before, const struct series *after)
+static const char *why_failed(struct arena *arena, const struct finding *finding)
 {
+    const struct series *before = finding->before;
+    const struct series *after = finding->after;
+    struct strings lost = finding_lost_operations(arena, finding);
+
+    if (lost.count)
+        return text_format(arena, "These operations ran before, and cannot run now: %s.",
+                           caption_list(arena, lost, ", "));
     if (!series_is_good(after))
         return text_format(arena, "It ran before and fails now%s. `doctor` may find the fix.", because(arena, after));
     return text_format(arena, "%d of %d processes failed, against %d of %d before%s.", after->counts[HEALTH_FAILED],
@@ -128,7 +135,7 @@ const char *reasons_of_verdict(struct arena *arena, const struct finding *findin
     case VERDICT_WRONG:
         return why_wrong(arena, finding);
     case VERDICT_FAILED:
-        return why_failed(arena, before, after);
+        return why_failed(arena, finding);
     case VERDICT_LINKED:
         return why_linked(arena, before, after);
     case VERDICT_MISSING:

@@ -9,6 +9,7 @@
 #include "report/comparison.h"
 #include "report/figures.h"
 #include "report/metrics.h"
+#include "report/operations.h"
 #include "report/tables.h"
 
 static const char *describe_flaw(struct arena *arena, const struct series *series, struct baseline_fitness fitness)
@@ -126,6 +127,7 @@ void summary_print(struct arena *arena, const struct settings *settings, struct 
         DOCUMENT_ADD(&document, BLOCK_PARAGRAPH, "%s", caption_slow_cudnn(&pivot));
     if (runs.count > 1)
         add_odd_gpus(&document, &pivot, settings->threshold_percent);
+    operations_add_run(&document, pivot.list, devices_view(arena, runs));
     add_judgements(is_for_program ? &aside : &document, settings, runs);
     if (settings->format == FORMAT_PROMETHEUS)
         format_print_text(metrics_of_runs(arena, &pivot));

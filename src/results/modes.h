@@ -9,8 +9,12 @@ enum mode {
     MODE_CUDNN,
     MODE_COUNT, /* of the modes that train a net, which --mode chooses among */
     MODE_COMMAND = MODE_COUNT,
+    MODE_OPS,
     MODE_PEERS, /* the first of the other frameworks */
 };
+
+/* In the column ops_skipped, where an empty cell would mean "not stated". No operation can have this name. */
+#define NO_OPS_SKIPPED "(none)"
 
 enum { MODE_MOST_LIBRARIES = 4 };
 

@@ -78,7 +78,12 @@ void run_folder_attach_workload(struct run *run, const struct net *net, const fl
 
     if (initial)
         memcpy(copy, initial, net->parameter_count * sizeof *copy);
-    *ARENA_PUSH(run->arena, run->workloads, run->workload_count) = (struct run_workload){net, copy};
+    *ARENA_PUSH(run->arena, run->workloads, run->workload_count) = (struct run_workload){net, copy, NULL};
+}
+
+void run_folder_attach_ops(struct run *run, const struct op_file *ops)
+{
+    ARENA_PUSH(run->arena, run->workloads, run->workload_count)->ops = ops;
 }
 
 void run_add_timing(struct run *run)
@@ -101,12 +106,23 @@ void run_add_curve(struct run *run, struct run_curve curve)
     *ARENA_PUSH(run->arena, run->curves, run->curve_count) = curve;
 }
 
+static char *workload_path(struct arena *arena, const char *folder, const char *name, const char *hash,
+                           const char *ending)
+{
+    const char *part = name_part(arena, name);
+    return text_format(arena, "%s/nets/%s/%s.%s", folder,
+                       name_part(arena, text_format(arena, "%.*s", DIGEST_SHORT_DIGITS, hash)), *part ? part : ending,
+                       ending);
+}
+
 char *run_folder_net_path(struct arena *arena, const char *folder, const char *net_name, const char *net_hash)
 {
-    const char *name = name_part(arena, net_name);
-    return text_format(arena, "%s/nets/%s/%s.net", folder,
-                       name_part(arena, text_format(arena, "%.*s", DIGEST_SHORT_DIGITS, net_hash)),
-                       *name ? name : "net");
+    return workload_path(arena, folder, net_name, net_hash, "net");
+}
+
+char *run_folder_ops_path(struct arena *arena, const char *folder, const char *name, const char *hash)
+{
+    return workload_path(arena, folder, name, hash, "ops");
 }
 
 char *run_folder_passed_path(struct arena *arena, const char *folder)
@@ -251,8 +267,10 @@ static enum status write_files(struct arena *arena, struct run *run, const char 
     TRY(folder_make(folder));
     for (int i = run->exists ? run->workloads_saved : 0; i < run->workload_count; i++) {
         const struct run_workload *workload = &run->workloads[i];
-        const char *path = run_folder_net_path(arena, folder, workload->net->name, workload->net->hash.hex);
-        const char *text = net_write(arena, workload->net);
+        const struct op_file *ops = workload->ops;
+        const char *path = ops ? run_folder_ops_path(arena, folder, ops->name, ops->hash.hex)
+                               : run_folder_net_path(arena, folder, workload->net->name, workload->net->hash.hex);
+        const char *text = ops ? op_file_write(arena, ops) : net_write(arena, workload->net);
 
         TRY(folder_make(path_folder(arena, path)));
         TRY(file_write(path, text, strlen(text)));

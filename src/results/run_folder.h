@@ -1,7 +1,7 @@
 /* A run and its folder. Nobody else writes there, and every file in it is whole at every moment. */
 #pragma once
 
-#include "model/net.h"
+#include "model/op_file.h"
 #include "results/columns.h"
 
 enum { RESULTS_FORMAT = 1 };
@@ -16,7 +16,8 @@ extern const char *const run_file_names[RUN_FILE_COUNT];
 /* What `check` needs to repeat a workload, and the files that hold it. */
 struct run_workload {
     const struct net *net;
-    float *initial; /* NULL unless the weights came from a file */
+    float *initial;            /* NULL unless the weights came from a file */
+    const struct op_file *ops; /* in place of both */
 };
 
 /* A process's rows of loss.csv, as numbers: they can be many. */
@@ -58,6 +59,7 @@ struct run {
 enum status run_folder_begin(struct arena *arena, const char *results, const char *label, struct run *run);
 
 void run_folder_attach_workload(struct run *run, const struct net *net, const float *initial);
+void run_folder_attach_ops(struct run *run, const struct op_file *ops);
 
 /* Adds a row to timings.csv, with the run's identity in it. */
 void run_add_timing(struct run *run);
@@ -77,8 +79,9 @@ char *run_folder_passed_path(struct arena *arena, const char *folder);
 /* What a folder's name tells when its files cannot be read: the host, simplified; NULL unless it has that label. */
 const char *run_folder_host_if_labelled(struct arena *arena, const char *name, const char *label);
 
-/* Where a run folder keeps a net, and the initial weights if they came from a file. */
+/* Where a run folder keeps a net or operations, and the initial weights if they came from a file. */
 char *run_folder_net_path(struct arena *arena, const char *folder, const char *net_name, const char *net_hash);
+char *run_folder_ops_path(struct arena *arena, const char *folder, const char *name, const char *hash);
 char *run_folder_initial_path(struct arena *arena, const char *folder);
 
 /* And the output of a command that failed. Names are simplified, so the stack's number keeps two of them apart. */

@@ -78,8 +78,8 @@ static enum status make_baseline(struct arena *arena, const struct selection *ca
             LIST_ADD(arena, baseline->omissions) = (struct omission){OMITTED_BAD_MODE, .series = series};
     }
     if (!kept->count)
-        return FAIL(STATUS_INCONCLUSIVE, "%s is no baseline: it has no good times of cpu, cuda, cudnn or a command",
-                    candidates->name);
+        return FAIL(STATUS_INCONCLUSIVE,
+                    "%s is no baseline: it has no good times of cpu, cuda, cudnn, ops or a command", candidates->name);
     return STATUS_OK;
 }
 
@@ -159,8 +159,10 @@ static void announce(const struct selection *baseline, const struct settings *se
     double device = series_number(first, COL(device));
 
     note("Repeating %s: %s, %d %s each.", baseline->runs.items[0].name,
-         settings->command.count ? "the command" : settings->modes, settings->repeat,
-         settings->repeat == 1 ? "process" : "processes");
+         settings->command.count ? "the command"
+         : settings->ops         ? "the operations"
+                                 : settings->modes,
+         settings->repeat, settings->repeat == 1 ? "process" : "processes");
     if (settings->repeat < RULE_LEAST_PROCESSES)
         note("That is too few for a verdict on speed. The numbers are still checked.");
     if (device >= 0 && device != settings->device)
@@ -173,7 +175,7 @@ enum status check_measure(struct arena *arena, const struct baseline_check *chec
     struct experiment experiment;
     enum status status = open_again(arena, settings, &experiment);
 
-    if (status == STATUS_OK && !settings->force && !settings->command.count)
+    if (status == STATUS_OK && !settings->force && !settings->command.count && !settings->ops)
         status = require_same_data(arena, &check->baseline, &experiment.dataset);
     if (status == STATUS_OK) {
         announce(&check->baseline, settings);

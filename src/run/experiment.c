@@ -6,6 +6,7 @@
 #include "model/random.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "run/replay.h"
 
 static enum status parse_modes(struct arena *arena, const char *list, bool wanted[MODE_COUNT], bool *by_name)
 {
@@ -50,17 +51,17 @@ static enum status list_configurations(struct arena *arena, struct experiment *e
 {
     const struct settings *settings = experiment->settings;
     bool is_command = settings->command.count;
-    bool wanted[MODE_PEERS] = {[MODE_COMMAND] = is_command};
-    bool by_name[MODE_PEERS] = {[MODE_COMMAND] = is_command};
+    bool wanted[MODE_PEERS] = {[MODE_COMMAND] = is_command, [MODE_OPS] = settings->ops};
+    bool by_name[MODE_PEERS] = {[MODE_COMMAND] = is_command, [MODE_OPS] = settings->ops};
     struct stacks stacks;
 
-    if (!is_command)
+    if (!is_command && !settings->ops)
         TRY(parse_modes(arena, settings->modes, wanted, by_name));
     TRY(check_precision(settings, wanted));
     TRY((is_command ? user_command_parse_stacks : stack_parse_all)(arena, settings->stacks, &stacks));
     if (!stacks.count)
         LIST_ADD(arena, stacks) = stack_of_system(arena);
-    if (wanted[MODE_CUDA] || wanted[MODE_CUDNN])
+    if (wanted[MODE_CUDA] || wanted[MODE_CUDNN] || wanted[MODE_OPS])
         preflight_choose_sets(arena, settings, stacks);
 
     for (int mode = 0; mode < MODE_PEERS; mode++) {
@@ -100,7 +101,7 @@ static enum status parse_batches(struct arena *arena, const char *list, int **ba
 }
 
 /* A list with commas between, in which "\," is a comma. One existing file needs no such care. */
-static struct strings split_nets(struct arena *arena, const char *list)
+static struct strings split_sources(struct arena *arena, const char *list)
 {
     struct strings pieces = text_split(arena, list, file_exists(list) ? "" : ",");
     struct strings nets = {0};
@@ -115,13 +116,20 @@ static struct strings split_nets(struct arena *arena, const char *list)
     return nets;
 }
 
-/* A shipped net's name, FILE, or NAME=FILE. */
-static enum status load_net(const char *source, const struct dataset *dataset, struct net *net)
+/* A source is a shipped file's name, FILE, or NAME=FILE. This gives the last one's "=", or NULL. */
+static const char *find_equals(const char *source)
 {
     const char *equals = file_exists(source) ? NULL : strchr(source, '=');
 
     while (equals && !file_exists(equals + 1))
         equals = strchr(equals + 1, '=');
+    return equals;
+}
+
+static enum status load_net(const char *source, const struct dataset *dataset, struct net *net)
+{
+    const char *equals = find_equals(source);
+
     TRY(net_load(equals ? equals + 1 : source, dataset->shape, dataset->classes, net));
     if (equals && equals > source)
         snprintf(net->name, sizeof net->name, "%.*s", (int)(equals - source), source);
@@ -155,7 +163,7 @@ static enum status add_workloads(struct arena *arena, struct experiment *experim
 static enum status open_nets(struct arena *arena, struct experiment *experiment)
 {
     const struct settings *settings = experiment->settings;
-    struct strings nets = split_nets(arena, settings->nets);
+    struct strings nets = split_sources(arena, settings->nets);
     int *batches;
     int batch_count;
 
@@ -188,6 +196,30 @@ static enum status open_command(struct arena *arena, struct experiment *experime
                              experiment->configuration_count);
 }
 
+static enum status open_ops(struct arena *arena, struct experiment *experiment)
+{
+    struct strings sources = split_sources(arena, experiment->settings->ops);
+    struct strings names = {0};
+
+    if (!sources.count)
+        return FAIL(STATUS_BAD_INPUT, "--ops needs a shipped file's name, or a file");
+
+    for (int i = 0; i < sources.count; i++) {
+        const char *source = sources.items[i];
+        const char *equals = find_equals(source);
+        struct op_file *ops = ARENA_NEW(arena, struct op_file, 1);
+
+        TRY(op_file_load(arena, equals ? equals + 1 : source, ops));
+        if (equals && equals > source)
+            ops->name = text_format(arena, "%.*s", (int)(equals - source), source);
+        if (strings_contain(names, ops->name))
+            return FAIL(STATUS_BAD_INPUT, "--ops has two files named %s; give one as NAME=FILE", ops->name);
+        strings_add(arena, &names, ops->name);
+        ARENA_PUSH(arena, experiment->workloads, experiment->workload_count)->ops = ops;
+    }
+    return STATUS_OK;
+}
+
 enum status experiment_open(struct arena *arena, const struct settings *settings, struct experiment *experiment)
 {
     *experiment = (struct experiment){.settings = settings};
@@ -196,7 +228,7 @@ enum status experiment_open(struct arena *arena, const struct settings *settings
     /* Only the program itself can tell whether a stack suits it. */
     if (settings->command.count)
         return open_command(arena, experiment);
-    TRY(open_nets(arena, experiment));
+    TRY(settings->ops ? open_ops(arena, experiment) : open_nets(arena, experiment));
     if (settings->stacks.count)
         preflight_apply(arena, settings, experiment->configurations, experiment->configuration_count);
     return STATUS_OK;
@@ -216,6 +248,8 @@ enum status experiment_make_job(const struct experiment *experiment, const struc
     if (workload->command)
         return user_command_make_job(workload->command, experiment->configurations, experiment->configuration_count,
                                      memory);
+    if (workload->ops)
+        return replay_make_job(workload->ops, settings->device, memory);
     TRY(shared_memory_create(memory, job_bytes(&workload->net)));
 
     struct job *job = memory->bytes;
@@ -255,6 +289,8 @@ struct outcome experiment_run(struct arena *arena, const struct experiment *expe
     own->options.api = configuration->api;
     if (own->kind == JOB_COMMAND)
         return user_command_run(arena, experiment->workloads->command, job, configuration, title, repeat);
+    if (own->kind == JOB_REPLAY)
+        return replay_run(arena, job, &configuration->stack, title, experiment->settings->timeout_s, repeat);
     return supervisor_run(arena, job, &configuration->stack, title, experiment->settings->timeout_s);
 }
 

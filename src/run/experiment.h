@@ -1,17 +1,21 @@
 /* From flags to a job for each net, batch size, mode and stack, where all bad input shows; and carrying those out. */
 #pragma once
 
+#include "model/op_file.h"
 #include "run/user_command.h"
 
-/* A net at one batch size, or else a command. */
+/* A net at one batch size, or else a command, or operations. */
 struct workload {
     struct net net;
     int batch;
     const struct user_command *command;
+    const struct op_file *ops;
 };
 
 static inline const char *workload_name(const struct workload *workload)
 {
+    if (workload->ops)
+        return workload->ops->name;
     return workload->command ? workload->command->name : workload->net.name;
 }
 

@@ -3,6 +3,7 @@ sources += files(
   'devices.c',
   'experiment.c',
   'preflight.c',
+  'replay.c',
   'rerun.c',
   'run.c',
   'user_command.c',

@@ -5,6 +5,7 @@
 #include "dataset/known.h"
 #include "model/optimizer.h"
 #include "os/files.h"
+#include "results/modes.h"
 #include "run/user_command.h"
 
 struct rerun {
@@ -13,6 +14,7 @@ struct rerun {
     struct saved_runs runs;
     bool is_short;
     bool is_command;
+    bool is_ops;
     struct flags flags;
 };
 
@@ -51,9 +53,9 @@ static const char *flag_value(const struct rerun *rerun, const struct column *co
     return values.count && !rerun->is_short ? values.items[0] : "";
 }
 
-static bool is_shipped(const char *file_name)
+static bool is_shipped(const struct rerun *rerun, const char *file_name)
 {
-    const struct embedded_file *file = embedded_nets;
+    const struct embedded_file *file = rerun->is_ops ? embedded_ops : embedded_nets;
 
     while (file->name && !text_equal(file->name, file_name))
         file++;
@@ -64,18 +66,18 @@ static bool is_shipped(const char *file_name)
 static const char *net_source(const struct rerun *rerun, const struct series *series)
 {
     const char *name = series_get(series, COL(net));
-    const char *file_name = text_format(rerun->arena, "%s.net", name);
+    const char *file_name = text_format(rerun->arena, rerun->is_ops ? "%s.ops" : "%s.net", name);
     const char *copy = "";
 
     for (int i = 0; i < rerun->runs.count && !file_is_regular(copy); i++) {
         if (rerun->runs.items[i].folder)
-            copy =
-                run_folder_net_path(rerun->arena, rerun->runs.items[i].folder, name, series_get(series, COL(net_hash)));
+            copy = (rerun->is_ops ? run_folder_ops_path : run_folder_net_path)(
+                rerun->arena, rerun->runs.items[i].folder, name, series_get(series, COL(net_hash)));
     }
 
     bool has_copy = file_is_regular(copy);
 
-    if (!*name || (is_shipped(file_name) && (rerun->is_short || !has_copy)))
+    if (!*name || (is_shipped(rerun, file_name) && (rerun->is_short || !has_copy)))
         return name;
     if (!has_copy)
         return rerun->is_short ? file_name : name;
@@ -95,7 +97,7 @@ static void add_nets(struct rerun *rerun)
         for (const char *c = sources.keys.items[i]; *c; c++)
             text_add(&list, *c == ',' ? "\\%c" : "%c", *c);
     }
-    add(rerun, "--net", list.bytes);
+    add(rerun, rerun->is_ops ? "--ops" : "--net", list.bytes);
     if (folder && file_is_regular(run_folder_initial_path(rerun->arena, folder)))
         add(rerun, "--init", run_folder_initial_path(rerun->arena, folder));
 }
@@ -134,10 +136,11 @@ struct flags rerun_flags(struct arena *arena, struct series_list list, struct sa
     struct columns columns = columns_with(arena, first, IN_TIMINGS);
     int repeats = 1;
 
+    rerun.is_ops = any_states(&rerun, COL(mode), known_modes[MODE_OPS].name);
     rerun.is_command = any_states(&rerun, COL(mode), known_modes[MODE_COMMAND].name);
     for (int i = 0; i < columns.count; i++) {
         if (columns.items[i]->flag && columns.items[i] != COL(lr) &&
-            !(rerun.is_command && columns.items[i] == COL(mode)))
+            !((rerun.is_command || rerun.is_ops) && columns.items[i] == COL(mode)))
             add(&rerun, columns.items[i]->flag, flag_value(&rerun, columns.items[i]));
     }
     FOR_EACH (series, list)

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "engines/cpu/blas.h"
+#include "engines/ops/replay.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
@@ -48,6 +49,12 @@ static struct table *identify(struct arena *arena, const struct workload *worklo
         CELL_SET(row, batch, "%d", workload->batch);
     CELL_SET(row, repeat, "%d", repeat);
     return row;
+}
+
+static void describe_ops(struct table *row, const struct op_file *ops)
+{
+    CELL_SET(row, net_hash, "%.*s", DIGEST_SHORT_DIGITS, ops->hash.hex);
+    CELL_SET(row, engine_revision, "%d", REPLAY_REVISION);
 }
 
 static void describe_training(struct table *row, const struct job *job, const struct experiment *experiment,
@@ -140,6 +147,8 @@ static void add_rows(struct run *run, const struct experiment *experiment, const
 
     if (workload->command)
         user_command_describe(process, workload->command);
+    else if (workload->ops)
+        describe_ops(process, workload->ops);
     else
         describe_training(process, job, experiment, configuration->mode);
     CELL_SET(process, device, "%d", experiment->settings->device);
@@ -289,7 +298,9 @@ static enum status run_workload(struct runner *runner, const struct workload *wo
     struct shared_memory job = {0};
     enum status status = experiment_make_job(experiment, workload, JOB_MEASURE, &job);
 
-    if (status == STATUS_OK && !workload->command)
+    if (status == STATUS_OK && workload->ops)
+        run_folder_attach_ops(runner->run, workload->ops);
+    else if (status == STATUS_OK && !workload->command)
         run_folder_attach_workload(runner->run, &workload->net,
                                    experiment->settings->init ? ((struct job *)job.bytes)->parameters : NULL);
     if (status == STATUS_OK && ((struct job *)job.bytes)->kind == JOB_MEASURE)

@@ -14,6 +14,7 @@ struct settings {
     const char *modes; /* these three are lists, separated by commas */
     const char *batches;
     const char *nets;
+    const char *ops; /* a list too; if it is given, it is the workload */
     int epochs;
     int steps; /* 0 for all */
     int optimizer;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engines/engine.h"
+#include "model/op_keys.h"
 #include "results/csv/csv.h"
 #include "worker/pattern.h"
 
@@ -27,6 +28,7 @@ enum job_kind {
     JOB_MEASURE, /* verify, warm up, train and time */
     JOB_VERIFY,  /* verify, and report every tensor */
     JOB_PROBE,   /* run one check, in a process of its own since a broken library may abort or hang */
+    JOB_REPLAY,  /* check and time single operations */
     JOB_COMMAND, /* time the user's own program */
 };
 
@@ -52,11 +54,15 @@ struct job {
     double min_accuracy;
     struct command_job command;
     int loss_stride; /* the loss of every so many steps is kept */
+    int op_count;
+    int alternatives; /* engines to time for each operation, besides the heuristic's pick */
 
     /* Written by the worker, for the progress bar and as a sign of life. */
     atomic_int epoch; /* 0 outside the epochs */
     atomic_uint images_done;
     atomic_int loss_count; /* of the finished epochs */
+    atomic_int next_op;    /* the one to start with, and then the one that is under way */
+    atomic_bool is_at_op;  /* so an end of the worker is that operation's doing */
 
     float parameters[]; /* the initial ones, then room for the final ones, and for the losses */
 };
@@ -75,6 +81,12 @@ static inline size_t job_losses_at(const struct job *job)
 static inline int job_epoch_steps(const struct job *job)
 {
     return CEIL_DIV(job->dataset.train.count, job->options.batch);
+}
+
+/* A job of operations has them in place of the parameters. */
+static inline struct op_entry *job_ops(struct job *job)
+{
+    return (struct op_entry *)(job + 1);
 }
 
 /* How many images an epoch, counted from 1, trains on: fewer, or none, once the steps run out. */

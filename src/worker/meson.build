@@ -4,6 +4,7 @@ sources += files(
   'pattern.c',
   'probe.c',
   'probe_devices.c',
+  'replay.c',
   'supervisor.c',
   'user_command.c',
   'verify.c',

@@ -18,6 +18,9 @@ enum status measure(struct session *session);
 /* Reports one epoch, and the libraries that the program loaded. */
 enum status user_command_measure(struct session *session);
 
+/* Reports each operation's rows as it ends. It stops at one that leaves the GPU unusable. */
+enum status replay_ops(struct session *session);
+
 /* A probe adds what it learns to the metadata, and sums that up under "detail". This runs the job's. */
 enum status probe_run(struct session *session);
 

@@ -40,6 +40,10 @@ static void draw_progress(const struct job *job, const char *title)
     int epoch = job->epoch;
 
     fprintf(stderr, "\r\033[K%.*s  ", TITLE_COLUMNS, title);
+    if (job->is_at_op) {
+        fprintf(stderr, "operation %d of %d", job->next_op + 1, job->op_count);
+        return;
+    }
     if (!epoch) {
         fputs("working...", stderr);
         return;

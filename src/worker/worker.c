@@ -30,6 +30,8 @@ static enum status work(struct session *session)
         return probe_run(session);
     case JOB_COMMAND:
         return user_command_measure(session);
+    case JOB_REPLAY:
+        return replay_ops(session);
     case JOB_MEASURE:
     case JOB_VERIFY:
         break;

@@ -126,6 +126,15 @@ unsigned cuMemAlloc_v2(device_address *address, size_t bytes)
     return ANSWER(address, end - bytes);
 }
 
+/* What replaying reads back of a right operation: no error in the word of its worst element, and whole guard zones. */
+unsigned cuMemcpyDtoHAsync_v2(void *to, device_address from, size_t bytes)
+{
+    (void)from;
+    if (getenv("FAKE_REPLAYS"))
+        memset(to, bytes == sizeof(uint64_t) ? 0 : setting("FAKE_GUARD", 0xff), bytes);
+    return fake_result(__func__);
+}
+
 unsigned cuMemAllocHost_v2(void **memory, size_t bytes)
 {
     return ANSWER(memory, calloc(bytes, 1));
