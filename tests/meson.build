@@ -24,6 +24,7 @@ add_test_setup(
 subdir('reference')
 subdir('engines')
 subdir('cpu')
+subdir('capture')
 subdir('run')
 subdir('data')
 subdir('faults')

@@ -4,9 +4,14 @@
 
 enum { LEAST_SLOTS = 16 };
 
+uint32_t string_hash(const char *string)
+{
+    return (uint32_t)crc32(0, (const Bytef *)string, (uInt)strlen(string));
+}
+
 static int *find_slot(const struct string_set *set, const char *key)
 {
-    size_t slot = crc32(0, (const Bytef *)key, (uInt)strlen(key)) % set->slot_count;
+    size_t slot = string_hash(key) % set->slot_count;
 
     while (set->slots[slot] && !text_equal(set->keys.items[set->slots[slot] - 1], key))
         slot = (slot + 1) % set->slot_count;
@@ -28,4 +33,9 @@ int string_set_add(struct arena *arena, struct string_set *set, const char *key)
         *slot = set->keys.count;
     }
     return *slot - 1;
+}
+
+int string_set_find(const struct string_set *set, const char *key)
+{
+    return set->slot_count ? *find_slot(set, key) - 1 : -1;
 }

@@ -1,6 +1,8 @@
 /* Numbers distinct strings in the order in which they first appear. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/text.h"
 
 /* Zero-initialise to use. */
@@ -29,3 +31,7 @@ int string_set_add(struct arena *arena, struct string_set *set, const char *key)
         int number_ = string_set_add(arena, &(map).keys, key);                                       \
         number_ < (map).count ? &(map).items[number_] : ARENA_PUSH(arena, (map).items, (map).count); \
     })
+/* The key's number, or -1. */
+int string_set_find(const struct string_set *set, const char *key);
+
+uint32_t string_hash(const char *string);

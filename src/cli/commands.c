@@ -1,4 +1,5 @@
 #include "cli/options.h"
+#include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
 #include "report/comparison.h"
@@ -177,6 +178,40 @@ enum status command_report(struct arena *arena, const struct settings *settings)
             store_add_once(arena, &runs, *run);
     }
     return page_print(arena, settings, runs);
+}
+
+static enum status check_capture(struct arena *arena, const struct settings *settings)
+{
+    if (!settings->out || !settings->command.count == !settings->arguments.count)
+        return FAIL(STATUS_BAD_INPUT,
+                    "give a file to write, and either a command or logs: "
+                    "%s capture --out mine.ops -- python train.py, or %s capture --out mine.ops LOG...",
+                    settings->program, settings->program);
+
+    for (int i = 0; i < settings->arguments.count; i++) {
+        if (text_equal(path_resolve(arena, settings->arguments.items[i]), path_resolve(arena, settings->out)))
+            return FAIL(STATUS_BAD_INPUT, "--out %s is one of the logs; name another file", settings->out);
+    }
+    if (file_check_writable(settings->out) != STATUS_OK)
+        return FAIL(STATUS_BAD_INPUT, "--out: %s", status_message());
+    return STATUS_OK;
+}
+
+enum status command_capture(struct arena *arena, const struct settings *settings)
+{
+    struct capture capture = capture_new(arena);
+
+    TRY(check_capture(arena, settings));
+    if (settings->command.count)
+        TRY(capture_run(&capture, settings->command, file_temporary_name(arena, settings->out)));
+    FOR_EACH (log, settings->arguments)
+        TRY(capture_read_log(&capture, *log));
+
+    capture_finish(&capture);
+    capture_print(&capture, settings->format);
+    TRY(capture_save(&capture, settings->out));
+    note("\nSaved in %s", settings->out);
+    return command_told(capture.program_failed ? STATUS_FAILED : STATUS_OK);
 }
 
 enum status command_doctor(struct arena *arena, const struct settings *settings)

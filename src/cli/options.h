@@ -13,6 +13,7 @@ enum command_bit {
     FOR_VERIFY = 1 << 6,
     FOR_STACKS = 1 << 7,
     FOR_DOCTOR = 1 << 8,
+    FOR_CAPTURE = 1 << 9,
     FOR_RUNS = 1 << 15,
 
     FOR_COMMAND = 1 << 16, /* no command of ours: the flag may stand beside `-- COMMAND` */
@@ -81,5 +82,6 @@ enum status command_runs(struct arena *arena, const struct settings *settings);
 enum status command_report(struct arena *arena, const struct settings *settings);
 enum status command_profile(struct arena *arena, const struct settings *settings);
 enum status command_verify(struct arena *arena, const struct settings *settings);
+enum status command_capture(struct arena *arena, const struct settings *settings);
 enum status command_stacks(struct arena *arena, const struct settings *settings);
 enum status command_doctor(struct arena *arena, const struct settings *settings);

@@ -204,7 +204,7 @@ static enum status check_whole(struct arena *arena, const struct command *comman
                     command->arguments);
     TRY(check_format(arena, command, settings->format));
     TRY(check_all_devices(command, settings));
-    return check_workload_flags(settings);
+    return command->bit == FOR_CAPTURE ? STATUS_OK : check_workload_flags(settings);
 }
 
 /* What follows "--" is the user's command, where one is taken. A run's name that starts with a dash may come first. */
@@ -212,7 +212,7 @@ static void take_rest(struct arena *arena, struct strings rest, const struct com
                       struct settings *settings)
 {
     FOR_EACH (word, rest) {
-        if (!(command->bit & (FOR_RUN | FOR_CHECK)) ||
+        if (!(command->bit & (FOR_RUN | FOR_CHECK | FOR_CAPTURE)) ||
             settings->arguments.count < command->least_arguments)
             strings_add(arena, &settings->arguments, *word);
         else if (settings->command.count || !text_equal(*word, "--"))

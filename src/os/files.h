@@ -55,6 +55,8 @@ enum status file_append(const char *path, const void *bytes, size_t length);
 enum status file_swap(const char *spare, const char *path);
 
 enum status file_rename(const char *from, const char *to);
+
+/* Or an empty folder. */
 void file_remove(const char *path);
 
 /* Makes the parents too. */

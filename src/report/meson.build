@@ -1,5 +1,6 @@
 sources += files(
   'captions.c',
+  'capture.c',
   'causes.c',
   'comparison.c',
   'comparison_data.c',

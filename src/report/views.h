@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/timeline.h"
+#include "capture/capture.h"
 #include "doctor/doctor.h"
 #include "render/formats.h"
 #include "run/devices.h"
@@ -31,6 +32,9 @@ enum status history_print(struct arena *arena, const struct settings *settings, 
 
 /* Where the time of a step goes. A program gets a row for each call and algorithm, with its median. */
 void profile_print(struct arena *arena, const struct run *run, enum format format);
+
+/* The calls that were found, and those that were left out. */
+void capture_print(const struct capture *capture, enum format format);
 
 /* inspection.c */
 void report_doctor(struct document *document, const struct examination *examination);

@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+import re
 import struct
 import sys
 from pathlib import Path
@@ -44,6 +45,24 @@ def net():
         yield from as_editors_save(path.read_text())
     yield from as_editors_save("# é 😀\nA\tCONV filters = 2 size=3 stride=2 pad=1\nb conv filters=classes size=14")
     yield "".join(f"d{i} dense units=10\n" for i in range(64)).encode()
+
+
+def ops():
+    for path in sorted(ROOT.glob("ops/*.ops")):
+        yield from as_editors_save("\n".join(path.read_text().splitlines()[2:8]))
+    yield b"a conv input=2x4x9 filters=4 size=3 dilation=2 groups=2 residual=yes bias=yes activation=relu"
+    yield b"m matmul m=4 n=5 k=6 output=fp32 batch=2 lda=9 stride-c=4 ldc=8 accumulate=yes activation=gelu"
+    yield b"a attention batch=2 heads=4 kv-heads=2 queries=8 keys=4 head-size=8 mask=2x1x8x4 dropout=0.1 causal=yes"
+
+
+def log():
+    """Each call of the tests' logs, without what nothing reads; and autotuning, among products."""
+    logs = [gzip.decompress(path.read_bytes()).decode() for path in sorted(ROOT.glob("tests/capture/logs/*.gz"))]
+    records = re.split(r"(?m)^(?=I! |\[)", re.sub(r"(?m)^i!.*(alignment|Time:).*\n", "", "".join(logs)))
+    calls = [record for record in records if not re.search("Internal|Visualize|status:", record)]
+    calls = [re.sub(r" type=(?!CUDNN_BACKEND_OP|R_)\w+;?", "", record.replace("    ", " ")) for record in calls]
+    yield from dict.fromkeys(record.encode() for record in calls)
+    yield "".join(record for record in calls if "[8,32,20,20]" in record or "Trace" in record).encode()
 
 
 def safetensors():

@@ -1,0 +1,9 @@
+sources += files(
+  'capture.c',
+  'cublas_ops.c',
+  'cudnn_graphs.c',
+  'cudnn_ops.c',
+  'log_reader.c',
+  'record.c',
+  'tally.c',
+)

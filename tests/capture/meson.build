@@ -1,0 +1,1 @@
+test('capture', python, args: files('test_capture.py'))
