@@ -398,7 +398,7 @@ enum status comparison_of_names(struct arena *arena, const char *before, const c
 
     TRY(selection_find(arena, options.store, after, SELECT_NEWEST, &newer));
     if (text_equal(older.runs.items[0].path, newer.runs.items[0].path))
-        note("Both sides hold the very same run, %s.", older.runs.items[0].name);
+        note("Both sides are the same run, %s.", older.runs.items[0].name);
     *comparison = comparison_of_sides(arena, older, newer, options);
     return STATUS_OK;
 }

@@ -1,7 +1,7 @@
 /*
  * The rule that turns two sets of times into a verdict. It works on logarithms, so a change of 0.05 is about 5%.
  *
- * A baseline is days older than the run that it is held against, and no number of processes averages the days away.
+ * A baseline is days older than the run that it is compared with, and no number of processes averages the days away.
  * So an interval has two parts: Welch's, for the noise between processes, and one for the noise between days.
  */
 #pragma once

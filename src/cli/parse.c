@@ -197,7 +197,7 @@ static enum status check_whole(struct arena *arena, const struct command *comman
     if (settings->help || settings->version)
         return STATUS_OK;
     if (arguments.count > command->most_arguments)
-        return FAIL(STATUS_BAD_INPUT, "'%s' is one word too many; a command goes first, as in: %s %s %s [FLAG...]",
+        return FAIL(STATUS_BAD_INPUT, "'%s' was not expected here; a command goes first, as in: %s %s %s [FLAG...]",
                     arguments.items[command->most_arguments], settings->program, command->name, command->arguments);
     if (arguments.count < command->least_arguments)
         return FAIL(STATUS_BAD_INPUT, "a run is missing: %s %s %s", settings->program, command->name,

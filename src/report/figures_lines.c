@@ -70,7 +70,7 @@ void figure_losses(struct chart_writer *writer, const struct pivot *pivot, const
     const char *subtitle = figure_subtitle(arena, "", sample);
     const struct axis loss = {"training loss", AXIS_LOG_NUMBER};
     struct line_chart charts[] = {
-        {{"loss-steps", "Loss against steps (equal curves lie inside each other)", .subtitle = subtitle},
+        {{"loss-steps", "Loss against steps (equal curves overlap)", .subtitle = subtitle},
          .x = {"step", AXIS_COUNT},
          .y = loss},
         {{"loss-time", "Loss against time (further left is faster)", .subtitle = subtitle},

@@ -52,17 +52,17 @@ static const char *why_inconclusive(struct arena *arena, const struct finding *f
     double threshold_percent = 100 * expm1(finding->rule.threshold);
 
     if (disturbed)
-        return text_format(arena, "The %s run met %s, so its times prove nothing. Measure again without that.",
+        return text_format(arena, "The %s run was disturbed by %s, so its times prove nothing. Measure again.",
                            disturbed == finding->after ? "new" : "old", caption_disturbance(disturbed));
     if (rule_excludes_slowdown(finding->rule, finding->estimate))
         return why_no_slowdown(arena, finding);
 
-    const char *doubt = text_format(arena, "A slowdown of %g%% is neither shown nor ruled out.", threshold_percent);
+    const char *doubt = text_format(arena, "A slowdown of %g%% is neither proved nor ruled out.", threshold_percent);
     int repeats = finding->machines ? 0 : rule_repeats_to_settle(finding->rule, finding->estimate);
     if (repeats)
-        return text_format(arena, "%s About %d repeats a side would settle it.", doubt, repeats);
+        return text_format(arena, "%s About %d repeats on each side would settle it.", doubt, repeats);
     if (sqrt(finding->estimate.variance) > VAGUE_SHARE * finding->rule.threshold)
-        return text_format(arena, "%s The times scatter widely: quieten the machine, or take many more repeats.",
+        return text_format(arena, "%s The times vary widely: stop other work on the machine, or use many more repeats.",
                            doubt);
     return text_format(arena, "%s More repeats would not help: the change is too near the threshold%s.", doubt,
                        finding->noise.deviation > 0
@@ -86,7 +86,7 @@ static const char *why_not_comparable(struct arena *arena, const struct finding 
         hint =
             " This mode's own code has changed since, and no saved run links the two revisions. To make a link, check "
             "once on the old stack: give its folder with --stack, or roll the upgrade back. Or make a new baseline.";
-    return text_format(arena, "The runs differ in %s. --force compares them all the same.%s",
+    return text_format(arena, "The runs differ in %s. --force compares them anyway.%s",
                        reasons_differences(arena, finding), hint);
 }
 
@@ -157,9 +157,10 @@ const char *reasons_of_verdict(struct arena *arena, const struct finding *findin
         if (finding->link)
             return text_format(
                 arena,
-                "A verdict takes %d processes in every run, also in those that link engine revisions. Use --repeat 10.",
+                "A verdict needs %d processes in every run, also in those that link engine revisions. Use --repeat 10.",
                 RULE_LEAST_PROCESSES);
-        return text_format(arena, "A verdict takes %d processes a side, and these have %d and %d. Use --repeat 10.",
+        return text_format(arena,
+                           "A verdict needs %d processes on each side, and these have %d and %d. Use --repeat 10.",
                            RULE_LEAST_PROCESSES, before->log_times.count, after->log_times.count);
     case VERDICT_INCONCLUSIVE:
         return why_inconclusive(arena, finding);
@@ -208,15 +209,15 @@ static const char *describe_symptom(struct arena *arena, const struct finding *f
     case SYMPTOM_ACCURACY_DIPPED:
         return text_format(arena, "The accuracy fell by %.1f points.", 100 * (before->accuracy - after->accuracy));
     case SYMPTOM_MEMORY:
-        return text_format(arena, "GPU memory, which no verdict counts, went from %s MB to %s MB.",
+        return text_format(arena, "GPU memory went from %s MB to %s MB. The verdict does not count that.",
                            units_digits(arena, series_median(before, COL(gpu_memory_mb))),
                            units_digits(arena, series_median(after, COL(gpu_memory_mb))));
     case SYMPTOM_EVALUATION:
-        return text_format(arena, "Evaluation, which no verdict counts, went from %s.",
+        return text_format(arena, "Evaluation went from %s. The verdict does not count that.",
                            describe_move(arena, finding, COL(eval_s), "to"));
     case SYMPTOM_SETUP:
         return text_format(
-            arena, "Set-up, which no verdict counts, went from %s%s.",
+            arena, "Set-up went from %s%s. The verdict does not count that.",
             describe_move(arena, finding, COL(setup_s), "to"),
             part ? text_format(arena, ", above all in %s (%s)", part->title, describe_move(arena, finding, part, "→"))
                  : "");

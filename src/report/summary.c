@@ -22,16 +22,16 @@ static const char *describe_flaw(struct arena *arena, const struct series *serie
     case FLAW_FAILED:
         return "no: it failed";
     case FLAW_TOO_FEW:
-        return text_format(arena, "no: a verdict takes %d processes, and it has %d; use --repeat 10",
+        return text_format(arena, "no: a verdict needs %d processes, and it has %d; use --repeat 10",
                            RULE_LEAST_PROCESSES, series->log_times.count);
     case FLAW_DISTURBED:
-        return text_format(arena, "no: it met %s; run it again without that", caption_disturbance(series));
+        return text_format(arena, "no: it was disturbed by %s; run it again", caption_disturbance(series));
     case FLAW_NOISY:
         return text_format(arena, "no: it is too noisy to rule a slowdown out; %s",
                            fitness.repeats ? text_format(arena, "use --repeat %d", fitness.repeats)
                            : *series_get(series, COL(command))
-                               ? "quieten the machine, give the program more work, or raise --threshold"
-                               : "quieten the machine, add --epochs, or raise --threshold");
+                               ? "stop other work on the machine, give the program more work, or raise --threshold"
+                               : "stop other work on the machine, add --epochs, or raise --threshold");
     }
     return "yes";
 }

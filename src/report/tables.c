@@ -258,7 +258,7 @@ static void add_caveats(struct arena *arena, struct string_set *caveats, const s
 
     if (text_starts_with(target, "compute_"))
         string_set_add(arena, caveats,
-                       caption_join(arena, stack, ": ", text_format(arena, "%s PTX, finished by the driver", target)));
+                       caption_join(arena, stack, ": ", text_format(arena, "%s PTX, compiled by the driver", target)));
     for (int i = 0; i < STACK_LIBRARIES && !text_equal(stack, "system"); i++) {
         const char *borrowed = caption_cells(arena, series, COLUMNS(known_libraries[i].column));
 

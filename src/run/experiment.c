@@ -173,7 +173,8 @@ static enum status open_nets(struct arena *arena, struct experiment *experiment)
     if (strlen(settings->algo) >= ALGO_BYTES)
         return FAIL(STATUS_BAD_INPUT, "--algo is over the limit of %d characters", ALGO_BYTES - 1);
     if (settings->save && experiment->configuration_count * nets.count * batch_count > 1)
-        return FAIL(STATUS_BAD_INPUT, "--save needs a single mode, stack, net and batch size; add, say, --mode cpu");
+        return FAIL(STATUS_BAD_INPUT,
+                    "--save needs a single mode, stack, net and batch size; for example, add --mode cpu");
     if (settings->save && file_check_writable(settings->save) != STATUS_OK)
         return FAIL(STATUS_BAD_INPUT, "--save: %s", status_message());
 

@@ -228,7 +228,8 @@ static void warn_of_throttling(const struct table *epochs)
     for (int epoch = 0; epoch < epochs->row_count; epoch++) {
         if (cell_number(epochs, epoch, COL(cpu_throttled_s)) >
             noticeable_share * cell_number(epochs, epoch, COL(train_s))) {
-            note("A CPU quota (%s) throttled the cpu mode, which flatters the GPU. Raise it, or give fewer --threads.",
+            note("A CPU quota (%s) throttled the cpu mode, which makes the GPU's speed-up look larger. Raise it, or "
+                 "give fewer --threads.",
                  cell_get(epochs, epoch, COL(cpu_quota)));
             return;
         }

@@ -229,7 +229,7 @@ enum status diagnosis_explain_context(unsigned result, const char *gpu_uuid)
 
     return status_fix(FAIL(STATUS_FAILED, "the GPU %s%s",
                            result == DRIVER_ERROR_OUT_OF_MEMORY ? "has no memory left for a context"
-                                                                : "is in exclusive compute mode, and taken",
+                                                                : "is in exclusive compute mode, and in use",
                            monitor_describe_holders(&scratch, gpu_uuid)),
                       "wait for the other work or end it; nothing needs reinstalling");
 }
@@ -237,7 +237,7 @@ enum status diagnosis_explain_context(unsigned result, const char *gpu_uuid)
 enum status diagnosis_explain_module(unsigned result, const char *target)
 {
     if (result == DRIVER_ERROR_UNSUPPORTED_PTX_VERSION)
-        return status_fix(CANNOT("the driver, made for CUDA %d.%d, cannot finish this toolkit's PTX for %s",
+        return status_fix(CANNOT("the driver, made for CUDA %d.%d, cannot compile this toolkit's PTX for %s",
                                  driver.ceiling.major, driver.ceiling.minor, target),
                           "%s, or use a CUDA no newer than it", platform_advice()->upgrade_driver);
     if (result == DRIVER_ERROR_NO_BINARY_FOR_GPU)

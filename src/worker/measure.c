@@ -200,7 +200,7 @@ static enum status judge(const struct training *training, double loss, double ac
     if (images == job->dataset.train.count && training->steps_taken >= STEPS_TO_LEARN &&
         accuracy < training->chance_accuracy)
         return FAIL(STATUS_REGRESSION,
-                    "the net has learnt nothing: its accuracy of %.2f%% after %lld steps is no better than guessing; "
+                    "the net has learned nothing: its accuracy of %.2f%% after %lld steps is no better than guessing; "
                     "try another --lr, and see whether the labels belong to the images",
                     100 * accuracy, training->steps_taken);
     return STATUS_OK;

@@ -113,7 +113,7 @@ struct outcome supervisor_run(struct arena *arena, const struct shared_memory *j
     record_status(arena, &outcome,
                   ended ? explain_end(&worker, outcome.reports[MESSAGE_END])
                         : FAIL(STATUS_FAILED,
-                               "the worker hung: it gave no sign of life for %g s, and was killed; "
+                               "the worker hung: it was silent for %g s, and was killed; "
                                "if it is only slow, raise --timeout",
                                timeout_s));
     return outcome;

@@ -54,7 +54,9 @@ class Speed(SavedCase):
         for cells, words in ({"throttle": "power-cap thermal"}, "thermal"), ({"other_compute_processes": 1}, "another"):
             for factor in 1, 1.5:
                 self.save("new", {"cuda": factor}, modes=["cuda"], **cells)
-                self.assertIn(f"The new run met {words}", self.findings(code=4)["cuda"]["reason"].replace(" a ", " "))
+                self.assertIn(
+                    f"The new run was disturbed by {words}", self.findings(code=4)["cuda"]["reason"].replace(" a ", " ")
+                )
 
     def test_a_gpu_is_not_assumed_idle(self):
         self.save("old", modes=["cuda"])

@@ -248,7 +248,9 @@ class Libraries(Case):
         self.assert_link(self.doctor(FAKE_CEILING=12000)["NVRTC"], "ok")
 
     def test_ptx_too_new_or_no_code_for_this_gpu(self):
-        self.diagnose("kernel", "cannot finish this toolkit's PTX for compute_60", "upgrade", FAKE_cuModuleLoadData=222)
+        self.diagnose(
+            "kernel", "cannot compile this toolkit's PTX for compute_60", "upgrade", FAKE_cuModuleLoadData=222
+        )
         self.diagnose("kernel", "do not run on this GPU", "newer CUDA", FAKE_cuModuleLoadData=209)
 
     def test_pascal_has_been_dropped(self):

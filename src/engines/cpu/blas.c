@@ -97,7 +97,8 @@ const char *blas_warning(struct arena *arena, const struct table *metadata)
                            core, fitting);
     if (is_far_behind)
         return text_format(arena,
-                           "OpenBLAS does not know this CPU, and uses its slow %s kernels, which flatters the GPU. "
+                           "OpenBLAS does not know this CPU, and uses its slow %s kernels, which makes the GPU's "
+                           "speed-up look larger. "
                            "Upgrade it, or set OPENBLAS_CORETYPE=%s",
                            core, fitting);
     if (text_equal(cell_get(metadata, 0, COL(openblas_threading)), "none") &&
