@@ -29,8 +29,8 @@ struct changes changes_find(struct arena *arena, const struct series *before, co
                             unsigned kinds)
 {
     /* The versions of the stack come first, and the rest by kind. */
-    static const unsigned order[] = {CHANGE_STACK, CHANGE_OPENBLAS, CHANGE_COMPILER, CHANGE_SETTING,
-                                     CHANGE_HOST,  CHANGE_ASIDE,    CHANGE_CONDITION};
+    static const unsigned order[] = {CHANGE_STACK,   CHANGE_FRAMEWORK, CHANGE_OPENBLAS, CHANGE_COMPILER,
+                                     CHANGE_SETTING, CHANGE_HOST,      CHANGE_ASIDE,    CHANGE_CONDITION};
     struct changes changes = {0};
 
     for (int i = 0; before && after && i < COUNT_OF(order); i++) {

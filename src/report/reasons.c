@@ -18,9 +18,11 @@ const char *reasons_differences(struct arena *arena, const struct finding *findi
         /* Another name says it better than another hash. */
         for (int other = 0; other < finding->differences.count; other++)
             is_named |= finding->differences.items[other]->hash == column;
+
+        bool is_command = column == COL(net) && *finding_get(finding, COL(command));
         if (!is_named)
-            text_add_item(&text, ", ", "%s %s → %s", caption_heading(column), series_get(finding->before, column),
-                          series_get(finding->after, column));
+            text_add_item(&text, ", ", "%s %s → %s", caption_heading(is_command ? COL(command) : column),
+                          series_get(finding->before, column), series_get(finding->after, column));
     }
     return text.bytes;
 }
@@ -262,6 +264,11 @@ struct strings reasons_notes(struct arena *arena, const struct finding *finding)
     if (finding->is_on_other_gpu)
         strings_add(arena, &notes,
                     "The baseline is from another GPU of this model, so a change may come from the GPU or its host.");
+    if (finding->verdict == VERDICT_SLOWER && *finding_get(finding, COL(command)) &&
+        changes_find(arena, finding->before, finding->after, CHANGE_CUDNN | CHANGE_CUBLAS).count)
+        strings_add(arena, &notes,
+                    "To find the library call at fault, record the program with `capture`, and give that file to --ops "
+                    "with both stacks.");
     if (finding->is_by_mean)
         strings_add(arena, &notes,
                     "Some epochs stall, so this is judged by the whole training and not by the median epoch.");

@@ -245,7 +245,7 @@ static const char *describe_libraries(struct arena *arena, const struct series *
     bool is_system = !*stack || text_equal(stack, "system");
     const char *name = caption_join(arena, names_stack || !is_system ? stack : "", ", ",
                                     names_label ? series_get(series, COL(label)) : "");
-    const char *versions = caption_cells(arena, series, COLUMNS(STACK_VERSIONS));
+    const char *versions = caption_cells(arena, series, COLUMNS(STACK_VERSIONS, COL(frameworks)));
 
     return *versions ? caption_join(arena, name, ": ", versions) : "";
 }

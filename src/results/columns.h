@@ -41,11 +41,12 @@ enum change_kind {
     CHANGE_CONDITION = 1 << 5, /* measured, and so a little different each time */
     CHANGE_SETTING = 1 << 6,
     CHANGE_HOST = 1 << 7,
-    CHANGE_ASIDE = 1 << 8, /* worth a line, and never a cause */
+    CHANGE_FRAMEWORK = 1 << 8,
+    CHANGE_ASIDE = 1 << 9, /* worth a line, and never a cause */
 
     CHANGE_GPU_CODE = CHANGE_COMPILER | CHANGE_CUDNN | CHANGE_CUBLAS,
     CHANGE_MACHINE = CHANGE_DRIVER | CHANGE_CONDITION | CHANGE_SETTING,
-    CHANGE_STACK = CHANGE_GPU_CODE | CHANGE_OPENBLAS | CHANGE_DRIVER,
+    CHANGE_STACK = CHANGE_GPU_CODE | CHANGE_OPENBLAS | CHANGE_DRIVER | CHANGE_FRAMEWORK,
     CHANGE_SUSPECT = CHANGE_ASIDE - 1,
     CHANGE_ANY = 2 * CHANGE_ASIDE - 1,
 };

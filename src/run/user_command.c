@@ -12,7 +12,7 @@
 /* Raise it with any change to what is timed. */
 enum { REVISION = 1 };
 
-enum { NAME_CHARACTERS = 60 };
+enum { NAME_END_CHARACTERS = 32 };
 
 /* The worker has its own clock for the program, and needs a moment before and after it. */
 static const double LEAST_WORKER_TIMEOUT_S = 60;
@@ -88,17 +88,25 @@ static enum status choose_timing(struct arena *arena, const struct settings *set
     return STATUS_OK;
 }
 
-/* The folders of the program would leave no room for its arguments. */
+/* Without the program's folder, and without its middle: two runs of one program most often differ at the end. */
 static const char *shorten(struct arena *arena, struct strings words)
 {
     const char *arguments = strings_quote_for_shell(arena, (struct strings){words.items + 1, words.count - 1});
     const char *clean =
         text_trim(unicode_clean(arena, text_format(arena, "%s %s", path_name(words.items[0]), arguments), " "));
-    const char *end = clean;
+    const char *head_end = clean;
+    const char *tail = clean;
+    int length = 0;
 
-    for (int i = 0; i < NAME_CHARACTERS && *end; i++)
-        unicode_next(&end);
-    return *end ? text_format(arena, "%.*s...", (int)(end - clean), clean) : clean;
+    for (const char *c = clean; *c; unicode_next(&c))
+        length++;
+    if (length <= 2 * NAME_END_CHARACTERS)
+        return clean;
+    for (int i = 0; i < length - NAME_END_CHARACTERS; i++) {
+        unicode_next(&tail);
+        head_end = i < NAME_END_CHARACTERS ? tail : head_end;
+    }
+    return text_format(arena, "%.*s...%s", (int)(head_end - clean), clean, tail);
 }
 
 enum status user_command_open(struct arena *arena, const struct settings *settings, struct user_command *command,
@@ -204,6 +212,7 @@ static void add_versions(struct arena *arena, const struct user_command *command
 
     for (int row = 0; row < rows->row_count; row++)
         strings_add(arena, &loaded, cell_get(rows, row, COL(path)));
+    cell_set(outcome->reports[MESSAGE_METADATA], COL(frameworks), loaded_frameworks(arena, loaded));
 
     for (int library = 0; library < STACK_LIBRARIES; library++) {
         struct strings versions = {0};

@@ -9,7 +9,7 @@
 struct user_command {
     const struct settings *settings;
     const char *line; /* as a shell would take it */
-    const char *name; /* the start of that */
+    const char *name; /* a short form of that */
     struct digest hash;
     enum timing timing;
     const char *pattern; /* "" for wall time */

@@ -3,6 +3,21 @@
 #include "os/files.h"
 #include "os/library.h"
 
+/* Python packages that decide a program's speed, by their folder and by the name that pip gives their record. */
+static const struct {
+    const char *folder;
+    const char *record;
+    const char *title;
+} FRAMEWORKS[] = {
+    {"/torch/", "torch-*", "PyTorch"},
+    {"/jaxlib/", "jaxlib-*", "JAX"},
+    {"/tensorflow/", "tensorflow-*", "TensorFlow"},
+    {"/onnxruntime/", "onnxruntime*", "ONNX Runtime"},
+    {"/cupy/", "cupy*", "CuPy"},
+    {"/triton/", "triton-*", "Triton"},
+    {"/nvidia/nccl/", "nvidia_nccl_*", "NCCL"},
+};
+
 static bool is_part_of(const char *path, enum library_id library)
 {
     return text_starts_with(path_name(path), libraries_files(library)->part_prefix);
@@ -122,4 +137,33 @@ const char *loaded_parts_folder(struct arena *arena, struct strings loaded, cons
         other = path_folder(arena, *part);
     }
     return other ? other : own;
+}
+
+/* The record lies beside the package, and is called NAME-VERSION.dist-info. */
+static const char *package_version(struct arena *arena, const char *path, const char *folder, const char *record)
+{
+    for (const char *at = strstr(path, folder); at; at = strstr(at + 1, folder)) {
+        const char *packages = path_as_pattern(arena, text_format(arena, "%.*s", (int)(at - path), path));
+        struct strings records = path_glob(arena, text_format(arena, "%s/%s.dist-info", packages, record));
+        const char *dash = records.count ? strchr(path_name(records.items[0]), '-') : NULL;
+
+        if (dash)
+            return text_format(arena, "%.*s", (int)(strlen(dash) - strlen("-.dist-info")), dash + 1);
+    }
+    return NULL;
+}
+
+const char *loaded_frameworks(struct arena *arena, struct strings loaded)
+{
+    struct text found = text_new(arena);
+
+    FOR_EACH_OF (framework, FRAMEWORKS, COUNT_OF(FRAMEWORKS)) {
+        const char *version = NULL;
+
+        for (int i = 0; i < loaded.count && !version; i++)
+            version = package_version(arena, loaded.items[i], framework->folder, framework->record);
+        if (version)
+            text_add_item(&found, ", ", "%s %s", framework->title, version);
+    }
+    return found.bytes;
 }

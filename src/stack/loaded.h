@@ -15,3 +15,6 @@ bool loaded_any_wanted(struct arena *arena, struct strings loaded, struct string
 
 /* Where the library at `path` found its parts. cuDNN's main file is a stub, so it is they that make its version. */
 const char *loaded_parts_folder(struct arena *arena, struct strings loaded, const char *path, enum library_id library);
+
+/* Such as "PyTorch 2.11.0, NCCL 2.28.9", or "". An upgrade of those must not pass for one of the stack. */
+const char *loaded_frameworks(struct arena *arena, struct strings loaded);

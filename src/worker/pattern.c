@@ -242,6 +242,6 @@ enum status pattern_finish(struct pattern *pattern, double *median)
         return FAIL(STATUS_FAILED, "%s matched no line of the program's output", flag);
 
     qsort(readings->items, (size_t)readings->count, sizeof *readings->items, ascending);
-    *median = (readings->items[(readings->count - 1) / 2] + readings->items[readings->count / 2]) / 2;
+    *median = readings->items[(readings->count - 1) / 2] / 2 + readings->items[readings->count / 2] / 2;
     return STATUS_OK;
 }

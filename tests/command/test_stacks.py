@@ -47,6 +47,7 @@ class Stacks(CommandCase, fakes.MachineCase):
         self.assertEqual(self.seen(), expected)
         self.assertRegex(result.stdout, r"on own .* slower")
         self.assertRegex(result.stdout, r"cause.*cuDNN 9\.14\.0 → 9\.19\.0")
+        self.assertIn("record the program with `capture`", result.stdout)
         self.assertIn("old: cuBLAS 12.8.4 is the program's own", result.stdout)
 
         rows = [row for row in self.rows("libraries.csv") if (row["stack"], row["repeat"]) == ("old", "1")]
@@ -73,6 +74,16 @@ class Stacks(CommandCase, fakes.MachineCase):
 
         self.assertIn("no change", self.bench("check", baseline, "--", *self.program).stdout)
         self.assertIn("slower", self.bench("check", baseline, "--stack", "own", "--", *self.program, code=3).stdout)
+
+    def test_an_upgrade_of_the_framework_is_a_suspect(self):
+        engine = fakes.install(self.folder / "torch/packages/torch/lib", {"cudnn": "9.19.0"}) / "libcudnn.so.9"
+        record = self.write("torch/packages/torch-2.10.0+cu128.dist-info/METADATA", "").parent
+        program = (*PYTHON, f"import os; print(os.environ['TIME'], 'ms')\n{OPENING}", engine)
+        self.measure("own", program=program, repeat=5, TIME=10)
+
+        record.rename(record.with_name("torch-2.11.0.dist-info"))
+        result = self.bench("check", self.runs()[0], "--", *program, env={"TIME": 20}, code=3)
+        self.assertRegex(result.stdout, r"cause is .*PyTorch 2\.10\.0\+cu128 → PyTorch 2\.11\.0")
 
     def assert_refused(self, stack, reason, program=None):
         result = self.measure("own", f"asked={stack}", program=program, repeat=2, code=4)

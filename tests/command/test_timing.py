@@ -128,7 +128,7 @@ class Judging(CommandCase):
         self.bench("--label", "other", "--repeat", 5, *MILLISECONDS, "--", self.script, "c")
         self.bench("--label", "wall", "--repeat", 5, "--", self.script, "a b")
 
-        self.assertIn("not comparable", self.bench("compare", "before", "other", code=4).stdout)
+        self.assertIn("differ in command my train", self.bench("compare", "before", "other", code=4).stdout)
         self.assertIn("not comparable", self.bench("compare", "before", "wall", code=4).stdout)
         self.assertIn("no change", self.bench("compare", "before", "other", "--force").stdout)
         self.assertIn("no change", self.bench("check", "before", "--force", "--", self.script, "c").stdout)

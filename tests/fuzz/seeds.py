@@ -65,6 +65,11 @@ def log():
     yield "".join(record for record in calls if "[8,32,20,20]" in record or "Trace" in record).encode()
 
 
+def output():
+    lines = ["step 1: 12.5 ms\n", "took 1m30.5s\r1:02:03\b", "\033[1m1,250.5\033[0m µs", "1.2kit/s\0 1e-3 12,5 min"]
+    yield from (bytes([choice]) + line.encode() for choice in range(8) for line in lines)
+
+
 def safetensors():
     header, end = {"__metadata__": {"format": "pt"}}, 0
     for name, shape in {"c.weight": [1, 1, 2, 2], "c.bias": [1], "d.weight": [2, 1], "d.bias": [2]}.items():
