@@ -39,7 +39,7 @@ class Speed(SavedCase):
     def test_a_change_that_is_lost_in_scatter_is_not_called_near_the_threshold(self):
         for label, times in ("old", (90, 95, 100, 105, 110)), ("new", (93, 98, 103, 108, 113)):
             self.write(f"{label}.csv", "mode,train_s\n" + "".join(f"cpu,{time}\n" for time in times))
-        self.assertIn("scatter widely", self.findings("old.csv", "new.csv", code=4)["cpu"]["reason"])
+        self.assertIn("vary widely", self.findings("old.csv", "new.csv", code=4)["cpu"]["reason"])
 
     def test_epochs_are_not_processes(self):
         self.save("old", modes=["cuda"])

@@ -99,7 +99,7 @@ class Check(Trained):
 
 class Advice(Trained):
     def test_a_labelled_run_says_whether_it_will_do(self):
-        self.assertRegex(self.train().stdout, "no: a verdict takes 5 processes(.|\n)*not good enough as a baseline")
+        self.assertRegex(self.train().stdout, "no: a verdict needs 5 processes(.|\n)*not good enough as a baseline")
         self.assertNotIn("baseline", self.train("--label=").stdout)
 
     def test_csv_stays_csv(self):
