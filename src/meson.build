@@ -38,6 +38,6 @@ program = executable(
   install: true,
 )
 
-if not on_windows
+if not on_windows and meson.can_run_host_binaries()
   subdir('cli/manual')
 endif

@@ -13,3 +13,9 @@
 #define PATH_LIST_SEPARATOR ":"
 #define PRINTF_DIALECT printf
 #endif
+
+#ifdef __APPLE__
+#define ON_MACOS 1
+#else
+#define ON_MACOS 0
+#endif

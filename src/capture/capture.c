@@ -146,7 +146,7 @@ enum status capture_run(struct capture *capture, struct strings command, const c
         .arguments = arguments,
         .environment = logging_environment(arena, path_resolve(arena, folder)),
         .with_descendants = true,
-        .listener = {pass_on},
+        .listener = {.hear = pass_on},
     };
     enum status status = run_to_end(arena, &launch, &process);
     capture->program_failed = status == STATUS_OK && !process_interrupted() && (process.signal || process.exit_code);

@@ -1,5 +1,6 @@
 #include "os/files.h"
 
+#include <unistd.h>
 #include <uv.h>
 
 #include "base/unicode.h"

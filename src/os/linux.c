@@ -1,6 +1,7 @@
 /* What os/ declares, and neither libuv nor POSIX has, for Linux. */
 #include "os/system.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,10 +24,13 @@ void process_end_with_parent(void)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-/* Or top and nvidia-smi would call a worker "exe". */
-void posix_name_process(const char *name)
+void posix_set_up(void)
 {
-    prctl(PR_SET_NAME, name);
+    /* libuv has no hook between fork and exec, but the C library has. */
+    pthread_atfork(NULL, NULL, process_end_with_parent);
+
+    /* Or top and nvidia-smi would call a worker "exe". */
+    prctl(PR_SET_NAME, "lenet-bench");
 }
 
 const char *process_own_program(void)
@@ -68,15 +72,6 @@ static int parent_of(const char *process_id)
     return name_end && strlen(name_end) > strlen(") S") ? (int)strtol(name_end + strlen(") S"), NULL, 10) : 0;
 }
 
-static bool is_among(struct process_ids ids, int id)
-{
-    FOR_EACH (each, ids) {
-        if (*each == id)
-            return true;
-    }
-    return false;
-}
-
 struct process_ids system_list_descendants(struct arena *arena, struct process_ids spared)
 {
     struct strings names = folder_list(arena, "/proc");
@@ -93,7 +88,7 @@ struct process_ids system_list_descendants(struct arena *arena, struct process_i
         for (int i = 0; i < names.count; i++) {
             int id = parents[i] == parent ? (int)strtol(names.items[i], NULL, 10) : 0;
 
-            if (id && !is_among(spared, id) && !is_among(found, id))
+            if (id && !posix_is_among(spared, id) && !posix_is_among(found, id))
                 LIST_ADD(arena, found) = id;
         }
     }
@@ -240,6 +235,12 @@ struct strings library_list_registered(struct arena *arena)
             strings_add(arena, &paths, table + offset);
     }
     return paths;
+}
+
+/* The loader's words start with the file that it missed or refused, which may be a dependency. */
+const char *system_explain_load(struct arena *arena, const char *name, const char *error)
+{
+    return text_starts_with(error, name) && strstr(error, "No such file") ? NULL : text_copy(arena, error);
 }
 
 const char *library_version_in_name(const char *path)

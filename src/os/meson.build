@@ -11,7 +11,14 @@ if on_windows
   subdir_done()
 endif
 
-sources += files('posix.c', 'linux.c', 'linux_audit.c', 'linux_cpu_name.c')
+sources += files('posix.c')
+
+if host_machine.system() == 'darwin'
+  sources += files('macos.c')
+  subdir_done()
+endif
+
+sources += files('linux.c', 'linux_audit.c', 'linux_cpu_name.c')
 
 # It goes into other people's programs, which have no sanitizer's runtime.
 audit_module = shared_module(

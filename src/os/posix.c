@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,10 +67,16 @@ void process_set_up(void)
     sigaddset(&child_ended, SIGCHLD);
     sigprocmask(SIG_UNBLOCK, &child_ended, NULL);
     signal(SIGXFSZ, SIG_IGN);
+    posix_set_up();
+}
 
-    /* libuv has no hook between fork and exec, but the C library has. */
-    pthread_atfork(NULL, NULL, process_end_with_parent);
-    posix_name_process("lenet-bench");
+bool posix_is_among(struct process_ids ids, int id)
+{
+    FOR_EACH (each, ids) {
+        if (*each == id)
+            return true;
+    }
+    return false;
 }
 
 bool system_reap(int process_id)
@@ -149,6 +154,20 @@ void process_honour_interrupt(void)
 
 /* Shared memory */
 
+static int last_shared_handle;
+
+struct file_handles system_shared_handles(struct arena *arena)
+{
+    struct file_handles handles = {0};
+
+    /* All our other files close on exec. */
+    for (int handle = FIRST_SHARED_HANDLE; handle <= last_shared_handle; handle++) {
+        if (fcntl(handle, F_GETFD) == 0)
+            LIST_ADD(arena, handles) = handle;
+    }
+    return handles;
+}
+
 enum status shared_memory_create(struct shared_memory *memory, size_t size_bytes)
 {
     int file = posix_anonymous_file();
@@ -174,6 +193,7 @@ enum status shared_memory_attach(struct shared_memory *memory, int handle)
     if (bytes == MAP_FAILED)
         return FAIL(STATUS_FAILED, "cannot map %.0f MB of memory: %s", info.st_size / 1e6, strerror(errno));
 
+    last_shared_handle = MAX(last_shared_handle, handle);
     *memory = (struct shared_memory){.bytes = bytes, .size_bytes = (size_t)info.st_size, .handle = handle};
     return STATUS_OK;
 }
@@ -235,12 +255,6 @@ struct strings path_glob(struct arena *arena, const char *pattern)
 struct strings library_path_folders(struct arena *arena)
 {
     return system_split_path(arena, host_variable(system_library_path_variable));
-}
-
-/* The loader's words start with the file that it missed or refused, which may be a dependency. */
-const char *system_explain_load(struct arena *arena, const char *name, const char *error)
-{
-    return text_starts_with(error, name) && strstr(error, "No such file") ? NULL : text_copy(arena, error);
 }
 
 const char *library_version_of_file(struct arena *arena, const char *path)

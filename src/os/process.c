@@ -142,12 +142,18 @@ static int open_pipe(uv_pipe_t *pipe, uv_stdio_container_t *child_end)
 
 static int spawn(struct process_handles *handles, uv_process_options_t options)
 {
-    uv_stdio_container_t streams[CHILD_HANDLES] = {0};
+    SCOPED_ARENA(arena);
+    struct file_handles shared = handles->listener.hear ? (struct file_handles){0} : system_shared_handles(&arena);
+    int count = shared.count ? shared.items[shared.count - 1] + 1 : CHILD_HANDLES;
+    uv_stdio_container_t *streams = ARENA_NEW(&arena, uv_stdio_container_t, count);
     int error = open_pipe(&handles->output, &streams[CHILD_STDOUT]);
 
+    /* On macOS, libuv closes every handle that is not listed. */
+    FOR_EACH (handle, shared)
+        streams[*handle] = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = *handle};
     streams[CHILD_STDERR] = streams[CHILD_STDOUT];
     options.stdio = streams;
-    options.stdio_count = handles->listener.hear ? CHILD_REPORTS : CHILD_HANDLES;
+    options.stdio_count = handles->listener.hear ? CHILD_REPORTS : count;
     if (!error && !handles->listener.hear)
         error = open_pipe(&handles->reports, &streams[CHILD_REPORTS]);
     if (!error)

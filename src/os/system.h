@@ -25,6 +25,10 @@ extern const char *const system_program_endings[];
 /* Whether the terminal on standard error knows escape sequences. */
 bool system_terminal_draws(void);
 
+/* The file descriptors of our shared memory, which a child must keep. */
+struct file_handles LIST_OF(int);
+struct file_handles system_shared_handles(struct arena *arena);
+
 /* When the machine runs out of memory, the kernel should take this child, and not the parent with its results. */
 void system_sacrifice_first(struct arena *arena, int process_id);
 
@@ -48,10 +52,14 @@ const char *system_describe_end(struct arena *arena, int exit_code, int signal);
 
 /* What posix.c needs in turn, on the systems that use it. */
 
-void posix_name_process(const char *name);
+/* The system's own part of process_set_up(). */
+void posix_set_up(void);
 
 /* An empty file in memory that has no name and closes on exec, or -1 with errno. */
 int posix_anonymous_file(void);
 
 /* For linux_audit.c: as library_list_mapped(), of any process that we may look into. */
 struct strings linux_list_mapped(struct arena *arena, int process_id);
+
+/* And what it offers them. */
+bool posix_is_among(struct process_ids ids, int id);

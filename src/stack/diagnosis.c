@@ -173,6 +173,8 @@ static enum status explain_start(unsigned result)
 
 enum status diagnosis_load_driver(void)
 {
+    TRY(platform_check_cuda());
+
     enum status status = driver_load();
 
     return status == STATUS_UNAVAILABLE ? explain_absence() : status;

@@ -36,12 +36,15 @@ const struct known_library known_libraries[LIBRARY_COUNT] = {
         .on_windows = {"nvml.dll", NULL, {"nvml.dll"}}},
     [LIBRARY_OPENBLAS] = {"openblas", "OpenBLAS", COL(openblas_version), .on_linux = {"libopenblas", NULL, {
         "libopenblas.so.0"}},
-        .on_windows = {"openblas.dll", NULL, {"openblas.dll"}}},
+        .on_windows = {"openblas.dll", NULL, {"openblas.dll"}},
+        .on_macos = {"libopenblas", NULL, {"libopenblas.0.dylib"}}},
 };
 /* clang-format on */
 
 const struct library_files *libraries_files(enum library_id library)
 {
+    if (ON_MACOS && library == LIBRARY_OPENBLAS)
+        return &known_libraries[library].on_macos;
     return ON_WINDOWS ? &known_libraries[library].on_windows : &known_libraries[library].on_linux;
 }
 

@@ -30,6 +30,7 @@ struct known_library {
     const char *variable;        /* in which a worker is told which file to load, or NULL */
     struct library_files on_linux;
     struct library_files on_windows;
+    struct library_files on_macos; /* only OpenBLAS has any */
     bool parts_share_version;
 };
 

@@ -85,9 +85,33 @@ static const struct system_advice ANY_WINDOWS = {
                        "TdrDelay in the registry and restart",
 };
 
+/* The rest is about GPUs, and platform_check_cuda() comes before it. */
+static const struct system_advice ANY_MACOS = {
+    .get_openblas = "brew reinstall openblas",
+    .get_gnuplot = "for charts, run `brew install gnuplot`",
+    .read_log = "",
+    .repair_driver = "",
+    .allow_compute = "",
+    .lift_time_limit = "",
+};
+
+static bool is_macos(void)
+{
+    SCOPED_ARENA(arena);
+    return file_exists(host_system_path(&arena, "/System/Library/CoreServices/SystemVersion.plist"));
+}
+
+enum status platform_check_cuda(void)
+{
+    if (is_macos())
+        return status_fix(FAIL(STATUS_UNAVAILABLE, "NVIDIA ended CUDA for macOS with version 10.2, in 2019"),
+                          "use --mode cpu; the GPU modes need Linux or Windows");
+    return STATUS_OK;
+}
+
 const struct system_advice *platform_system(void)
 {
-    return ON_WINDOWS ? &ANY_WINDOWS : &ANY_LINUX;
+    return ON_WINDOWS ? &ANY_WINDOWS : is_macos() ? &ANY_MACOS : &ANY_LINUX;
 }
 
 /* The first file that is there decides. */

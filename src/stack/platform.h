@@ -1,6 +1,11 @@
 /* The driver is installed, loaded and upgraded differently from one kind of machine to another. */
 #pragma once
 
+#include "base/status.h"
+
+/* Unavailable on a system for which there is no CUDA. */
+enum status platform_check_cuda(void);
+
 /* Each is a fix, in words for the user. */
 struct platform_advice {
     const char *provider; /* of the kernel module, where that never shows in /proc; or NULL */

@@ -227,6 +227,9 @@ enum status probe_run(struct session *session)
         [CHECK_OPENBLAS] = probe_openblas, [CHECK_GNUPLOT] = probe_gnuplot,
     };
 
+    if (session->job->check < CHECK_OPENBLAS)
+        TRY(platform_check_cuda());
+
     /* The libraries must fit the driver even while no GPU answers. If there is none, its own check says so. */
     if (session->job->check > CHECK_DEVICES && session->job->check < CHECK_OPENBLAS)
         (void)driver_load();

@@ -20,6 +20,14 @@ STAND_INS = {
             touch "$MACHINE/installed/$word"
             if [ -d "$MACHINE/archive/$word" ]; then cp "$MACHINE/archive/$word"/* "$MACHINE/bin"; fi
         done""",
+    "homebrew/brew": """
+        case "$1 $2" in
+            "--prefix openblas") echo /opt/homebrew/opt/openblas ;;
+            "bundle check") [ -e "$MACHINE/installed/Brewfile" ] ;;
+            "bundle install")
+                echo brew >>"$MACHINE/log"
+                cp "$5" "$MACHINE/installed" && cp "$MACHINE"/archive/*/* "$MACHINE/bin" ;;
+        esac""",
     "archive/gcc/cc": "",
     "archive/curl/curl": "",
     "archive/gnuplot-nox/gnuplot": "",
@@ -32,7 +40,7 @@ STAND_INS = {
             *) package=lib${2#lib}-dev ;;
         esac
         [ -e "$MACHINE/installed/$package" ]""",
-    "archive/meson/meson": 'echo meson >>"$MACHINE/log"; touch "$2/build.ninja"',
+    "archive/meson/meson": 'echo meson >>"$MACHINE/log"; echo "$@" >"$2/build.ninja"',
     "archive/ninja-build/ninja": """
         if [ ! -e "$MACHINE/edited" ]; then echo "ninja: no work to do."; exit; fi
         if [ "$3" = -n ]; then echo "[1/1] Compiling"; exit; fi
@@ -48,7 +56,7 @@ class Launcher(BenchCase):
         super().setUp()
         self.checkout = self.folder / "a checkout"
         (self.checkout / "scripts").mkdir(parents=True)
-        for name in ("bench", "scripts/setup", "scripts/build"):
+        for name in ("bench", "Brewfile", "scripts/setup", "scripts/build"):
             shutil.copy(ROOT / name, self.checkout / name)
 
         for name, body in STAND_INS.items():
@@ -115,6 +123,20 @@ class Launcher(BenchCase):
         done = self.launch(env={"NOT_IN_THIS_RELEASE": "gnuplot-nox"})
         self.assertIn("without these optional packages: gnuplot-nox", done.stderr)
         self.assertNotIn("gnuplot", self.log)
+
+    def test_on_macos_it_installs_with_homebrew(self):
+        self.environment["OSTYPE"] = "darwin24"
+        self.assertIn("brew.sh", self.launch(code=1).stderr)
+
+        shutil.copy(self.folder / "homebrew/brew", self.folder / "bin")
+        self.launch()
+        self.assertEqual(self.log, "brew\nmeson\nninja\n")
+        self.assertIn('brew "libomp"', (self.folder / "installed/Brewfile").read_text())
+        self.assertIn("=/opt/homebrew/opt/openblas/lib/pkgconfig", (self.checkout / "build/build.ninja").read_text())
+
+        self.write("edited", "")
+        self.launch()
+        self.assertEqual(self.log, "ninja\n")
 
     def test_the_tests_set_up_installs_only_what_is_still_missing(self):
         self.launch()

@@ -175,6 +175,18 @@ class Driver(Case):
         self.assert_link(report["devices"], "failed", "no GPU", "usermod -aG video")
         self.assert_link(report["NVRTC"], "failed", "stops at CUDA 11.4", "^upgrade JetPack")
 
+    def test_on_macos_only_the_cpu_mode_runs(self):
+        self.write("root/System/Library/CoreServices/SystemVersion.plist", "")
+        report = self.doctor()
+        for check in "libcuda", "NVRTC", "cuDNN":
+            self.assert_link(report[check], "failed", "ended CUDA for macOS", "^use --mode cpu")
+        self.assertEqual(report["OpenBLAS"]["status"], "ok")
+
+        for words in ("run", "--mode", "cuda"), ("run", "--mode", "cudnn"), ("verify", "--mode", "cuda"):
+            done = self.bench(*words, code=1)
+            self.assertIn("ended CUDA for macOS", done.stdout + done.stderr)
+        self.assertIn("ended CUDA for macOS", self.bench("--steps", 1).stderr)
+
     def test_stub(self):
         self.diagnose("libcuda", "libcuda.so.550.54.15 is the toolkit's stub", f"take {self.driver}", FAKE_cuInit=34)
 

@@ -186,6 +186,13 @@ struct process_ids system_list_descendants(struct arena *arena, struct process_i
 }
 
 /* A job lists only those that run. */
+/* A mapping is no file descriptor here, and a child inherits it by itself. */
+struct file_handles system_shared_handles(struct arena *arena)
+{
+    (void)arena;
+    return (struct file_handles){0};
+}
+
 bool system_reap(int process_id)
 {
     (void)process_id;

@@ -1,0 +1,13 @@
+# What it takes to build and run lenet-bench on macOS. ./bench installs these, with Homebrew.
+brew "flock"
+brew "gnuplot"
+brew "jansson"
+brew "libomp"
+brew "libuv"
+brew "meson"
+brew "ninja"
+brew "openblas"
+brew "openssl"
+brew "pcre2"
+brew "pkgconf"
+brew "utf8proc"
