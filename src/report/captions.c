@@ -90,12 +90,17 @@ bool caption_times_epochs(struct series_list list)
     return true;
 }
 
+bool caption_is_of_ops(struct series_list list)
+{
+    return list.count && is_of_ops(list.items) && !series_vary(list, COL(mode));
+}
+
 const char *caption_time_title(struct arena *arena, struct series_list list)
 {
     const char *steps = common_phrase(arena, list, COL(steps));
     struct strings timings = series_values(arena, list, COL(timing));
 
-    if (list.count && is_of_ops(list.items) && !series_vary(list, COL(mode)))
+    if (caption_is_of_ops(list))
         return "Time in cuDNN and cuBLAS";
     if (timings.count)
         return timings.count > 1 || series_vary(list, COL(mode)) ? "Time"

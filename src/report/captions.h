@@ -16,6 +16,9 @@ bool caption_times_epochs(struct series_list list);
 /* " -- COMMAND" if that is what was timed, or "". */
 const char *caption_command(struct arena *arena, struct series_list list);
 
+/* Whether all are replays of operations. */
+bool caption_is_of_ops(struct series_list list);
+
 /* "Time per epoch", or "Time for 50 steps". */
 const char *caption_time_title(struct arena *arena, struct series_list list);
 

@@ -164,10 +164,14 @@ void figure_modes(struct chart_writer *writer, const struct pivot *pivot)
     struct arena *arena = writer->document->arena;
     bool shared = pivot->modes.count == 1 || shares_scale(pivot); /* a scale for each would make lone bars equal */
     bool has_times = false;
+    bool has_rivals = pivot->modes.count == 1; /* for every bar, so that the chart of versions has them all */
+    version_groups groups = group_versions(arena, pivot);
     struct bar_chart chart = {
-        .chart = {"modes", time_title(arena, pivot->list), figure_subtitle(arena, "", pivot->list),
-                  .is_off_page = pivot->list.count > 1 && group_versions(arena, pivot).count == 1}};
+        .chart = {"modes", time_title(arena, pivot->list), .subtitle = figure_subtitle(arena, "", pivot->list)}};
 
+    FOR_EACH (group, groups)
+        has_rivals &= group->count > 1;
+    chart.chart.is_off_page = has_rivals;
     FOR_EACH (series, pivot->list)
         has_times |= series_is_good(series);
     FOR_EACH_OF (row, pivot->rows, has_times ? pivot->row_count : 0) {
@@ -318,7 +322,10 @@ void figure_layers(struct chart_writer *writer, const struct pivot *pivot, const
 {
     struct arena *arena = writer->document->arena;
     struct series_list sample = figure_sample(arena, pivot);
-    struct bar_chart chart = {.chart = {"layers", "Time per layer in one step (shorter is faster)",
+    struct bar_chart chart = {.chart = {"layers",
+                                        caption_is_of_ops(sample)
+                                            ? "Time per operation, for all its calls (shorter is faster)"
+                                            : "Time per layer in one step (shorter is faster)",
                                         .subtitle = figure_subtitle(arena, "", sample)}};
     int most = MIN(CHART_MOST_ROWS / MAX(sample.count, 1) - 1, MOST_LAYER_BARS);
     int first_of_mode = 0;

@@ -274,7 +274,9 @@ static void write_text(struct arena *arena, struct report *report)
     const char *program = report->settings->program;
     bool findings_go_last = report->settings->format == FORMAT_TABLE && !report->settings->out;
     const char *nets = caption_list(arena, series_values(arena, pivot->list, COL(net)), ", ");
-    const char *verb = *caption_command(arena, pivot->list) ? "Running" : "Training";
+    const char *verb = *caption_command(arena, pivot->list) ? "Running"
+                       : caption_is_of_ops(pivot->list)     ? "Replaying"
+                                                            : "Training";
 
     output_add_title(report->settings, document,
                      caption_join(arena, *nets ? text_format(arena, "%s %s", verb, nets) : "Training times", " on ",
@@ -289,10 +291,11 @@ static void write_text(struct arena *arena, struct report *report)
         times_add_grid(document, pivot);
         times_add_legend(document, pivot);
     }
-    if (caption_slow_cudnn(pivot) && !report->scores)
-        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s", caption_slow_cudnn(pivot));
-    if (!is_cluster(report))
+    if (!is_cluster(report)) {
+        figure_modes(&report->writer, pivot);
+        figure_versions(&report->writer, pivot);
         times_add_epochs(document, pivot);
+    }
     times_add_troubles(document, pivot);
     if (!report->scores)
         times_add_differences(document, pivot);
@@ -301,6 +304,8 @@ static void write_text(struct arena *arena, struct report *report)
     if (!is_cluster(report))
         operations_add_run(document, pivot->list, report->runs);
     reproduce_add(document, path_is_absolute(program) ? path_name(program) : program, report->runs);
+    if (caption_slow_cudnn(pivot) && !report->scores)
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s", caption_slow_cudnn(pivot));
     if (report->scores && findings_go_last)
         nodes_add_findings(document, pivot, report->scores);
 }
@@ -331,14 +336,12 @@ static void draw_history(struct arena *arena, struct chart_writer *writer, const
         figure_history(writer, "history", list);
 }
 
-static void draw_charts(struct arena *arena, struct report *report)
+static void draw_details(struct arena *arena, struct report *report)
 {
     const struct pivot *pivot = &report->pivot;
     struct chart_writer *writer = &report->writer;
     struct saved_runs sampled = find_sampled_runs(arena, report);
 
-    figure_modes(writer, pivot);
-    figure_versions(writer, pivot);
     figure_throughput(writer, pivot);
     figure_losses(writer, pivot, store_join_file(arena, sampled, RUN_LOSS, NULL));
     figure_layers(writer, pivot, store_join_file(arena, sampled, RUN_CALLS, NULL));
@@ -354,7 +357,7 @@ enum status page_print(struct arena *arena, const struct settings *settings, str
     report.writer = output_open(settings, &report.document);
     write_text(arena, &report);
     if (report.writer.folder && !is_cluster(&report))
-        draw_charts(arena, &report);
+        draw_details(arena, &report);
 
     if (settings->format == FORMAT_GITHUB_BENCHMARK)
         format_print_json(export_github_benchmark(arena, &report.pivot));

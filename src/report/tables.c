@@ -245,7 +245,7 @@ static const char *describe_libraries(struct arena *arena, const struct series *
     bool is_system = !*stack || text_equal(stack, "system");
     const char *name = caption_join(arena, names_stack || !is_system ? stack : "", ", ",
                                     names_label ? series_get(series, COL(label)) : "");
-    const char *versions = caption_cells(arena, series, COLUMNS(STACK_VERSIONS, COL(frameworks)));
+    const char *versions = caption_cells(arena, series, COLUMNS(STACK_VERSIONS, COL(cudnn_api), COL(frameworks)));
 
     return *versions ? caption_join(arena, name, ": ", versions) : "";
 }
@@ -312,7 +312,7 @@ static void add_lines(struct document *document, const char *name, struct string
 static struct series_list without_repeats(struct arena *arena, struct series_list list, bool names_label)
 {
     struct columns told = COLUMNS(COL(mode), COL(stack), COL(net), COL(cpu), COL(threads), COL(gpu), COL(stack_borrows),
-                                  COL(peer_version), COL(peer_variant));
+                                  COL(cudnn_api), COL(peer_version), COL(peer_variant));
     struct columns columns =
         columns_with(arena, columns_join(arena, told, names_label ? COLUMNS(COL(label)) : NO_COLUMNS), ROLE_SOFTWARE);
     struct series_list kept = {0};

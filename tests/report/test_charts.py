@@ -154,6 +154,13 @@ class Drawn(ChartCase):
         self.bench("history", "--out", self.out)
         self.assertEqual([[change for _, change in line] for line in self.curves("history-1")], [[0, 0, 0]] * 2)
 
+    def test_layers_keeps_apart_two_runs_with_the_same_mode_and_stack(self):
+        save_run(self, "tuned", [row("cudnn")])
+        calls = save_run(self, "guessed", [row("cudnn", algo="heuristic")]) / "calls.csv"
+        calls.write_text(calls.read_text().replace("yes,8", "yes,28"))
+        self.bench("report", "tuned", "guessed", "--out", self.out)
+        self.assertEqual([text for text in self.texts("layers") if "µs" in text], ["10.0 µs", "30.0 µs"])
+
     def test_a_lone_page_has_its_charts_and_leaves_nothing_behind(self):
         self.out.mkdir()
         self.assertIn("data:image/svg+xml", report(self, BY_HAND, "--format", "html", env={"TMPDIR": self.out}))

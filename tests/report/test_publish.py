@@ -49,7 +49,9 @@ class Publish(BenchCase):
 
         self.publish("report")
         index = (self.out / "README.md").read_text()
-        self.assertRegex(index, r"(?s)## CPU, CUDA and cuDNN.*\d ms.*## Batch sizes.*cuDNN 7 needs")
+        self.assertRegex(index, r"(?s)CPU, CUDA and cuDNN.*\(modes/modes.svg\).*Batch sizes.*cuDNN 7 needs")
+        self.assertRegex((self.out / "modes/README.md").read_text(), r"\d m?s")
+        self.assertEqual({path.suffix for path in (self.out / "modes").iterdir()}, {".md", ".svg"})
         self.assertIn("<svg", (self.out / "modes/modes.svg").read_text())
         self.assertNotIn(str(self.folder), self.published_text())
         self.assertNotIn("/usr/lib", self.published_text())
