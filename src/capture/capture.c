@@ -224,7 +224,7 @@ void capture_finish(struct capture *capture)
         strings_add(capture->arena, &capture->notes,
                     "The program uses CUDA graphs. A call in one counts once, however often the graph ran. In JAX, "
                     "XLA_FLAGS=--xla_gpu_enable_command_buffer= turns them off.");
-    if (reader->tally.out_of_addresses)
+    if (reader->tally.out_of_addresses && reader->tally.conv_addresses.keys.count)
         strings_add(capture->arena, &capture->notes,
                     "The logs have too many addresses to tell all of cuDNN's own products; capture fewer steps.");
 }
