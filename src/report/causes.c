@@ -3,6 +3,7 @@
 #include "render/units.h"
 #include "report/captions.h"
 #include "report/reasons.h"
+#include "results/modes.h"
 
 enum { MOST_CALLS_NAMED = 3 };
 
@@ -129,6 +130,8 @@ const char *causes_of_speed(struct arena *arena, const struct finding *finding, 
         return evidence;
     if (cause == CAUSE_HOST || cause == CAUSE_HOST_BY_CONTROL)
         return words[cause];
+    if (cause == CAUSE_MACHINE && mode_find(finding_get(finding, COL(mode))) == MODE_OPS)
+        return describe_suspect(arena, finding, "the driver, the clocks or the power limit", evidence, calls);
     if (cause == CAUSE_MACHINE || cause == CAUSE_MACHINE_BY_CONTROL)
         return text_format(arena, "the driver, the clocks or the power limit (%s); %s",
                            *evidence ? evidence : "though nothing that was recorded of them has changed", words[cause]);

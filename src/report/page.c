@@ -295,14 +295,13 @@ static void write_text(struct arena *arena, struct report *report)
         figure_modes(&report->writer, pivot);
         figure_versions(&report->writer, pivot);
         times_add_epochs(document, pivot);
+        operations_add_run(document, pivot->list, report->runs);
     }
     times_add_troubles(document, pivot);
     if (!report->scores)
         times_add_differences(document, pivot);
     document_add_fact(document, "Workload", caption_workload(arena, pivot->list));
     machine_add_facts(document, pivot->list);
-    if (!is_cluster(report))
-        operations_add_run(document, pivot->list, report->runs);
     reproduce_add(document, path_is_absolute(program) ? path_name(program) : program, report->runs);
     if (caption_slow_cudnn(pivot) && !report->scores)
         DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s", caption_slow_cudnn(pivot));

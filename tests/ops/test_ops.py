@@ -91,7 +91,7 @@ class OnFakeGpu(fakes.MachineCase):
 
 
 class Explained(saved.SavedCase):
-    def save_ops(self, label, version, stem, head):
+    def save_ops(self, label, version, stem, head, **cells):
         """`stem` and `head` are the times of an operation's engines, with the heuristic's pick first."""
         calls, total_us = [], 0
         for line, count, times in ((STEM, 2, stem), (NORM, 1, [100]), (HEAD, 50, head)):
@@ -103,7 +103,7 @@ class Explained(saved.SavedCase):
                 for rank, time in enumerate(times)
             ]  # fmt: skip
         rows = self.rows("cudnn", total_us * 1e-6 / saved.TIMES_S["cudnn"], cudnn_version=f"9.{version}.0", net="mine")
-        self.save_rows(label, [row | {"mode": "ops"} for row in rows], calls)
+        self.save_rows(label, [row | {"mode": "ops", **cells} for row in rows], calls)
 
     def test_those_that_moved_are_ranked_by_their_share_with_the_cause(self):
         self.save_ops("old", 14, stem=[100, 150], head=[10, 12])
@@ -115,6 +115,11 @@ class Explained(saved.SavedCase):
 
         (finding,) = json.loads(self.bench("compare", "old", "new", "--format=json", code=3).stdout)["findings"]
         self.assertEqual([call["op_line"] for call in finding["calls"]], [HEAD, STEM])
+
+    def test_a_new_driver_is_named(self):
+        self.save_ops("old", 14, stem=[100], head=[10])
+        self.save_ops("new", 14, stem=[100], head=[20], driver_version="580.1")
+        self.assertRegex(self.findings(code=3)["ops"]["cause"], r"^the driver.*550.54 → 580.1\): head takes [^;]*$")
 
     def test_a_rare_operation_does_not_decide_the_verdict(self):
         self.save_ops("old", 14, stem=[10], head=[100])
