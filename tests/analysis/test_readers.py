@@ -1,4 +1,4 @@
-"""Our JUnit and Prometheus output, read by the real tools."""
+"""Our JUnit and Prometheus output and our workflow for GitHub Actions, read by the real tools."""
 
 import subprocess
 
@@ -28,6 +28,9 @@ class Readers(test_sign_off.Upgraded):
         names = [line.rpartition(" ")[0] for line in text.splitlines() if not line.startswith("#")]
         self.assertEqual(len(set(names)), len(names))
         self.assertGreater(len(names), 5)
+
+    def test_actionlint(self):
+        self.read(["actionlint", "-"], (harness.ROOT / "examples/nightly.yml").read_text())
 
     def test_junitparser(self):
         self.assertEqual(
