@@ -1,6 +1,6 @@
 project(
   'lenet-bench', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>=1.0.1',
   default_options: ['buildtype=release', 'c_std=c11', 'warning_level=2'],
@@ -49,9 +49,12 @@ subdir('src')
 documents = get_option('datadir') / 'doc/lenet-bench'
 install_data('LICENSE', install_dir: documents)
 install_subdir('docs', install_dir: documents)
+install_subdir('examples', install_dir: documents)
 install_subdir('nets', install_dir: get_option('datadir') / 'lenet-bench', exclude_files: 'meson.build')
 install_subdir('ops', install_dir: get_option('datadir') / 'lenet-bench', exclude_files: 'meson.build')
-install_data('scripts/install-stack', rename: 'lenet-bench-install-stack', install_dir: get_option('bindir'))
+foreach script : ['install-stack', 'nightly', 'slurm-job']
+  install_data('scripts' / script, rename: 'lenet-bench-' + script, install_dir: get_option('bindir'))
+endforeach
 
 if get_option('tests')
   subdir('tests')

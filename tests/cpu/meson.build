@@ -3,7 +3,11 @@ add_test_setup(
   'threads',
   exe_wrapper: ['setarch', '--addr-no-randomize'],
   timeout_multiplier: 20,
-  env: {'BENCH_CPU_KERNELS': 'portable', 'TSAN_OPTIONS': 'ignore_noninstrumented_modules=1 halt_on_error=1'},
+  env: {
+    'BENCH_CPU_KERNELS': 'portable',
+    'TSAN_OPTIONS': 'ignore_noninstrumented_modules=1 halt_on_error=1',
+    'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
+  },
 )
 
 test('cpu-arithmetic', executable('cpu_arithmetic', 'arithmetic.c', dependencies: support))
