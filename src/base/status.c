@@ -69,14 +69,12 @@ enum status status_worst(enum status one, enum status other)
 
 void note(const char *format, ...)
 {
-    char line[MESSAGE_BYTES + 1];
+    char line[MESSAGE_BYTES];
     va_list arguments;
 
     va_start(arguments, format);
     format_printable(line, format, arguments);
     va_end(arguments);
-
-    /* In one write: a Windows console spoils a character that comes byte by byte. */
-    memcpy(line + strlen(line), "\n", sizeof "\n");
-    fputs(line, stderr);
+    fprintf(stderr, "%s\n", line);
+    (void)fflush(stderr); /* which has a buffer on Windows */
 }

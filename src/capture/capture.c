@@ -119,6 +119,7 @@ static void pass_on(void *context, const char *bytes, size_t length)
 {
     (void)context;
     fwrite(bytes, 1, length, stderr);
+    (void)fflush(stderr);
 }
 
 static enum status run_to_end(struct arena *arena, const struct process_launch *launch, struct process *process)

@@ -1,5 +1,6 @@
 #include "doctor/doctor.h"
 
+#include "doctor/windows.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
@@ -139,6 +140,8 @@ static struct strings header_roots(struct arena *arena, const struct stack *stac
         return stack->roots;
     if (host_variable("CUDA_HOME"))
         strings_add(arena, &roots, host_variable("CUDA_HOME"));
+    if (host_variable("CUDA_PATH"))
+        strings_add(arena, &roots, host_variable("CUDA_PATH"));
     if (nvcc)
         strings_add(arena, &roots, path_folder(arena, path_folder(arena, path_resolve(arena, nvcc))));
     strings_add(arena, &roots, host_system_path(arena, "/usr/local/cuda"));
@@ -149,8 +152,9 @@ static struct strings header_roots(struct arena *arena, const struct stack *stac
 /* Returns its text, or "". */
 static const char *read_header(struct arena *arena, struct strings roots, const char *name, const char **path)
 {
-    static const char *const layouts[] = {"include", "targets/*/include", "cuda/include",
-                                          "lib/python*/*-packages/nvidia/*/include"};
+    static const char *const layouts[] = {"include",         "targets/*/include",
+                                          "cuda/include",    "lib/python*/*-packages/nvidia/*/include",
+                                          "Library/include", "Lib/site-packages/nvidia/*/include"};
     struct text content;
 
     FOR_EACH (root, roots) {
@@ -280,6 +284,11 @@ enum status doctor_examine(struct arena *arena, const struct settings *settings,
         if (!examination->devices)
             examination->devices = gather_devices(outcomes);
     }
+    if (ON_WINDOWS)
+        windows_examine_folders(examination->checks);
+    if (ON_WINDOWS && outcomes[CHECK_DEVICES].status == STATUS_OK)
+        windows_examine_display(examination->checks, outcomes[CHECK_DEVICES].reports[MESSAGE_METADATA],
+                                examination->devices);
     for (int check = FIRST_HOST_CHECK; check < CHECK_COUNT; check++) {
         outcomes[check] = run_check(arena, settings, &system, check, outcomes);
         add_outcome(examination->checks, "", check, outcomes);

@@ -1,3 +1,4 @@
 sources += files(
   'doctor.c',
+  'windows.c',
 )

@@ -8,7 +8,9 @@
 #include "os/system.h"
 
 enum { CHUNK_BYTES = 1 << 16, LARGEST_WRITE_BYTES = 1 << 30, SYSTEM_FILE_BYTES = 1 << 24 };
-enum { CURRENT_OFFSET = -1 };
+enum { CURRENT_OFFSET = -1, RENAME_TRIES = 100 };
+
+static const double RENAME_PAUSE_S = 0.02;
 
 /* Calls uv_fs_NAME and waits. It yields a negative error, or leaves its answer in `request` until the next call. */
 #define FS(name, ...) (uv_fs_req_cleanup(&request), uv_fs_##name(NULL, &request, __VA_ARGS__, NULL))
@@ -155,9 +157,26 @@ static int write_file(const char *path, int flags, const void *bytes, size_t len
     return error ? error : close_error;
 }
 
+/* Windows renames nothing that is open: in a virus scanner or another run for a moment, or in Excel for good. */
+static bool may_be_in_use(int error)
+{
+    return ON_WINDOWS && (error == UV_EPERM || error == UV_EACCES || error == UV_EBUSY);
+}
+
+static int rename_patiently(const char *from, const char *to)
+{
+    int error;
+
+    for (int tries = 1; may_be_in_use(error = FS(rename, from, to)) && tries < RENAME_TRIES; tries++)
+        host_sleep(RENAME_PAUSE_S);
+    return error;
+}
+
 static enum status write_status(const char *path, int error)
 {
-    return error ? FAIL(STATUS_FAILED, "cannot write %s: %s", path, host_error_text(error)) : STATUS_OK;
+    const char *hint = may_be_in_use(error) ? "; is it open in another program?" : "";
+
+    return error ? FAIL(STATUS_FAILED, "cannot write %s: %s%s", path, host_error_text(error), hint) : STATUS_OK;
 }
 
 static enum status write_beside(const char *path, const void *bytes, size_t length, bool keep)
@@ -171,7 +190,7 @@ static enum status write_beside(const char *path, const void *bytes, size_t leng
     int error = write_file(temporary, UV_FS_O_EXCL, bytes, length);
 
     if (keep && !error)
-        error = FS(rename, temporary, target);
+        error = rename_patiently(temporary, target);
     file_remove(temporary);
     return write_status(path, error);
 }
@@ -203,16 +222,16 @@ enum status file_swap(const char *spare, const char *path)
     const char *old = file_temporary_name(&arena, path);
 
     FS(link, path, old);
-    int error = FS(rename, spare, path);
+    int error = rename_patiently(spare, path);
     if (!error)
-        FS(rename, old, spare);
+        rename_patiently(old, spare);
     file_remove(old);
     return write_status(path, error);
 }
 
 enum status file_rename(const char *from, const char *to)
 {
-    return write_status(to, FS(rename, from, to));
+    return write_status(to, rename_patiently(from, to));
 }
 
 void file_remove(const char *path)

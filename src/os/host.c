@@ -60,6 +60,11 @@ char *host_name(struct arena *arena)
     return text_copy(arena, uv_os_gethostname(name, &(size_t){sizeof name}) == 0 ? name : "");
 }
 
+double host_ram_bytes(void)
+{
+    return (double)uv_get_total_memory();
+}
+
 bool host_is_watched(void)
 {
     return uv_guess_handle(STANDARD_ERROR) == UV_TTY && system_terminal_draws();

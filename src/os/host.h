@@ -38,6 +38,12 @@ char *host_system_path(struct arena *arena, const char *path);
 char *host_name(struct arena *arena);
 char *host_cpu_name(struct arena *arena);
 
+/* The operating system and its release: "Ubuntu 24.04.1 LTS", or "Windows 11 (build 26100)". */
+char *host_system_name(struct arena *arena);
+
+/* What the operating system has, which is a little less than is installed. */
+double host_ram_bytes(void);
+
 /* Whether this is Linux inside Windows. */
 bool host_is_wsl(struct arena *arena);
 

@@ -29,6 +29,8 @@ char *library_path_setting(struct arena *arena, struct strings folders);
 /* The folders on this process's library path: LD_LIBRARY_PATH; on Windows the program's, System32 and PATH. */
 struct strings library_path_folders(struct arena *arena);
 
+enum { LIBRARY_PATH_SYSTEM32 = 1 }; /* its place among them */
+
 /* The paths of the libraries that the loader knows without that, in its order. */
 struct strings library_list_registered(struct arena *arena);
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "os/files.h"
@@ -170,6 +171,20 @@ void cores_set_affinity(const int *cores, int count)
     for (int i = 0; i < count; i++)
         CPU_SET(cores[i], &mask);
     (void)sched_setaffinity(0, sizeof mask, &mask);
+}
+
+char *host_system_name(struct arena *arena)
+{
+    static const char key[] = "PRETTY_NAME=";
+    const char *line = strstr(file_peek(arena, host_system_path(arena, "/etc/os-release")), key);
+    struct utsname kernel = {0};
+
+    if (line) {
+        line += strlen(key) + strspn(line + strlen(key), "\"'");
+        return text_format(arena, "%.*s", (int)strcspn(line, "\"'\n"), line);
+    }
+    (void)uname(&kernel);
+    return text_format(arena, "%s %s", kernel.sysname, kernel.release);
 }
 
 bool host_is_wsl(struct arena *arena)

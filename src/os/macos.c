@@ -126,6 +126,11 @@ char *host_cpu_name(struct arena *arena)
     return system_fact(arena, "machdep.cpu.brand_string");
 }
 
+char *host_system_name(struct arena *arena)
+{
+    return text_format(arena, "macOS %s", system_fact(arena, "kern.osproductversion"));
+}
+
 bool host_is_wsl(struct arena *arena)
 {
     (void)arena;

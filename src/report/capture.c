@@ -26,4 +26,5 @@ void capture_print(const struct capture *capture, enum format format)
         DOCUMENT_ADD(remarks, BLOCK_PARAGRAPH, "%s", *sentence);
     format_print(format, &document, table);
     fputs(document_render(&aside, FORMAT_TABLE), stderr);
+    (void)fflush(stderr);
 }

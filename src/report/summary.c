@@ -134,6 +134,7 @@ void summary_print(struct arena *arena, const struct settings *settings, struct 
     else
         format_print(settings->format, &document, timings);
     fputs(document_render(&aside, FORMAT_TABLE), stderr);
+    (void)fflush(stderr);
 }
 
 void summary_finish_folder(struct arena *arena, const struct run *run, bool with_layers)

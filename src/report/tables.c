@@ -312,7 +312,7 @@ static void add_lines(struct document *document, const char *name, struct string
 static struct series_list without_repeats(struct arena *arena, struct series_list list, bool names_label)
 {
     struct columns told = COLUMNS(COL(mode), COL(stack), COL(net), COL(cpu), COL(threads), COL(gpu), COL(stack_borrows),
-                                  COL(cudnn_api), COL(peer_version), COL(peer_variant));
+                                  COL(cudnn_api), COL(ram_gib), COL(peer_version), COL(peer_variant));
     struct columns columns =
         columns_with(arena, columns_join(arena, told, names_label ? COLUMNS(COL(label)) : NO_COLUMNS), ROLE_SOFTWARE);
     struct series_list kept = {0};
@@ -333,6 +333,7 @@ void machine_add_facts(struct document *document, struct series_list list)
     struct series_list telling = names_label ? without_repeats(arena, list, true) : unlabelled;
     bool names_stack = series_vary(telling, COL(stack));
     bool names_net = series_vary(telling, COL(net));
+    struct string_set systems = {0};
     struct string_set cpus = {0};
     struct string_set gpus = {0};
     struct string_set libraries = {0};
@@ -345,12 +346,15 @@ void machine_add_facts(struct document *document, struct series_list list)
                                     : COLUMNS(COL(cpu));
 
         string_set_add(arena, &cpus, caption_cells(arena, series, of_cpu));
-        string_set_add(arena, &gpus, caption_cells(arena, series, COLUMNS(COL(gpu), COL(driver_version))));
+        string_set_add(arena, &gpus,
+                       caption_cells(arena, series, COLUMNS(COL(gpu), COL(driver_version), COL(driver_model))));
+        string_set_add(arena, &systems, caption_cells(arena, series, COLUMNS(COL(os), COL(ram_gib))));
         string_set_add(arena, &libraries, describe_libraries(arena, series, names_stack, names_label));
         string_set_add(arena, &peers, describe_peer(arena, series, names_net));
         add_caveats(arena, &caveats, series);
     }
     document_add_fact(document, "Host", caption_list(arena, series_values(arena, list, COL(host)), ", "));
+    add_lines(document, "System", systems.keys);
     add_lines(document, "CPU", cpus.keys);
     add_lines(document, "GPU", gpus.keys);
     add_lines(document, "Libraries", libraries.keys);

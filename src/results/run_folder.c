@@ -64,6 +64,8 @@ enum status run_folder_begin(struct arena *arena, const char *results, const cha
     cell_set(run->identity, COL(started_utc), utc);
     cell_set(run->identity, COL(host), host);
     cell_set(run->identity, COL(cpu), host_cpu_name(arena));
+    cell_set(run->identity, COL(os), host_system_name(arena));
+    CELL_SET(run->identity, ram_gib, "%.0f", host_ram_bytes() / (1 << 30));
 
     if (folder_make(results) != STATUS_OK || file_check_writable(run->folder) != STATUS_OK)
         return FAIL(STATUS_FAILED,

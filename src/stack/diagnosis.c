@@ -99,7 +99,8 @@ static enum status explain_no_device(void)
         count = 0;
     if (visible)
         return status_fix(CANNOT("CUDA sees no GPU with CUDA_VISIBLE_DEVICES='%s'; NVML sees %u", visible, count),
-                          "unset CUDA_VISIBLE_DEVICES");
+                          ON_WINDOWS ? "delete the environment variable CUDA_VISIBLE_DEVICES"
+                                     : "unset CUDA_VISIBLE_DEVICES");
 
     TRY(diagnosis_check_module());
     return status_fix(CANNOT("the driver is loaded, but CUDA sees no GPU; NVML sees %u", count), "%s",
@@ -155,19 +156,24 @@ static enum status explain_start(unsigned result)
 {
     const char *path = libraries_path(&scratch, LIBRARY_DRIVER);
 
+    if (result == DRIVER_ERROR_NO_DEVICE)
+        return explain_no_device();
+    if (result == DRIVER_ERROR_UNKNOWN)
+        return explain_unknown_error();
+
+    /* On Windows the driver is one package, and has no stub, compatibility library or service to mend. */
+    if (result && ON_WINDOWS)
+        return status_fix(CANNOT("CUDA does not start with %s (error %u)", path, result), "%s",
+                          platform_system()->repair_driver);
     if (result == DRIVER_ERROR_STUB_LIBRARY)
         return status_fix(CANNOT("%s is the toolkit's stub, which is only for linking", path),
                           "take %s, and any link to it, off LD_LIBRARY_PATH", path_folder(&scratch, path));
     if (result == DRIVER_ERROR_SYSTEM_DRIVER_MISMATCH || result == DRIVER_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE)
         return explain_refusal(result, path);
-    if (result == DRIVER_ERROR_NO_DEVICE)
-        return explain_no_device();
     if (result == DRIVER_ERROR_SYSTEM_NOT_READY)
         return status_fix(
             CANNOT("the GPUs are not ready (error 802), as when Fabric Manager is not running"),
             "install the one of your driver's version, then `sudo systemctl enable --now nvidia-fabricmanager`");
-    if (result == DRIVER_ERROR_UNKNOWN)
-        return explain_unknown_error();
     return driver_check(result, "cuInit");
 }
 
@@ -196,6 +202,8 @@ enum status diagnosis_start_nvml(void)
                                  libraries_files(LIBRARY_NVML)->names[0]),
                           "%s", platform_advice()->get_nvml);
     }
+    if (ON_WINDOWS)
+        return status;
     if (nvml.init_result == MONITOR_ERROR_VERSION_MISMATCH)
         return explain_mismatch(LIBRARY_NVML);
     if (nvml.init_result == MONITOR_ERROR_UNKNOWN)
@@ -220,7 +228,8 @@ enum status diagnosis_find_device(int ordinal, int *device)
     TRY(DRIVER(cuDeviceGet, device, ordinal));
     TRY(DRIVER(cuDeviceGetAttribute, &mode, DRIVER_DEVICE_COMPUTE_MODE, *device));
     if (mode == DRIVER_COMPUTE_PROHIBITED)
-        return status_fix(CANNOT("GPU %d is in the compute mode 'prohibited'", ordinal), "sudo nvidia-smi -c DEFAULT");
+        return status_fix(CANNOT("GPU %d is in the compute mode 'prohibited'", ordinal), "%s",
+                          platform_system()->allow_compute);
     return STATUS_OK;
 }
 
@@ -369,7 +378,7 @@ enum status diagnosis_check_cudnn_parts(void)
     return status_fix(CANNOT("cuDNN is mixed from two installs: its parts in %s do not agree (%s)",
                              path_folder(&scratch, libraries_path(&scratch, LIBRARY_CUDNN)),
                              cudnn.cudnnGetErrorString(result)),
-                      "delete the libcudnn files there, and install one complete copy");
+                      "delete cuDNN's files there, and install one complete copy");
 }
 
 enum status diagnosis_explain_handle(enum status status, const char *gpu_uuid)
@@ -388,57 +397,4 @@ enum status diagnosis_explain_handle(enum status status, const char *gpu_uuid)
              status_message(), HANDLE_BYTES >> 20, free_bytes >> 20, total_bytes >> 20,
              monitor_describe_holders(&scratch, gpu_uuid)),
         "free some; nothing needs reinstalling");
-}
-
-/* The name of the first file in `output` that starts with `prefix`, or NULL. */
-static const char *named_file(const char *output, const char *prefix)
-{
-    const char *start = strstr(output, prefix);
-    size_t length = start ? strcspn(start, " ,:}\n") : 0;
-
-    while (length && start[length - 1] == '.')
-        length--;
-    return start ? text_format(&scratch, "%.*s", (int)length, start) : NULL;
-}
-
-/* The file of which the loader says that it cannot open it, or "". */
-static const char *missing_file(const char *output)
-{
-    const char *end = strstr(output, ": cannot open");
-    const char *start = end;
-
-    while (start && start > output && !strchr(" \n", start[-1]))
-        start--;
-    return end ? text_format(&scratch, "%.*s", (int)(end - start), start) : "";
-}
-
-enum status diagnosis_explain_abort(enum status status, const char *output)
-{
-    const char *unversioned = libraries_files(LIBRARY_DRIVER)->prefix;
-    const char *part = named_file(output, libraries_files(LIBRARY_CUDNN)->part_prefix);
-    const char *blas = named_file(output, text_format(&scratch, "lib%s", known_libraries[LIBRARY_CUBLAS].name));
-    const char *compiler = libraries_files(LIBRARY_NVRTC)->prefix;
-    const char *missing = missing_file(output);
-    const char *lead = text_format(&scratch, "%s%s It seems that cuDNN", status_cause(),
-                                   text_ends_with(status_cause(), ".") ? "" : ".");
-
-    if (text_equal(missing, compiler))
-        return status_fix(FAIL(status, "%s wants %s without a version", lead, compiler),
-                          "in the folder of the stack's NVRTC, make a link to it that is called %s", compiler);
-    if (text_equal(missing, unversioned))
-        return status_fix(
-            FAIL(status, "%s wants %s without a version", lead, unversioned),
-            "under WSL, add /usr/lib/wsl/lib to LD_LIBRARY_PATH; elsewhere, install the driver's development link");
-    if (blas)
-        return status_fix(FAIL(status, "%s needs %s, so it was built for another CUDA", lead, blas),
-                          "install the cuDNN for your CUDA's major version");
-    if (part && strstr(output, "undefined symbol"))
-        return status_fix(FAIL(status, "%s is mixed from two installs", lead), "keep one complete copy of cuDNN");
-    if (part && *missing && !text_starts_with(missing, libraries_files(LIBRARY_CUDNN)->part_prefix))
-        return status_fix(FAIL(status, "%s needs %s, which was not found", lead, missing),
-                          "install %s, or add its folder to the stack", missing);
-    if (part)
-        return status_fix(FAIL(status, "%s cannot load its part %s", lead, part),
-                          "install all of cuDNN in one folder, and give that to --stack");
-    return status;
 }

@@ -1,6 +1,7 @@
 sources += files(
   'api/api.c',
   'diagnosis.c',
+  'last_words.c',
   'libraries.c',
   'loaded.c',
   'monitor.c',

@@ -80,10 +80,24 @@ static double used_mb(struct nvmlDevice_st *device)
                : NAN;
 }
 
+/* "" on Linux, which has no such thing. */
+static const char *driver_model(struct nvmlDevice_st *device)
+{
+    static const char *const names[] = {
+        [MONITOR_MODEL_WDDM] = "WDDM", [MONITOR_MODEL_TCC] = "TCC", [MONITOR_MODEL_MCDM] = "MCDM"};
+    unsigned model = COUNT_OF(names);
+
+    if (device && nvml.nvmlDeviceGetDriverModel)
+        (void)nvml.nvmlDeviceGetDriverModel(device, &model, &(unsigned){0});
+    return model < COUNT_OF(names) ? names[model] : "";
+}
+
 void monitor_begin(const char *gpu_uuid, struct table *table)
 {
     struct nvmlDevice_st *device = find_device(gpu_uuid);
 
+    if (*driver_model(device))
+        cell_set(table, COL(driver_model), driver_model(device));
     other_memory_mb = device ? used_mb(device) : NAN;
     if (!isnan(other_memory_mb))
         CELL_SET(table, other_memory_mb, "%.0f", other_memory_mb);
@@ -120,6 +134,10 @@ static void sample_processes(struct nvmlDevice_st *device, int ours, struct tabl
     int clients = list_processes(nvml.nvmlDeviceGetMPSComputeRunningProcesses_v3, device, &processes);
     int drawing = list_processes(nvml.nvmlDeviceGetGraphicsRunningProcesses_v3, device, &processes);
     int others = (clients > 0 ? clients : computing) - ours;
+
+    /* Under WDDM, every program with a window is on both lists. Only the load can tell whether one computes. */
+    if (text_equal(driver_model(device), "WDDM"))
+        others = -1;
 
     /* A list that shows a desktop is not hiding other people's processes. */
     bool is_complete = other_memory_mb < IDLE_MB || (others == 0 && drawing > 0);

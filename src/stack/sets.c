@@ -21,7 +21,7 @@ static bool is_version_of(struct arena *arena, const char *version, const char *
 }
 
 /* A wheel has only libnvrtc.so.12, and CUDA 11.8 says libnvrtc.so.11.2. The builtins beside it tell the rest. */
-static const char *cuda_version(struct arena *arena, const char *nvrtc)
+const char *sets_cuda_version(struct arena *arena, const char *nvrtc)
 {
     const char *version = library_version_in_name(path_resolve(arena, nvrtc));
     struct strings numbers = text_split(arena, *version ? version : library_version_in_name(nvrtc), ".");
@@ -105,7 +105,7 @@ static void add_once(struct arena *arena, struct strings *folders, const char *f
 static struct library_set make_set(struct arena *arena, const char *const paths[STACK_LIBRARIES],
                                    const struct choices *choices, const struct strings *folders, int root_count)
 {
-    struct library_set set = {.cuda = cuda_version(arena, paths[LIBRARY_NVRTC]),
+    struct library_set set = {.cuda = sets_cuda_version(arena, paths[LIBRARY_NVRTC]),
                               .cudnn = major_of(arena, library_version_in_name(paths[LIBRARY_CUDNN]))};
 
     for (int library = 0; library < STACK_LIBRARIES; library++) {

@@ -21,3 +21,6 @@ struct library_sets sets_find(struct arena *arena, struct strings roots);
 
 /* Whether it is what CUDA[+CUDNN], such as "12", "12.4" or "11.8+8", asks for. */
 bool sets_match(struct arena *arena, const struct library_set *set, const char *wish);
+
+/* As "12.9", from the names of that NVRTC and of the files beside it. */
+const char *sets_cuda_version(struct arena *arena, const char *nvrtc);

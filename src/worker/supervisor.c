@@ -74,11 +74,13 @@ static bool watch(struct process *worker, const struct job *job, const char *tit
 
         if (draws && host_clock_s() - drawn_s >= REDRAW_S) {
             draw_progress(job, title);
+            (void)fflush(stderr);
             drawn_s = host_clock_s();
         }
     }
     if (draws)
         fputs("\r\033[K", stderr);
+    (void)fflush(stderr);
 
     bool ended = worker->ended;
     process_kill(worker);

@@ -4,7 +4,7 @@ import json
 import os
 import threading
 
-from harness import BenchCase, main, parse_csv
+from harness import BenchCase, linux_only, main, parse_csv
 
 CORES = os.sched_getaffinity(0)
 
@@ -41,21 +41,25 @@ class Threads(MachineCase):
         )
         self.assertEqual(cells, ("1", "1", "8"))
 
+    @linux_only("OpenMP's binding")
     def test_openmp_may_bind_them_and_takes_no_core_away(self):
         self.stage_groups("0::/\n", {})
         for env in {"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}:
             self.assertEqual(self.cells("threads", "cpu_affinity", env=env), (str(len(CORES)),) * 2, env)
         self.assertEqual(self.cells("threads", env={"OMP_PLACES": f"{{{max(CORES)}}}"}), ("1",))
 
+    @linux_only("control groups")
     def test_the_tightest_quota_of_the_group_and_its_parents_limits_them(self):
         self.stage_groups("0::/a/b/c\n", {"a/cpu.max": "190000 100000", "a/b/c/cpu.max": "400000 100000"})
         self.assertEqual(self.cells("threads", "cpu_quota"), ("1", "1.9"))
 
+    @linux_only("control groups")
     def test_json_gives_the_cores_and_the_quota_as_numbers(self):
         self.stage_groups("0::/\n", {"cpu.max": "150000 100000"})
         (record,) = json.loads(self.train("--format", "json").stdout)
         self.assertEqual((record["cpu_affinity"], record["cpu_quota"], record["cpu_throttled_s"]), (len(CORES), 1.5, 0))
 
+    @linux_only("control groups")
     def test_a_version_1_quota_of_under_a_core_leaves_one(self):
         files = {"cpu/cpu.cfs_quota_us": "25000", "cpu/cpu.cfs_period_us": "50000"}
         self.stage_groups("5:cpuset:/other\n4:cpu,cpuacct:/not/mounted\n", files)
@@ -65,6 +69,7 @@ class Threads(MachineCase):
         self.stage_groups("0::/\n", {"cpu.max": "100000 100000"})
         self.assertEqual(self.cells("threads", words=("--threads", 3)), ("3",))
 
+    @linux_only("control groups")
     def test_throttling_is_recorded_and_warned_of(self):
         self.stage_groups("0::/\n", {"cpu.max": "100000 100000"})
         statistics = self.folder / "root/sys/fs/cgroup/cpu.stat"
@@ -88,6 +93,7 @@ class Threads(MachineCase):
         self.assertIn("unset OMP_THREAD_LIMIT, or give --threads 2", done.stderr)
 
 
+@linux_only("/proc/cpuinfo")
 class Name(MachineCase):
     def name_of(self, cpuinfo):
         self.write("root/proc/cpuinfo", cpuinfo)
@@ -138,6 +144,7 @@ class Kernels(MachineCase):
         self.assertIn(row["openblas_core"], ("Prescott", "Katmai"))
         self.assertIn(f"its {row['openblas_core']} kernels, which are slow for this CPU", done.stderr)
 
+    @linux_only("an OpenBLAS from the library path")
     def test_a_broken_openblas_is_named_and_stops_only_the_training(self):
         broken = self.write("broken/libopenblas.so.0", "not a library")
         env = {"LD_LIBRARY_PATH": broken.parent}

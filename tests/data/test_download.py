@@ -7,7 +7,7 @@ import threading
 import unittest
 from pathlib import Path
 
-from harness import DATA_FILES, main, make_split, parse_csv
+from harness import DATA_FILES, linux_only, main, make_split, parse_csv
 from quick import QuickCase
 
 INSTALLED = Path("/usr/share/datasets/fashion-mnist")
@@ -102,6 +102,7 @@ class Download(QuickCase):
             self.assertEqual((process.returncode, parse_csv(stdout)[0]["dataset"]), (0, "fashion-mnist"))
         self.assert_downloaded()
 
+    @linux_only("SIGTERM")
     def test_an_interrupted_download_leaves_nothing(self):
         self.use_mirrors("stalled", "good")
         process = self.start(*self.quick, *FASHION)

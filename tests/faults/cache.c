@@ -78,6 +78,8 @@ static void the_folder_is_private_or_not_used(void **state)
     struct stat info;
 
     (void)state;
+    if (ON_WINDOWS)
+        skip(); /* its files have no such modes */
     umask(0);
     cache_put("key", VALUE, sizeof VALUE);
     assert_int_equal(stat(folder, &info), 0);

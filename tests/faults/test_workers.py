@@ -5,7 +5,7 @@ import signal
 import time
 from pathlib import Path
 
-from harness import main, parse_csv
+from harness import linux_only, main, parse_csv
 from quick import QuickCase, sabotage
 
 THREE_WORKERS = ("--repeat", 3, "--epochs", 2)
@@ -75,6 +75,7 @@ class Workers(QuickCase):
         self.assertEqual(self.train(preexec_fn=close_streams).rows[0]["train_loss"], self.train().rows[0]["train_loss"])
 
 
+@linux_only("these signals")
 class Parents(QuickCase):
     def start_and_wait(self, *words, first=arm):
         """Return the parent, and the ID of its second worker, which waits between its epochs."""

@@ -1,6 +1,6 @@
 # It takes the real library's file name. Only an old-style RPATH, which goes before the library path, keeps it from
-# finding itself under that name.
-wrong_blas = shared_module(
+# finding itself under that name. The test that needs it skips on Windows.
+wrong_blas = on_windows ? program : shared_module(
   'openblas', 'wrong_blas.c',
   name_suffix: 'so.0',
   link_args: [f'-Wl,--no-as-needed,--disable-new-dtags,-rpath,@openblas_folder@', openblas_folder / 'libopenblas.so.0'],

@@ -7,7 +7,7 @@ import pty
 import shutil
 import struct
 
-from harness import NO_GNUPLOT, PROGRAM, BenchCase, main, parse_csv, read_csv
+from harness import NO_GNUPLOT, PROGRAM, BenchCase, linux_only, main, parse_csv, read_csv
 
 NET = "a conv filters=2 size=5 stride=3 activation=relu\np maxpool size=2\nout dense units=classes\n"
 PROMISED_COLUMNS = """
@@ -165,6 +165,7 @@ class Run(SmallNetCase):
         self.bench("--mode", "cpu", "--net", "mlp", program=copy, cwd=elsewhere)
         self.assertEqual(len(list(elsewhere.glob("results/*/timings.csv"))), 1)
 
+    @linux_only("TERM")
     def test_only_a_terminal_gets_the_progress_line(self):
         def on_terminal(**variables):
             ours, its = pty.openpty()
@@ -209,6 +210,7 @@ class Chance(SmallNetCase):
             self.assertEqual(self.rows(*words)[0]["status"], "ok", words)
 
 
+@linux_only("an OpenBLAS from the library path")
 class WrongLibrary(SmallNetCase):
     def setUp(self):
         super().setUp()

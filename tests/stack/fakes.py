@@ -27,12 +27,26 @@ def loader_name(name, version):
     return f"lib{name}.so.{major}.{minor}" if has_minor else f"lib{name}.so.{major}"
 
 
+def install_dll(folder, name, version):
+    major, minor = map(int, version.split(".")[:2])
+    files = [{"cuda": "nvcuda", "nvidia-ml": "nvml"}.get(name, f"{name}64_{major}")]
+    if name == "nvrtc":
+        shared_minor = minor if major < 11 else min(minor, 2) if major == 11 else 0
+        files = [f"nvrtc64_{major}{shared_minor}_0", f"nvrtc-builtins64_{major}{minor}"]
+    for file in files:
+        shutil.copy(LIBRARY, folder / f"{file}.dll")
+        (folder / f"{file}.dll.version").write_text(version)
+
+
 def install(folder, versions):
     """Put libraries into a folder, each under its full version, with the link that the loader wants."""
     folder.mkdir(parents=True, exist_ok=True)
     if "cublas" in versions and int(versions["cublas"].split(".")[0]) >= 11:
         versions = versions | {"cublasLt": versions["cublas"]}
     for name, version in versions.items():
+        if harness.ON_WINDOWS:
+            install_dll(folder, name, version)
+            continue
         file = shutil.copy(LIBRARY, folder / f"lib{name}.so.{version}")
         link = folder / loader_name(name, version)
         link.unlink(missing_ok=True)

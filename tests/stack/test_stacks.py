@@ -7,6 +7,7 @@ import harness
 from fakes import install
 
 
+@harness.linux_only("its own layouts, and versions in files' names")
 class Listing(fakes.MachineCase):
     def test_every_layout(self):
         layouts = {"plain": "", "toolkit": "lib64", "conda": "lib", "targets": "targets/x86_64-linux/lib"}
@@ -66,6 +67,7 @@ class Runs(fakes.MachineCase):
     def rows(self, name="timings.csv"):
         return harness.read_csv(self.runs()[-1] / name)
 
+    @harness.linux_only("its own layouts, and versions in files' names")
     def test_stacks_alternate_and_record_what_they_loaded(self):
         install(self.folder / "home/.local/share/lenet-bench/stacks/old/lib", fakes.CUDA_10)
         archive = install(self.folder / "archive", {"cudnn": "9.12.0"})
@@ -84,7 +86,7 @@ class Runs(fakes.MachineCase):
     def test_the_first_of_several_folders_wins(self):
         install(self.folder / "toolkit", fakes.CUDA_10)
         install(self.folder / "archive", {"cudnn": "7.2.1"})
-        self.train("--mode", "cudnn", "--stack", "archive:toolkit", code=3)
+        self.train("--mode", "cudnn", "--stack", f"archive{harness.LIST_SEPARATOR}toolkit", code=3)
         self.assertEqual([(row["cuda_version"], row["cudnn_version"]) for row in self.rows()], [("10.2", "7.2.1")])
 
     def test_graphs_are_for_all_stacks_or_none(self):

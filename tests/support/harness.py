@@ -14,8 +14,12 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import wine
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("LENET_BENCH", ROOT / "build-test/src/lenet-bench"))
+ON_WINDOWS = PROGRAM.suffix == ".exe"
+LIST_SEPARATOR = ";" if ON_WINDOWS else ":"
 SANITIZED = os.environ.get("LENET_BENCH_SANITIZED") == "true"
 DATA_FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
 
@@ -25,6 +29,11 @@ NO_GNUPLOT = {"PATH": "/nonexistent"}
 # Options that start a program as an ordinary user, since root may read and write anything.
 NOBODY = 65534
 AS_ORDINARY_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+def linux_only(subject):
+    """Mark a test, or a class of them, as one of Linux itself."""
+    return unittest.skipIf(ON_WINDOWS, f"only Linux has {subject}")
 
 
 def idx(dimensions, content):
@@ -93,7 +102,12 @@ class BenchCase(unittest.TestCase):
         merged = {name: str(value) for name, value in (self.environment | (env or {})).items() if value is not None}
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = pipes | {"cwd": self.folder, "encoding": "utf-8", "errors": "replace"} | options
-        process = subprocess.Popen([program, *map(str, words)], env=merged, **options)
+        command = [program, *map(str, words)]
+        if ON_WINDOWS:
+            if program != PROGRAM or wine.needs_linux(command, merged, options):
+                self.skipTest("only Linux has the program, preloading, resource limits or user IDs that it needs")
+            command, merged = [wine.LOADER, *command], wine.environment(merged)
+        process = subprocess.Popen(command, env=merged, **options)
         self.addCleanup(process.kill)
         return process
 

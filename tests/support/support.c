@@ -43,9 +43,9 @@ void support_skip(void)
 
 const char *support_folder(void)
 {
-    char *path = path_join(&scratch, host_variable("TMPDIR") ? host_variable("TMPDIR") : "/tmp", "lenet-bench-XXXXXX");
+    const char *path = text_format(&scratch, "%s/lenet-bench-%08x", host_temporary_folder(), host_random());
 
-    assert_non_null(mkdtemp(path));
+    assert_ok(folder_make_private(path));
     return path;
 }
 

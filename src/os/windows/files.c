@@ -114,10 +114,11 @@ const char system_library_path_variable[] = "PATH";
 struct strings library_path_folders(struct arena *arena)
 {
     wchar_t system[MAX_PATH] = {0};
+    const char *staged = host_variable("BENCH_SYSTEM_ROOT") ? host_system_path(arena, "/System32") : NULL;
 
     GetSystemDirectoryW(system, MAX_PATH);
     return system_split_path(arena, text_format(arena, "%s;%s;%s", path_folder(arena, process_own_program()),
-                                                wide_to_text(arena, system),
+                                                staged ? staged : wide_to_text(arena, system),
                                                 host_variable("PATH") ? host_variable("PATH") : ""));
 }
 

@@ -74,6 +74,21 @@ char *host_cpu_name(struct arena *arena)
     return text_trim(wide_to_text(arena, name));
 }
 
+/* Windows 11 calls itself 10.0, and only its build tells. */
+char *host_system_name(struct arena *arena)
+{
+    enum { FIRST_BUILD_OF_11 = 22000 };
+    OSVERSIONINFOEXW version = {.dwOSVersionInfoSize = sizeof version};
+    bool is_wine = GetProcAddress(GetModuleHandleW(L"ntdll"), "wine_get_version");
+
+    GetVersionExW((OSVERSIONINFOW *)&version);
+    return text_format(arena, "Windows %s (build %lu)%s",
+                       version.wProductType != VER_NT_WORKSTATION   ? "Server"
+                       : version.dwBuildNumber >= FIRST_BUILD_OF_11 ? "11"
+                                                                    : "10",
+                       version.dwBuildNumber, is_wine ? " under Wine" : "");
+}
+
 bool host_is_wsl(struct arena *arena)
 {
     (void)arena;

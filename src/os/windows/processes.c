@@ -11,7 +11,7 @@
 #include "os/system.h"
 #include "os/windows/wide.h"
 
-enum { LONGEST_PATH = 32768, MOST_DESCENDANTS = 4096 };
+enum { LONGEST_PATH = 32768, MOST_DESCENDANTS = 4096, BUFFER_BYTES = 1 << 20 };
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): how msvcrt.dll splits the command line for a wmain() */
 int __wgetmainargs(int *argc, wchar_t ***argv, wchar_t ***environment, int expands_wildcards, int *new_mode);
@@ -34,6 +34,10 @@ static void set_up_console(void)
     /* The same bytes as on Linux: CSV ends its own lines. */
     _setmode(_fileno(stdout), _O_BINARY);
     _setmode(_fileno(stderr), _O_BINARY);
+
+    /* Without a buffer, a console gets each byte by itself, and spoils every character that has several. */
+    setvbuf(stdout, NULL, _IOFBF, BUFFER_BYTES);
+    setvbuf(stderr, NULL, _IOFBF, BUFFER_BYTES);
     if (GetConsoleMode(console, &mode))
         SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
 

@@ -42,6 +42,10 @@ enum {
     MONITOR_CLOCK_MEMORY = 2,
     MONITOR_SENSOR_GPU = 0,
 
+    MONITOR_MODEL_WDDM = 0,
+    MONITOR_MODEL_TCC = 1,
+    MONITOR_MODEL_MCDM = 2,
+
     MONITOR_THROTTLE_POWER_CAP = 0x04,
     MONITOR_THROTTLE_HARDWARE = 0x08,
     MONITOR_THROTTLE_SOFTWARE_THERMAL = 0x20,
@@ -63,6 +67,7 @@ enum {
     X(OPTIONAL, unsigned, nvmlDeviceGetCurrentClocksThrottleReasons, struct nvmlDevice_st *, unsigned long long *) \
     X(OPTIONAL, unsigned, nvmlDeviceGetDeviceHandleFromMigDeviceHandle, struct nvmlDevice_st *, \
       struct nvmlDevice_st **) \
+    X(OPTIONAL, unsigned, nvmlDeviceGetDriverModel, struct nvmlDevice_st *, unsigned *, unsigned *) \
     X(OPTIONAL, unsigned, nvmlDeviceGetMemoryInfo, struct nvmlDevice_st *, struct nvml_memory *) \
     X(OPTIONAL, unsigned, nvmlDeviceGetMemoryInfo_v2, struct nvmlDevice_st *, struct nvml_memory_v2 *) \
     X(OPTIONAL, unsigned, nvmlDeviceGetUtilizationRates, struct nvmlDevice_st *, struct nvml_utilization *) \

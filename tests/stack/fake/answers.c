@@ -21,15 +21,25 @@ static int setting(const char *name, int fallback)
     return value ? (int)strtol(value, NULL, 10) : fallback;
 }
 
-/* "9.10.2" in a copy called libcudnn.so.9.10.2. */
+/* "9.10.2" in a copy called libcudnn.so.9.10.2. A DLL's name has no room for it, so there it is in NAME.dll.version. */
 static const char *own_version(void)
 {
-    static char path[PATH_MAX];
+    static char text[PATH_MAX];
     Dl_info info;
 
-    if (!dladdr(CODE, &info) || !realpath(info.dli_fname, path))
+    if (!dladdr(CODE, &info))
         abort();
-    return strstr(strrchr(path, '/'), ".so.") + strlen(".so.");
+#ifdef _WIN32
+    FILE *file = fopen(strcat(info.dli_fname, ".version"), "r");
+
+    if (!file || !fgets(text, sizeof text, file) || fclose(file) != 0)
+        abort();
+    return text;
+#else
+    if (!realpath(info.dli_fname, text))
+        abort();
+    return strstr(strrchr(text, '/'), ".so.") + strlen(".so.");
+#endif
 }
 
 static int version_part(unsigned part)
@@ -178,6 +188,18 @@ unsigned nvmlDeviceGetComputeRunningProcesses_v3(const void *device, unsigned *c
     return ANSWER(count, 1);
 }
 
+unsigned nvmlDeviceGetMemoryInfo_v2(const void *device, struct nvml_memory_v2 *memory)
+{
+    (void)device;
+    return ANSWER(&memory->used_bytes, (unsigned long long)setting("FAKE_USED_MIB", 0) << 20);
+}
+
+unsigned nvmlDeviceGetDriverModel(const void *device, unsigned *model)
+{
+    (void)device;
+    return getenv("FAKE_DRIVER_MODEL") ? ANSWER(model, setting("FAKE_DRIVER_MODEL", 0)) : 1;
+}
+
 /* NVRTC */
 
 unsigned nvrtcVersion(int *major, int *minor)
@@ -228,7 +250,7 @@ unsigned cublasGetProperty(unsigned part, int *value)
 {
     char name[64];
 
-    snprintf(name, sizeof name, "libcublasLt.so.%d", version_part(API_MAJOR));
+    snprintf(name, sizeof name, ON_WINDOWS ? "cublasLt64_%d.dll" : "libcublasLt.so.%d", version_part(API_MAJOR));
     if (version_part(API_MAJOR) >= 11)
         dlopen(name, RTLD_LAZY);
     return ANSWER(value, version_part(part));

@@ -1,0 +1,39 @@
+"""How harness.py starts the Windows build: under Wine, in the prefix that scripts/windows/test has made."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+LOADER = "/usr/lib/wine/wine64"  # `wine` is a script, which needs a PATH
+TOOLS = Path(os.environ.get("WINDOWS_TOOLS", ""))
+RELAYED = ("gnuplot", "curl", "fc-list", "nvcc")
+
+
+def folder_of_relay(name):
+    folder = Path(os.environ["WINEPREFIX"], "relays", name)
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / f"{name}.exe").exists():
+        descriptor, copy = tempfile.mkstemp(dir=folder)
+        os.close(descriptor)
+        Path(shutil.copy(TOOLS / "relay.exe", copy)).rename(folder / f"{name}.exe")
+    return folder
+
+
+def needs_linux(words, environment, options):
+    """Whether a test asks for what Windows has no counterpart of."""
+    command = words[words.index("--") + 1 :] if "--" in words else []
+    runs_linux_program = command and not command[0].startswith(str(TOOLS))
+    return runs_linux_program or "LD_PRELOAD" in environment or options.keys() & {"preexec_fn", "user"}
+
+
+def environment(linux):
+    """Say the same to Windows: the home, the library path, and the programs that PATH has."""
+    unix_path = linux.get("PATH", "/usr/bin:/bin")
+    libraries = linux.get("WINDOWS_PATH", linux.get("LD_LIBRARY_PATH", "").replace(":", ";"))
+    relays = [str(folder_of_relay(name)) for name in RELAYED if shutil.which(name, path=unix_path)]
+    windows = {"UNIX_PATH": unix_path}
+
+    if "HOME" in linux:
+        windows |= {"USERPROFILE": linux["HOME"], "LOCALAPPDATA": f"{linux['HOME']}/.cache"}
+    return windows | linux | {"WINEPATH": ";".join([libraries, *relays]), "WINETEMP": linux.get("TMPDIR", "/tmp")}
