@@ -187,7 +187,8 @@ void figure_modes(struct chart_writer *writer, const struct pivot *pivot)
         strings_add(arena, &chart.chart.footnotes, "Each group has its own scale.");
 
     if (caption_slow_cudnn(pivot))
-        strings_add(arena, &chart.chart.footnotes, caption_slow_cudnn(pivot));
+        strings_add(arena, &chart.chart.footnotes,
+                    "Each call to cuDNN has a fixed cost, which is large for a small net.");
     explain_ptx(arena, &chart.chart, pivot->list);
     chart_draw_bars(writer, &chart);
 }

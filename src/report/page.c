@@ -291,6 +291,8 @@ static void write_text(struct arena *arena, struct report *report)
         times_add_grid(document, pivot);
         times_add_legend(document, pivot);
     }
+    if (caption_slow_cudnn(pivot) && !report->scores)
+        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s", caption_slow_cudnn(pivot));
     if (!is_cluster(report)) {
         figure_modes(&report->writer, pivot);
         figure_versions(&report->writer, pivot);
@@ -303,8 +305,6 @@ static void write_text(struct arena *arena, struct report *report)
     document_add_fact(document, "Workload", caption_workload(arena, pivot->list));
     machine_add_facts(document, pivot->list);
     reproduce_add(document, path_is_absolute(program) ? path_name(program) : program, report->runs);
-    if (caption_slow_cudnn(pivot) && !report->scores)
-        DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "%s", caption_slow_cudnn(pivot));
     if (report->scores && findings_go_last)
         nodes_add_findings(document, pivot, report->scores);
 }

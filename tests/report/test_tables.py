@@ -136,8 +136,8 @@ class Context(BenchCase):
             "Host       node1\n"
             "CPU        Some (R) CPU, 16 threads, OpenBLAS 0.3.21\n"
             "GPU        Some GPU, driver 580.82\n"
-            "Libraries  old: CUDA 12.0, cuBLAS 13.1.0, cuDNN 9.10.2, legacy API\n"
-            "           new: CUDA 12.1, cuBLAS 13.1.0, cuDNN 9.10.2, legacy API\n"
+            "Libraries  old: CUDA 12.0, cuBLAS 13.1.0, cuDNN 9.10.2\n"
+            "           new: CUDA 12.1, cuBLAS 13.1.0, cuDNN 9.10.2\n"
             "Measured   2026-03-04, with lenet-bench 0.1.0\n",
             report(self, [cells | {"cpu": "Some (R) CPU"} for cells in stacks(["old", "new"])]),
         )
