@@ -12,6 +12,8 @@ on_windows = host_machine.system() == 'windows'
 # Fused multiply-adds are spelt out where they are wanted, so that one seed gives the same weights on every machine.
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', language: 'c')
 add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', language: 'c')
+# As on x86. On Arm Linux a plain char would be unsigned.
+add_project_arguments('-fsigned-char', language: 'c')
 # No name of ours may stand in for one inside a library.
 add_project_arguments('-fvisibility=hidden', language: 'c')
 if get_option('b_sanitize') != 'none'
