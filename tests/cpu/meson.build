@@ -1,4 +1,4 @@
-# ThreadSanitizer sees no vector wider than 16 bytes, and clang 14's fails with the address randomisation of new kernels.
+# ThreadSanitizer sees no vector wider than 16 bytes, and clang 14's fails on the random addresses of new kernels.
 add_test_setup(
   'threads',
   exe_wrapper: ['setarch', '--addr-no-randomize'],
