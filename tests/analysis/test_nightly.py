@@ -5,13 +5,14 @@ import re
 import shutil
 import textwrap
 
-from harness import PROGRAM, ROOT, main
+from harness import PROGRAM, ROOT, linux_only, main
 from saved import Trained
 
 WORKFLOW = (ROOT / "examples/nightly.yml").read_text()
 CRON_COMMAND = (ROOT / "examples/nightly.cron").read_text().splitlines()[-1].split(maxsplit=5)[5]
 
 
+@linux_only("cron and bash")
 class Nightly(Trained):
     def setUp(self):
         super().setUp()
