@@ -1,5 +1,5 @@
 # It goes into programs that have no sanitizer's runtime.
-plain_fake = shared_module(
+plain_fake = on_windows ? fake : shared_module(
   'fake', '../stack/fake/answers.c', '../stack/fake/defaults.c',
   c_args: ['-fvisibility=default', '-Wno-missing-prototypes', '-fno-sanitize=all'],
   link_args: '-fno-sanitize=all',

@@ -57,6 +57,10 @@ void process_set_up(void)
     /* A crash, or a DLL that does not load, must not wait for a click. Children inherit this. */
     SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
     set_up_console();
+
+    /* libuv starts no program without one. */
+    if (!host_variable("PATH"))
+        host_set_variable("PATH", PATH_LIST_SEPARATOR);
 }
 
 /* No shell on Windows expands results\*, so each program does. */
