@@ -77,10 +77,11 @@ static enum status feed(struct capture *capture, const char *path, gzFile file, 
 static enum status read_file(struct capture *capture, const char *path, struct log_progress *progress)
 {
     gzFile file = gzopen(path, "rb");
+    int error = errno;
     bool ends_early = false;
 
     if (!file)
-        return FAIL(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+        return FAIL(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(file_is_folder(path) ? EISDIR : error));
 
     enum status status = feed(capture, path, file, &ends_early);
     gzclose(file);

@@ -27,7 +27,7 @@ static void a_calm_run_will_do(void **state)
 {
     (void)state;
     assert_contains(advise(10, 0.015, "power-cap"), "5.0%  1.0%, assumed  yes");
-    assert_contains(advise(10, 0.015, "none"), "./bench check 'my base'");
+    assert_contains(advise(10, 0.015, "none"), ON_WINDOWS ? "check \"my base\"" : "./bench check 'my base'");
 }
 
 static void a_noisy_run_is_told_what_it_could_show_and_what_it_takes(void **state)
@@ -35,13 +35,13 @@ static void a_noisy_run_is_told_what_it_could_show_and_what_it_takes(void **stat
     (void)state;
     assert_contains(advise(6, 0.04, "none"), "6.5%");
     assert_contains(advise(6, 0.04, "none"), "use --repeat 30");
-    assert_contains(advise(6, 0.3, "none"), "quieten the machine");
+    assert_contains(advise(6, 0.3, "none"), "stop other work on the machine");
 }
 
 static void a_throttled_run_will_not_do(void **state)
 {
     (void)state;
-    assert_contains(advise(10, 0.001, "thermal"), "no: it met a thermal slowdown");
+    assert_contains(advise(10, 0.001, "thermal"), "no: it was disturbed by a thermal slowdown");
 }
 
 int main(void)

@@ -4,7 +4,7 @@ import json
 import shlex
 import shutil
 
-from harness import main, parse_csv, read_csv, write_dataset
+from harness import DRIVE, main, parse_csv, read_csv, write_dataset
 from saved import Trained
 
 WORKLOAD = (
@@ -68,7 +68,7 @@ class Check(Trained):
     def test_other_data_is_refused_before_any_training(self):
         self.train()
         other = write_dataset(self.folder / "other", train=100)
-        self.assertIn(f"from {self.data}", self.bench("check", "base", "--data", other, code=4).stderr)
+        self.assertIn(f"from {DRIVE}{self.data}", self.bench("check", "base", "--data", other, code=4).stderr)
         self.assertEqual(len(self.runs()), 1)
         self.assertIn("too few repeats", self.bench("check", "base", "--data", other, "--force", code=4).stdout)
 

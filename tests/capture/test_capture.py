@@ -13,7 +13,7 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import SANITIZED, BenchCase, main, parse_csv
+from harness import SANITIZED, BenchCase, linux_only, main, parse_csv
 
 HERE = Path(__file__).resolve().parent
 LOGS = {path.name.split(".")[0]: gzip.decompress(path.read_bytes()).decode() for path in HERE.glob("logs/*.gz")}
@@ -152,8 +152,11 @@ class Logs(CaptureCase):
                 result = self.read(content)
                 self.assertEqual(result.operations, clean)
                 self.assertNotIn("cut off", result.stdout)
-        with self.write("piped", log).open() as file:
-            self.assertEqual(self.capture("/dev/stdin", stdin=file).operations, clean)
+
+    @linux_only("/dev/stdin")
+    def test_a_log_on_standard_input(self):
+        with self.write("piped", LOGS["legacy"]).open() as file:
+            self.assertEqual(self.capture("/dev/stdin", stdin=file).operations, LEGACY_CALLS)
 
     def test_a_log_that_is_cut_off_gives_its_whole_records(self):
         half = LOGS["legacy"][: LOGS["legacy"].index("dwDesc")]

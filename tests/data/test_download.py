@@ -3,11 +3,12 @@
 import gzip
 import http.server
 import shutil
+import signal
 import threading
 import unittest
 from pathlib import Path
 
-from harness import DATA_FILES, linux_only, main, make_split, parse_csv
+from harness import DATA_FILES, ON_WINDOWS, main, make_split, parse_csv
 from quick import QuickCase
 
 INSTALLED = Path("/usr/share/datasets/fashion-mnist")
@@ -102,12 +103,11 @@ class Download(QuickCase):
             self.assertEqual((process.returncode, parse_csv(stdout)[0]["dataset"]), (0, "fashion-mnist"))
         self.assert_downloaded()
 
-    @linux_only("SIGTERM")
     def test_an_interrupted_download_leaves_nothing(self):
         self.use_mirrors("stalled", "good")
         process = self.start(*self.quick, *FASHION)
         self.wait_until(lambda: self.server.requests and list(self.downloads.iterdir()))
-        process.terminate()
+        process.send_signal(signal.SIGINT if ON_WINDOWS else signal.SIGTERM)
         process.communicate()
         self.assertEqual((len(self.server.requests), list(self.downloads.iterdir())), (1, []))
 

@@ -55,7 +55,7 @@ static void each_byte_is_written_twice_at_most(void **state)
     double size = 0;
 
     (void)state;
-    if (before == 0)
+    if (before == 0 || ON_WINDOWS) /* Wine's own writes would count */
         skip();
     for (int i = 0; i < PROCESSES; i++) {
         add_process(&run);

@@ -4,7 +4,7 @@ import json
 
 import fakes
 import saved
-from harness import main, parse_csv
+from harness import ON_WINDOWS, main, parse_csv
 
 STEM = "stem conv direction=forward type=bf16 layout=nhwc input=8x3x32x32 filters=16 size=3 count=2"
 NORM = "norm batchnorm direction=forward type=fp32 layout=nchw input=8x16x30x30"
@@ -46,7 +46,8 @@ class OnFakeGpu(fakes.MachineCase):
         self.assertEqual([(row["net"], row["ops_skipped"]) for row in result.timings], [(n, "(none)") for n in SHIPPED])
 
     def test_a_crash_or_a_hang_costs_only_its_operation(self):
-        for wish, phrase in (("out of luck", "killed by signal 6.*out of luck"), ("hang", "hung")):
+        aborted = "exited with code 3" if ON_WINDOWS else "killed by signal 6"
+        for wish, phrase in (("out of luck", f"{aborted}.*out of luck"), ("hang", "hung")):
             with self.subTest(wish):
                 fault = {"FAKE_cudnnBatchNormalizationForwardTrainingEx": wish}
                 result = self.replay("--ops", "mine.ops", "--timeout", 5, code=1, **fault)

@@ -19,6 +19,7 @@ import wine
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("LENET_BENCH", ROOT / "build-test/src/lenet-bench"))
 ON_WINDOWS = PROGRAM.suffix == ".exe"
+DRIVE = "Z:" if ON_WINDOWS else ""  # before a path that the program has resolved
 LIST_SEPARATOR = ";" if ON_WINDOWS else ":"
 SANITIZED = os.environ.get("LENET_BENCH_SANITIZED") == "true"
 DATA_FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 LOADER = "/usr/lib/wine/wine64"  # `wine` is a script, which needs a PATH
 TOOLS = Path(os.environ.get("WINDOWS_TOOLS", ""))
-RELAYED = ("gnuplot", "curl", "fc-list", "nvcc")
+RELAYED = ("gnuplot", "curl", "fc-list", "nvcc", "xz")
 
 
 def folder_of_relay(name):
@@ -32,8 +32,11 @@ def environment(linux):
     unix_path = linux.get("PATH", "/usr/bin:/bin")
     libraries = linux.get("WINDOWS_PATH", linux.get("LD_LIBRARY_PATH", "").replace(":", ";"))
     relays = [str(folder_of_relay(name)) for name in RELAYED if shutil.which(name, path=unix_path)]
-    windows = {"UNIX_PATH": unix_path}
-
-    if "HOME" in linux:
-        windows |= {"USERPROFILE": linux["HOME"], "LOCALAPPDATA": f"{linux['HOME']}/.cache"}
-    return windows | linux | {"WINEPATH": ";".join([libraries, *relays]), "WINETEMP": linux.get("TMPDIR", "/tmp")}
+    home = {"USERPROFILE": linux["HOME"], "LOCALAPPDATA": f"{linux['HOME']}/.cache"} if "HOME" in linux else {}
+    for_wine = {
+        "WINEPATH": ";".join([libraries, *relays]),
+        "WINETEMP": linux.get("TMPDIR", "/tmp"),
+        "TMPDIR": os.environ.get("TMPDIR", "/tmp"),  # where its server is
+        "LC_ALL": "C.UTF-8",  # for the names of files
+    }
+    return {"UNIX_PATH": unix_path} | home | linux | for_wine
