@@ -70,8 +70,9 @@ void summary_add_advice(struct document *document, const struct selection *run, 
         return;
     }
     DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "This run is good enough as a baseline. After the upgrade, run:");
-    DOCUMENT_ADD(document, BLOCK_COMMAND, "%s check %s%s%s", program, text_quote_for_shell(arena, run->name),
-                 run->runs.count > 1 ? " --device all" : "", caption_command(arena, run->list));
+    DOCUMENT_ADD(document, BLOCK_COMMAND, "%s check %s%s%s", text_quote_for_shell(arena, program),
+                 text_quote_for_shell(arena, run->name), run->runs.count > 1 ? " --device all" : "",
+                 caption_command(arena, run->list));
 }
 
 /* What follows the table: whether a labelled run will do as a baseline, and the stacks against each other. */

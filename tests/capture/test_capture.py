@@ -221,7 +221,8 @@ class Programs(CaptureCase):
         return self.write_script("program", f'cp legacy.log "$(echo "$CUDNN_LOGDEST_DBG" | sed s/%i/$$/)"\n{rest}')
 
     def assert_nothing_is_left(self):
-        self.assertCountEqual(os.listdir(self.folder), ["data", "legacy.log", "program", "mine.ops"])
+        names = set(os.listdir(self.folder)) - {"program.exe"}  # the relay, under Wine
+        self.assertEqual(names, {"data", "legacy.log", "program", "mine.ops"})
 
     def test_its_words_are_passed_as_they_are(self):
         result = self.capture("--", self.program('printf "<%s>" "$@"'), "--out", "a b", "$HOME;", "--")
@@ -233,11 +234,13 @@ class Programs(CaptureCase):
         result = self.capture("--", self.program('[ "$1" ] || ./program child'))
         self.assertEqual(result.operations, [f"{line} count=2" for line in LEGACY_CALLS])
 
+    @linux_only("these signals")
     def test_one_that_crashes_gives_its_calls_up_to_then(self):
         result = self.capture("--", self.program("kill -SEGV $$"), code=1)
         self.assertEqual(result.operations, LEGACY_CALLS)
         self.assertIn("killed by signal 11", result.comments)
 
+    @linux_only("these signals")
     def test_so_does_one_that_is_interrupted(self):
         program = self.program("echo ready\nexec sleep 100")
         with self.start("capture", "--out", "mine.ops", "--", program, start_new_session=True) as process:
@@ -250,6 +253,7 @@ class Programs(CaptureCase):
         self.assertIn(LEGACY_CALLS[0], (self.folder / "mine.ops").read_text())
         self.assert_nothing_is_left()
 
+    @linux_only("libcudnn.so")
     def test_the_real_cudnn_obeys_the_variables(self):
         library = ctypes.util.find_library("cudnn")
         if not library:

@@ -6,7 +6,7 @@ plain_fake = on_windows ? fake : shared_module(
   include_directories: includes,
   dependencies: cc.find_library('dl', required: false),
 )
-foreach name : ['timing', 'failures', 'stacks']
+foreach name : ['timing'] + (on_windows ? [] : ['failures', 'stacks']) # signals and LD_AUDIT; windows/ has its own
   test(
     f'command-@name@', python,
     args: files(f'test_@name@.py'),

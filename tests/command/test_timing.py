@@ -22,6 +22,8 @@ class Starting(CommandCase):
 
     def test_words_reach_the_program_as_they_are(self):
         words = ["a b", "", "$HOME", "*", "; : >ran", "--help", "--", "it's", "two\nlines", "é", os.fsdecode(b"\xff")]
+        if harness.ON_WINDOWS:
+            words.pop()  # whose arguments are always Unicode
         self.bench(*ONCE, "--", *PYTHON, "import json, sys; json.dump(sys.argv[1:], open('words', 'w'))", *words)
 
         self.assertEqual(json.loads((self.folder / "words").read_text()), words)
@@ -37,7 +39,7 @@ class Starting(CommandCase):
         mistakes = [
             (["--", "absent"], "no program 'absent' on PATH"),
             (["--", "train.py"], "write ./train.py"),
-            (["--", "./train.py"], "not executable"),
+            *([] if harness.ON_WINDOWS else [(["--", "./train.py"], "not executable")]),
             (["--", "python train.py"], "no shell reads the command"),
             (["--", "A=1", SLEEP], "no shell reads the command"),
             (["--epochs", 2, "--", SLEEP], "--epochs does not apply to a command"),

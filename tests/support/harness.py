@@ -105,9 +105,9 @@ class BenchCase(unittest.TestCase):
         options = pipes | {"cwd": self.folder, "encoding": "utf-8", "errors": "replace"} | options
         command = [program, *map(str, words)]
         if ON_WINDOWS:
-            if program != PROGRAM or wine.needs_linux(command, merged, options):
-                self.skipTest("only Linux has the program, preloading, resource limits or user IDs that it needs")
-            command, merged = [wine.LOADER, *command], wine.environment(merged)
+            if program != PROGRAM or wine.needs_linux(merged, options):
+                self.skipTest("only Linux has the script, preloading, resource limits or user IDs that it needs")
+            command, merged = wine.command(command, self.folder), wine.environment(merged)
         process = subprocess.Popen(command, env=merged, **options)
         self.addCleanup(process.kill)
         return process

@@ -20,11 +20,25 @@ def folder_of_relay(name):
     return folder
 
 
-def needs_linux(words, environment, options):
+def needs_linux(environment, options):
     """Whether a test asks for what Windows has no counterpart of."""
-    command = words[words.index("--") + 1 :] if "--" in words else []
-    runs_linux_program = command and not command[0].startswith(str(TOOLS))
-    return runs_linux_program or "LD_PRELOAD" in environment or options.keys() & {"preexec_fn", "user"}
+    return "LD_PRELOAD" in environment or options.keys() & {"preexec_fn", "user"}
+
+
+def command(words, folder):
+    """A Linux program after `--` gets a relay: beside it if it is the test's own, and else beside a link to it."""
+    at = words.index("--") + 1 if "--" in words[:-1] else 0
+    program = Path(words[at])
+
+    if at and program.is_absolute() and program.is_file() and program.suffix != ".exe":
+        if folder not in program.parents:
+            link = folder / "relayed" / program.name
+            link.parent.mkdir(exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(program)
+            program = link
+        shutil.copy(TOOLS / "relay.exe", f"{program}.exe")
+    return [LOADER, *words[:at], program, *words[at + 1 :]]
 
 
 def environment(linux):

@@ -6,7 +6,7 @@ import pty
 import re
 import subprocess
 
-from harness import ROOT, main, read_csv, write_dataset
+from harness import PROGRAM, ROOT, main, read_csv, write_dataset
 from quick import QuickCase
 from wine import TOOLS
 
@@ -34,6 +34,9 @@ class Paths(QuickCase):
         words = ("--warm-up", 0, "--timeout", 1000, "--time-from", r"took (\d+) of many seconds")
         self.bench(*words, "--", TOOLS / "program.exe", "say", "took 5 of many seconds", "say", 'it\'s "a" b\\')
         self.assertRegex(self.bench("report").stdout, r"""lenet-bench\.exe .*"took \(.*say "it's ""a"" b\\\\"\n""")
+
+    def test_in_its_own_folder_it_calls_itself_as_people_type_it(self):
+        self.assertIn("Usage: .\\lenet-bench.exe ", self.bench("--help", cwd=PROGRAM.parent).stdout)
 
     def test_lines_end_as_on_linux(self):
         output = self.bench(*self.quick, encoding=None, errors=None, stderr=subprocess.DEVNULL).stdout

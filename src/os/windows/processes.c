@@ -63,17 +63,32 @@ void process_set_up(void)
         host_set_variable("PATH", PATH_LIST_SEPARATOR);
 }
 
-/* No shell on Windows expands results\*, so each program does. */
+static struct strings split_command_line(bool expands_wildcards)
+{
+    struct strings words = {0};
+    wchar_t **wide;
+    int count = 0;
+
+    __wgetmainargs(&count, &wide, &(wchar_t **){NULL}, expands_wildcards, &(int){0});
+    for (int i = 0; i < count; i++)
+        strings_add(&lifelong, &words, wide_to_text(&lifelong, wide[i]));
+    return words;
+}
+
+/* No shell on Windows expands results\*, so each program does. That goes for a user's program after "--" too. */
 struct process_arguments process_arguments(int argc, char **argv)
 {
-    wchar_t **wide;
+    struct strings words = split_command_line(!strings_contain(split_command_line(false), "--"));
+    const char *program = process_own_program();
 
-    if (__wgetmainargs(&argc, &wide, &(wchar_t **){NULL}, true, &(int){0}) == 0) {
-        argv = ARENA_NEW(&lifelong, char *, argc + 1);
-        for (int i = 0; i < argc; i++)
-            argv[i] = wide_to_text(&lifelong, wide[i]);
-    }
-    return (struct process_arguments){argv, argc};
+    if (!words.count)
+        return (struct process_arguments){argv, argc};
+
+    /* PowerShell passes the whole path, whatever was typed, and messages repeat it. */
+    if (text_equal(path_folder(&lifelong, program), path_resolve(&lifelong, ".")))
+        words.items[0] = text_format(&lifelong, ".\\%s", path_name(program));
+    strings_add(&lifelong, &words, NULL);
+    return (struct process_arguments){(char **)words.items, words.count - 1};
 }
 
 /* libuv puts each child into a job that ends with the parent. */
