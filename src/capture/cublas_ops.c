@@ -5,7 +5,7 @@
 
 #include "base/string_set.h"
 
-enum { GROUP_BYTES = 512, WORD_BYTES = 64 };
+enum { GROUP_BYTES = 512, WORD_BYTES = 64, MIB = 1 << 20 };
 
 struct group {
     char text[GROUP_BYTES];
@@ -131,6 +131,18 @@ static void set_geometry(const struct matrix_layout layouts[MATRIX_COUNT], const
     }
 }
 
+/*
+ * A caller passes either all the workspace that it allows, as PyTorch does, or just what its algorithm needs, as cuBLAS
+ * itself does. Only whole MiB from a direct caller are taken for a limit.
+ */
+static int read_workspace_mib(const char *line)
+{
+    int bytes = record_number(find_word(line, " workSpaceSizeInBytes=", "0").text);
+    bool is_limit = strstr(line, "[cublasLtMatmul]") && bytes > 0 && bytes % MIB == 0;
+
+    return is_limit ? bytes / MIB : OP_USUAL_WORKSPACE_MIB;
+}
+
 enum status cublas_read_trace(const char *line, struct traced_product *product)
 {
     static const char *const layout_labels[] = {" Adesc=[", " Bdesc=[", " Ddesc=["};
@@ -152,6 +164,7 @@ enum status cublas_read_trace(const char *line, struct traced_product *product)
                    find_word(compute.text, " computeType=", "").text, op));
     TRY(read_epilogue(find_word(compute.text, " epilogue=", "EPILOGUE_DEFAULT").text, op));
     set_geometry(layouts, transposed, op);
+    op->matmul.workspace_mib = read_workspace_mib(line);
     return STATUS_OK;
 }
 
@@ -187,7 +200,8 @@ enum status cublas_read_gemm(const struct log_record *record, struct op *op)
         .batch = is_batched ? field_number(call, "batchCount") : 1,
         .matmul = {field_number(call, "m"), field_number(call, "n"), field_number(call, "k"),
                    .transposed = {!field_is(field_child(call, "transa"), "CUBLAS_OP_N"),
-                                  !field_is(field_child(call, "transb"), "CUBLAS_OP_N")}},
+                                  !field_is(field_child(call, "transb"), "CUBLAS_OP_N")},
+                   .workspace_mib = OP_USUAL_WORKSPACE_MIB},
     };
     for (int i = 0; i < MATRIX_COUNT; i++) {
         op->matmul.ld[i] = field_number(call, lds[i]);

@@ -29,9 +29,11 @@ static enum status find_entry(struct tally *tally, const struct op *op, int *ent
     if (op_keys_read(&scratch, &line, &read) != STATUS_OK)
         return FAIL(STATUS_BAD_INPUT, "%s, where %s", line.kind, status_message());
 
-    /* Whether a call was TF32 depends on its engine, so one search can have both. */
+    /* Whether a call was TF32 depends on its engine, and so may its workspace. One search can have several of each. */
     struct op shape = read.op;
     shape.type = shape.type == PRECISION_TF32 ? PRECISION_FP32 : shape.type;
+    if (shape.kind == OP_MATMUL)
+        shape.matmul.workspace_mib = OP_USUAL_WORKSPACE_MIB;
     *ARENA_PUSH(tally->arena, tally->entries, count) =
         (struct tally_entry){read.op, .shape = string_hash(op_keys_write(&scratch, &shape, 1))};
     *entry = string_set_add(tally->arena, &tally->lines, keys);

@@ -25,6 +25,9 @@ struct op_axis {
 enum matrix { MATRIX_A, MATRIX_B, MATRIX_C, MATRIX_COUNT };
 enum epilogue { EPILOGUE_NONE, EPILOGUE_RELU, EPILOGUE_GELU };
 
+/* What cuBLAS allows itself on Hopper. */
+enum { OP_USUAL_WORKSPACE_MIB = 32 };
+
 /* C = A B, as cuBLAS has it: column-major, with A m by k and B k by n after any transposing. */
 struct op_matmul {
     int m, n, k;
@@ -32,6 +35,7 @@ struct op_matmul {
     int ld[MATRIX_COUNT];           /* from one column to the next */
     int batch_stride[MATRIX_COUNT]; /* 0 where all products share the matrix */
     enum epilogue activation;
+    int workspace_mib; /* the heuristic offers no algorithm that needs more */
 };
 
 /* The order in memory of batch, head and position in the sequence. A head's values lie together. */

@@ -49,6 +49,13 @@ static long long packed_batch_stride(const struct op *op, int matrix)
     return op->batch > 1 ? (long long)op->matmul.ld[matrix] * op_matrix_columns(&op->matmul, matrix) : 0;
 }
 
+static long long usual_workspace(const struct op *op, int which)
+{
+    (void)op;
+    (void)which;
+    return OP_USUAL_WORKSPACE_MIB;
+}
+
 static long long same_as(const struct op *op, int offset)
 {
     return *(const int *)((const char *)&op->attention + offset);
@@ -102,6 +109,7 @@ static const struct key MATMUL_KEYS[] = {
     SWITCH("accumulate", has_residual),
     SWITCH("bias", has_bias),
     {"activation", KEY_CHOICE, AT(op.matmul.activation), "none", .choices = EPILOGUES},
+    {"workspace-mib", KEY_NUMBER, AT(op.matmul.workspace_mib), NULL, usual_workspace, .least = 0},
     COUNT,
     {0},
 };

@@ -49,10 +49,10 @@ CUDNN_CALLS = [
 PRODUCTS = [
     "matmul type=fp32 m=56 n=40 k=24",
     "matmul type=bf16 m=56 n=40 k=24 transpose-a=yes batch=3",
-    "matmul type=fp16 m=128 n=72 k=64 transpose-a=yes bias=yes",
-    "matmul type=fp16 m=128 n=72 k=64 bias=yes activation=gelu",
+    "matmul type=fp16 m=128 n=72 k=64 transpose-a=yes bias=yes workspace-mib=1",
+    "matmul type=fp16 m=128 n=72 k=64 bias=yes activation=gelu workspace-mib=1",
     "matmul type=fp16 m=128 n=72 k=64 accumulate=yes",
-    "matmul type=tf32 m=32 n=4 k=8 transpose-a=yes",  # the LSTM's
+    "matmul type=tf32 m=32 n=4 k=8 transpose-a=yes workspace-mib=4",  # the LSTM's
 ]
 SHAPE = "input=8x16x30x20 filters=32 size=3 stride=2x1 pad=1x0 dilation=1x2"
 LEGACY_CALLS = [
@@ -120,6 +120,30 @@ class Logs(CaptureCase):
         line = next(line for line in LOGS["cublaslt"].splitlines() if "R_32F rows=56 cols=24" in line)
         by_rows = re.sub(r"(rows=\d+ cols=(\d+)) ld=\d+", r"\1 ld=\2 order=ORDER_ROW", line)
         self.assertEqual(self.read(by_rows).operations, ["matmul type=fp32 m=40 n=56 k=24"])
+
+    def test_only_a_limit_on_the_workspace_is_recorded(self):
+        line = next(line for line in LOGS["cublaslt"].splitlines() if "R_32F rows=56 cols=24" in line)
+        for story, function, size, key in (
+            ("a limit", "cublasLtMatmul", 2 << 20, " workspace-mib=2"),
+            ("the usual limit", "cublasLtMatmul", 32 << 20, ""),
+            ("what an algorithm needs", "cublasLtMatmul", (2 << 20) + 16, ""),
+            ("an algorithm that needs none", "cublasLtMatmul", 0, ""),
+            ("cuBLAS, which passes only what it needs", "cublasLtSSSMatmul", 2 << 20, ""),
+        ):
+            with self.subTest(story):
+                log = line.replace("cublasLtSSSMatmul", function).replace("InBytes=26880", f"InBytes={size}")
+                self.assertEqual(self.read(log).operations, [PRODUCTS[0] + key])
+
+    def test_trials_with_different_workspaces_are_one_search(self):
+        line = next(line for line in LOGS["cublaslt"].splitlines() if "R_32F rows=56 cols=24" in line)
+        line = line.replace("cublasLtSSSMatmul", "cublasLtMatmul") + "\n"
+        one, two, three = (
+            line.replace("algoId=", f"algoId={mib}").replace("InBytes=26880", f"InBytes={mib << 20}")
+            for mib in (1, 2, 3)
+        )
+        result = self.read(one * 2 + two * 2 + three * 2 + two)
+        self.assertEqual(result.operations, [f"{PRODUCTS[0]} workspace-mib=2"])
+        self.assertIn("6 calls of autotuning's trials", result.stdout)
 
     def test_attention_with_a_further_node_is_not_taken_for_plain_attention(self):
         causal = find_record("cudnnBackendExecute()", "CUDNN_POINTWISE_CMP_GE")

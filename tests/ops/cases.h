@@ -39,6 +39,7 @@ static const char OTHER_CASES[] =
     "heads     matmul type=fp16 m=64 n=40 k=32 batch=4 ldc=256 stride-c=64\n"
     "gelu      matmul type=fp16 m=128 n=72 k=64 bias=yes activation=gelu\n"
     "relu      matmul m=128 n=72 k=64 bias=yes activation=relu\n"
+    "tight     matmul m=64 n=64 k=8192 workspace-mib=0\n"
     "norm      batchnorm input=9x5x50\n"
     "norm.b    batchnorm input=4x6x3x7x5 direction=backward\n"
     "fast      batchnorm type=fp16 layout=nhwc input=16x64x28x28 persistent=yes\n"

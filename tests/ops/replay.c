@@ -44,6 +44,8 @@ static void replay_all(const char *text)
         bool is_excused = status == STATUS_UNAVAILABLE && device.gpu.capability < 80;
         print_message("%s: error %.2g %s\n", entry->name, error, status == STATUS_OK ? "" : status_message());
         failures += !is_excused && (status != STATUS_OK || !(replay.call.chosen->time_us > 0));
+        if (status == STATUS_OK && entry->op.kind == OP_MATMUL)
+            assert_in_range(replay.call.chosen->workspace_bytes, 0, (size_t)entry->op.matmul.workspace_mib << 20);
         replay_close(&replay);
     }
     assert_int_equal(failures, 0);

@@ -1,6 +1,6 @@
 #include "engines/cudnn/lt_api.h"
 
-enum { MAX_RANKED = 8, WORKSPACE_BYTES = 32 << 20 };
+enum { MAX_RANKED = 8 };
 
 struct descriptors {
     struct gemm gemm;
@@ -53,7 +53,7 @@ enum status lt_describe(struct arena *arena, struct call *call, const struct gem
     TRY(CUBLAS_LT(cublasLtMatmulPreferenceSetAttribute, d->preference, LT_PREFERENCE_REDUCTIONS,
                   &(uint32_t){LT_REDUCTION_IN_COMPUTE_TYPE}, sizeof(uint32_t)));
     return CUBLAS_LT(cublasLtMatmulPreferenceSetAttribute, d->preference, LT_PREFERENCE_WORKSPACE_BYTES,
-                     &(uint64_t){WORKSPACE_BYTES}, sizeof(uint64_t));
+                     &(uint64_t){(uint64_t)gemm->workspace_mib << 20}, sizeof(uint64_t));
 }
 
 /* As algo66_tile13_stages35_custom1_split1. */
@@ -143,6 +143,7 @@ static enum status describe_dense(struct arena *arena, struct call *call)
         .a = {.is_transposed = forward, .pitch = op->channels},
         .b = {.is_transposed = for_weights, .pitch = forward ? op->channels : op->filters},
         .epilogue = (op->has_bias ? LT_EPILOGUE_BIAS : 0) | (op->activation ? LT_EPILOGUE_RELU : 0),
+        .workspace_mib = OP_USUAL_WORKSPACE_MIB,
     };
 
     gemm.a.batch_stride = gemm.k * (gemm.a.is_transposed ? 1 : gemm.a.pitch);

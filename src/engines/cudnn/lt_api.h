@@ -21,6 +21,7 @@ struct gemm {
     struct gemm_matrix a, b, c;
     float beta;
     unsigned epilogue; /* LT_EPILOGUE_ bits */
+    int workspace_mib;
 };
 
 enum status lt_describe(struct arena *arena, struct call *call, const struct gemm *gemm);

@@ -144,6 +144,7 @@ static enum status describe_matmul(struct replay *replay)
         .c = gemm_matrix(op, MATRIX_C),
         .beta = op->has_residual,
         .epilogue = (op->has_bias ? LT_EPILOGUE_BIAS : 0) | activations[op->matmul.activation],
+        .workspace_mib = op->matmul.workspace_mib,
     };
 
     return lt_describe(&replay->arena, &replay->call, &gemm);
