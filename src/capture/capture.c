@@ -41,7 +41,7 @@ static enum status feed_unpacked(struct capture *capture, const char *unpacker, 
     struct process process;
 
     if (!file_is_regular(path) || process_start(&scratch, &launch, &process) != STATUS_OK)
-        return FAIL(STATUS_BAD_INPUT, "%s is packed with %s; unpack it with %s -d", path, unpacker, unpacker);
+        return FAIL(STATUS_BAD_INPUT, "%s is compressed with %s; unpack it with %s -d", path, unpacker, unpacker);
     while (!process.ended)
         process_listen(&process, POLL_S);
     *ends_early = process.exit_code || process.signal;

@@ -160,7 +160,7 @@ static enum status read_copies(struct strings paths, enum idx_content content, s
 {
     TRY(idx_read(paths.items[0], content, idx));
     if (idx->gzip_layers > 1)
-        note("%s was packed twice; that does no harm.", paths.items[0]);
+        note("%s was compressed twice; that does no harm.", paths.items[0]);
 
     for (int i = 1; i < paths.count; i++) {
         struct idx copy;

@@ -34,9 +34,9 @@ struct header {
 static const char *const EXPLANATIONS[MAGIC_COUNT] = {
     [MAGIC_WEB_PAGE] = "it is a web page, not data, as when a server refuses a download; " WHAT_IS_NEEDED,
     [MAGIC_GIT_LFS] = "it is a Git LFS pointer, not data; run: git lfs pull",
-    [MAGIC_XZ] = "it is packed with xz; unpack it with xz -d",
-    [MAGIC_BZIP2] = "it is packed with bzip2; unpack it with bzip2 -d",
-    [MAGIC_ZSTD] = "it is packed with zstd; unpack it with zstd -d",
+    [MAGIC_XZ] = "it is compressed with xz; unpack it with xz -d",
+    [MAGIC_BZIP2] = "it is compressed with bzip2; unpack it with bzip2 -d",
+    [MAGIC_ZSTD] = "it is compressed with zstd; unpack it with zstd -d",
     [MAGIC_ZIP] = "it is a zip archive; unpack it with unzip",
     [MAGIC_7Z] = "it is a 7z archive; unpack it with 7z x",
     [MAGIC_TAR] = "it is a tar archive; unpack it with tar -xf",

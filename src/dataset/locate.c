@@ -265,8 +265,8 @@ static enum status explain_incomplete(const struct search *search, const struct 
         }
     }
     TRY(check_unplaced(search, lead));
-    return FAIL(STATUS_BAD_INPUT, "%sadd %s%s%s, packed or not", lead, location->prefix, *location->prefix ? "-" : "",
-                dataset_file_names[file]);
+    return FAIL(STATUS_BAD_INPUT, "%sadd %s%s%s, compressed or not", lead, location->prefix,
+                *location->prefix ? "-" : "", dataset_file_names[file]);
 }
 
 static int count_files(const struct location *location)

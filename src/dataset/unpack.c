@@ -91,7 +91,7 @@ enum status unpack_open(struct arena *arena, FILE *file, struct unpacker *unpack
         struct unpack_layer *layer = ARENA_NEW(arena, struct unpack_layer, 1);
 
         if (++unpacker->gzip_layers > MAX_GZIP_LAYERS)
-            return FAIL(STATUS_BAD_INPUT, "it is packed more than %d times over; gunzip it", MAX_GZIP_LAYERS);
+            return FAIL(STATUS_BAD_INPUT, "it is compressed more than %d times; gunzip it", MAX_GZIP_LAYERS);
         if (inflateInit2(&layer->zlib, GZIP_WINDOW) != Z_OK)
             return FAIL(STATUS_FAILED, "zlib cannot start: out of memory");
         layer->below = unpacker->top;

@@ -57,7 +57,7 @@ enum status pattern_open(struct arena *arena, enum timing timing, const char *ex
     pcre2_pattern_info(pattern->regex, PCRE2_INFO_CAPTURECOUNT, &groups);
     if (!groups) {
         pattern_close(pattern);
-        return FAIL(STATUS_BAD_INPUT, "%s '%s' needs parentheses round the number, as in 'took ([0-9.]+) ms'", flag,
+        return FAIL(STATUS_BAD_INPUT, "%s '%s' needs parentheses around the number, as in 'took ([0-9.]+) ms'", flag,
                     expression);
     }
     pattern->match = pcre2_match_data_create_from_pattern(pattern->regex, NULL);

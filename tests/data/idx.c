@@ -91,7 +91,7 @@ static void packing_changes_neither_pixels_nor_sum(void **state)
         assert_memory_equal(idx.memory.bytes, plain.bytes + plain.length - pixels, pixels);
         assert_string_equal(idx.sum.hex, digest_of(plain.bytes, plain.length).hex);
     }
-    assert_refused(read_as(IDX_IMAGES, packed(packed(packed(plain)))), "packed more than 2 times");
+    assert_refused(read_as(IDX_IMAGES, packed(packed(packed(plain)))), "compressed more than 2 times");
 }
 
 static void a_cut_anywhere_is_found(void **state)
