@@ -15,17 +15,19 @@ struct cublas_api cublas;
 struct cublas_lt_api cublas_lt;
 struct cudnn_api cudnn;
 
+#define INSTALL_STACK(pair) "scripts/install-stack " pair " (outside a checkout: lenet-bench-install-stack " pair ")"
+
 /* A pair that the driver can run, if that is loaded. */
 static const char *where_to_get_a_stack(void)
 {
     if (platform_advice()->get_stack)
         return platform_advice()->get_stack;
     if (!driver.ceiling.major || driver.ceiling.major >= 12)
-        return "scripts/install-stack 12.9 9.10";
+        return INSTALL_STACK("12.9 9.10");
     if (driver.ceiling.major == 11)
-        return "scripts/install-stack 11.8 8.9.7";
-    return api_is_older(driver.ceiling, (struct api_version){10, 2, 0}) ? "scripts/install-stack 9.2 7.6.5"
-                                                                        : "scripts/install-stack 10.2 7.6.5";
+        return INSTALL_STACK("11.8 8.9.7");
+    return api_is_older(driver.ceiling, (struct api_version){10, 2, 0}) ? INSTALL_STACK("9.2 7.6.5")
+                                                                        : INSTALL_STACK("10.2 7.6.5");
 }
 
 enum status api_load_from_stack(const char *title, const struct library *library, void *functions)
