@@ -238,7 +238,7 @@ enum status capture_save(const struct capture *capture, const char *path)
     if (!capture->file.count)
         return status_fix(
             FAIL(STATUS_FAILED, "no operation was found, so %s was not written", path),
-            "check that the program calls cuDNN or cuBLAS, and that logs were made as docs/own-programs.md shows");
+            "check that the program calls cuDNN or cuBLAS, and that logs were made as docs/operations.md shows");
 
     text_add(&text, "# Made by lenet-bench capture.\n");
     for (int i = 0; i < capture->left_out.count; i++)
