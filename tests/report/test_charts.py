@@ -166,6 +166,10 @@ class Drawn(ChartCase):
         self.assertIn("data:image/svg+xml", report(self, BY_HAND, "--format", "html", env={"TMPDIR": self.out}))
         self.assertEqual(list(self.out.iterdir()), [])
 
+    def test_charts_are_announced(self):
+        self.write("in.csv", BY_HAND)
+        self.assertIn("with their charts", self.bench("report", "in.csv", "--out", self.out).stderr)
+
 
 class Undrawn(ChartCase):
     def save(self, rows):
@@ -177,6 +181,11 @@ class Undrawn(ChartCase):
         self.assertIn("No charts were drawn", done.stderr)
         self.assertEqual(sorted(path.name for path in self.out.iterdir())[:2], ["modes.dat", "modes.gp"])
         self.assertNotIn("![", (self.out / "report.md").read_text())
+
+    def test_charts_that_were_not_drawn_are_not_announced(self):
+        self.write("in.csv", BY_HAND)
+        done = self.bench("report", "in.csv", "--out", self.out, env=NO_GNUPLOT)
+        self.assertRegex(done.stderr, r"report\.md and report\.html\n")
 
     def test_a_failed_plot_leaves_no_empty_picture(self):
         self.write_script("bin/gnuplot", """stem=${3#*\\'}; : >"${stem%\\'}.svg"; exit 1""")
