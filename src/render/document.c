@@ -37,3 +37,12 @@ void document_add_table(struct document *document, const struct table *table, co
     if (shown->columns.count)
         document_add(document, (struct block){BLOCK_TABLE, .table = shown, .right_aligned = bits});
 }
+
+bool document_has_chart(const struct document *document)
+{
+    FOR_EACH_OF (block, document->blocks, document->count) {
+        if (block->kind == BLOCK_CHART)
+            return true;
+    }
+    return false;
+}

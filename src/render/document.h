@@ -41,6 +41,8 @@ void document_add_fact(struct document *document, const char *name, const char *
 /* Leaves out the columns that are empty. Those named in `right_aligned`, with commas between, hold numbers. */
 void document_add_table(struct document *document, const struct table *table, const char *right_aligned);
 
+bool document_has_chart(const struct document *document);
+
 /* The renderers: plain.c, markdown.c and html.c. */
 char *document_render_plain(const struct document *document);
 char *document_render_markdown(const struct document *document);

@@ -268,7 +268,6 @@ enum status history_print(struct arena *arena, const struct settings *settings, 
 {
     const char *folder = path_join(arena, settings->results, "history");
     struct document document = {.arena = arena};
-    bool has_charts = false;
 
     if ((settings->out || settings->format == FORMAT_HTML) && timeline->pages.count)
         return print_page(settings, timeline, &document);
@@ -284,9 +283,7 @@ enum status history_print(struct arena *arena, const struct settings *settings, 
               can_draw ? MOST_UNASKED_CHARTS : 0);
     format_print(settings->format, &document, NULL);
 
-    for (int i = 0; i < document.count; i++)
-        has_charts |= document.blocks[i].kind == BLOCK_CHART;
-    if (has_charts)
+    if (document_has_chart(&document))
         note("\nThe charts are in %s", folder);
     return STATUS_OK;
 }

@@ -20,15 +20,6 @@ struct chart_writer output_open(const struct settings *settings, struct document
     return writer;
 }
 
-static bool has_chart(const struct document *document)
-{
-    FOR_EACH_OF (block, document->blocks, document->count) {
-        if (block->kind == BLOCK_CHART)
-            return true;
-    }
-    return false;
-}
-
 enum status output_close(const struct settings *settings, struct chart_writer *writer, const char *name)
 {
     struct arena *arena = writer->document->arena;
@@ -39,7 +30,7 @@ enum status output_close(const struct settings *settings, struct chart_writer *w
     TRY(document_save(writer->document, FORMAT_MARKDOWN, settings->out, text_format(arena, "%s.md", name)));
     TRY(document_save(writer->document, FORMAT_HTML, settings->out, text_format(arena, "%s.html", name)));
     note("\nSaved in %s: %s.md and %s.html%s", settings->out, name, name,
-         has_chart(writer->document) ? ", with their charts" : "");
+         document_has_chart(writer->document) ? ", with their charts" : "");
     return STATUS_OK;
 }
 

@@ -181,10 +181,6 @@ class Undrawn(ChartCase):
         self.assertIn("No charts were drawn", done.stderr)
         self.assertEqual(sorted(path.name for path in self.out.iterdir())[:2], ["modes.dat", "modes.gp"])
         self.assertNotIn("![", (self.out / "report.md").read_text())
-
-    def test_charts_that_were_not_drawn_are_not_announced(self):
-        self.write("in.csv", BY_HAND)
-        done = self.bench("report", "in.csv", "--out", self.out, env=NO_GNUPLOT)
         self.assertRegex(done.stderr, r"report\.md and report\.html\n")
 
     def test_a_failed_plot_leaves_no_empty_picture(self):
