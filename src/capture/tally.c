@@ -207,6 +207,19 @@ static bool is_inner(const struct tally *tally, const struct tally_suspect *susp
     return false;
 }
 
+/* The winner's own entry may have no trials, since TF32 and the workspace can differ between engines and calls. */
+static void mark_autotuned(struct tally *tally)
+{
+    int count = tally->lines.keys.count;
+
+    FOR_EACH_OF (tried, tally->entries, count) {
+        if (!tried->trials || (tried->op.kind != OP_CONV && tried->op.kind != OP_MATMUL))
+            continue;
+        FOR_EACH_OF (entry, tally->entries, count)
+            entry->op.is_autotuned |= entry->shape == tried->shape;
+    }
+}
+
 void tally_finish(struct tally *tally)
 {
     for (int i = 0; i < tally->burst_count; i++)
@@ -223,4 +236,5 @@ void tally_finish(struct tally *tally)
         entry->calls -= of_calls;
         entry->trials -= suspect->calls - of_calls;
     }
+    mark_autotuned(tally);
 }

@@ -77,5 +77,5 @@ void tally_pause(struct tally *tally, uint32_t thread);
 void tally_add_conv_address(struct tally *tally, int entry, uint64_t address);
 void tally_add_suspect(struct tally *tally, int entry, const uint64_t operands[MATRIX_COUNT]);
 
-/* Settles every entry's counts. */
+/* Settles every entry's counts, and whether the program autotuned it. */
 void tally_finish(struct tally *tally);

@@ -78,6 +78,7 @@ struct op {
     bool has_residual;  /* a convolution adds a tensor of its output's shape, and a product adds to C */
     bool is_inference;  /* batch norm takes saved statistics, and attention saves none */
     bool is_persistent; /* cuDNN's faster mode of batch norm */
+    bool is_autotuned;  /* the program times several engines of a convolution or a product, and runs the fastest */
     struct op_matmul matmul;
     struct op_attention attention;
 };

@@ -6,7 +6,7 @@
 
 #define AT(field) offsetof(struct op_entry, field)
 
-enum { MOST_KEYS = 20, MOST_NUMBERS = 2 + OP_MAX_RANK };
+enum { MOST_KEYS = 24, MOST_NUMBERS = 2 + OP_MAX_RANK };
 
 enum key_type {
     KEY_NUMBER,   /* int */
@@ -87,6 +87,7 @@ static const struct key CONV_KEYS[] = {
     SWITCH("residual", has_residual),
     SWITCH("bias", has_bias),
     {"activation", KEY_CHOICE, AT(op.activation), "none", .choices = CONV_ACTIVATIONS},
+    SWITCH("autotuned", is_autotuned),
     COUNT,
     {0},
 };
@@ -110,6 +111,7 @@ static const struct key MATMUL_KEYS[] = {
     SWITCH("bias", has_bias),
     {"activation", KEY_CHOICE, AT(op.matmul.activation), "none", .choices = EPILOGUES},
     {"workspace-mib", KEY_NUMBER, AT(op.matmul.workspace_mib), NULL, usual_workspace, .least = 0},
+    SWITCH("autotuned", is_autotuned),
     COUNT,
     {0},
 };

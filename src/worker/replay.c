@@ -14,11 +14,13 @@ struct replayer {
     double checking_s;
 };
 
-static void set_timing(struct table *rows, const struct call *call, const struct candidate *candidate)
+static void set_timing(struct table *rows, const struct replay *replay, const struct candidate *candidate)
 {
+    const struct call *call = &replay->call;
+
     cell_set(rows, COL(algorithm), candidate->name);
     cell_set(rows, COL(used), candidate == call->chosen ? "yes" : "no");
-    cell_set(rows, COL(heuristic), candidate == call->chosen ? "yes" : "no");
+    cell_set(rows, COL(heuristic), candidate == replay->recommended ? "yes" : "no");
     CELL_SET(rows, time_us, "%.3f", candidate->time_us);
     CELL_SET(rows, workspace_bytes, "%zu", candidate->workspace_bytes);
     CELL_SET(rows, build_s, "%.6f", candidate->build_s);
@@ -26,14 +28,14 @@ static void set_timing(struct table *rows, const struct call *call, const struct
         CELL_SET(rows, flops, "%.0f", replay_flops(&call->op));
 }
 
-static enum status report_pick(struct arena *arena, const struct op_entry *entry, const struct call *call,
-                               enum status status, double error)
+static enum status report_pick(struct replay *replay, const struct op_entry *entry, enum status status, double error)
 {
-    struct table *row = table_new(arena, "");
+    const struct call *call = &replay->call;
+    struct table *row = table_new(&replay->arena, "");
 
     if (status == STATUS_OK) {
         op_row_add(row, entry, OP_OK, "");
-        set_timing(row, call, call->chosen);
+        set_timing(row, replay, call->chosen);
     } else if (status == STATUS_REGRESSION) {
         op_row_add(row, entry, OP_WRONG, status_message());
         cell_set(row, COL(algorithm), call->chosen->name);
@@ -63,7 +65,7 @@ static enum status report_alternatives(struct replay *replay, const struct op_en
     FOR_EACH_OF (candidate, call->candidates, call->candidate_count) {
         if (candidate != call->chosen && candidate->time_us > 0) {
             op_row_add(rows, entry, NULL, "");
-            set_timing(rows, call, candidate);
+            set_timing(rows, replay, candidate);
         }
     }
     return channel_send(MESSAGE_CALLS, rows);
@@ -83,7 +85,7 @@ static enum status replay_one(struct replayer *replayer, const struct op_entry *
     replayer->checking_s += host_clock_s() - start_s - replay.planning_s;
     if (status == STATUS_OK)
         status = replay_time(&replay);
-    TRY(report_pick(&replay.arena, entry, &replay.call, status, error));
+    TRY(report_pick(&replay, entry, status, error));
 
     if (status == STATUS_OK)
         TRY(report_alternatives(&replay, entry, replayer->job->alternatives));

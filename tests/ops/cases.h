@@ -14,6 +14,7 @@ static const char CONV_CASES[] =
     "cube      conv type=bf16 layout=nhwc input=2x8x5x9x11 filters=72 size=1x3x2 stride=1x2x1 pad=0x1x1\n"
     "cube.dx   conv type=bf16 layout=nhwc input=2x8x5x9x11 filters=72 size=3 stride=2 pad=1 direction=data-gradient\n"
     "cube.dw   conv type=tf32 layout=nhwc input=2x8x5x9x11 filters=72 size=3 pad=1 direction=weight-gradient\n"
+    "searched  conv type=fp16 input=8x32x20x20 filters=32 size=5 autotuned=yes\n"
     "biased    conv type=bf16 layout=nhwc input=4x32x14x14 filters=64 size=3 pad=1 bias=yes\n"
     "fused     conv type=fp16 layout=nhwc input=4x32x14x14 filters=64 size=3 pad=1 bias=yes activation=relu\n"
     "residual  conv type=tf32 input=4x32x14x14 filters=64 size=3 pad=1 residual=yes bias=yes activation=relu\n";
@@ -40,6 +41,7 @@ static const char OTHER_CASES[] =
     "gelu      matmul type=fp16 m=128 n=72 k=64 bias=yes activation=gelu\n"
     "relu      matmul m=128 n=72 k=64 bias=yes activation=relu\n"
     "tight     matmul m=64 n=64 k=8192 workspace-mib=0\n"
+    "tuned     matmul type=bf16 m=512 n=64 k=4096 accumulate=yes autotuned=yes\n"
     "norm      batchnorm input=9x5x50\n"
     "norm.b    batchnorm input=4x6x3x7x5 direction=backward\n"
     "fast      batchnorm type=fp16 layout=nhwc input=16x64x28x28 persistent=yes\n"

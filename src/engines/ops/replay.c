@@ -12,6 +12,7 @@ enum {
     POISON = 0xff, /* NaN in every type */
     BLOCKS_PER_MULTIPROCESSOR = 8,
     SPARE_BYTES = 256 << 20, /* that the libraries may need for themselves */
+    AUTOTUNED_ENGINES = 8,   /* as many as cuBLASLt offers XLA */
 };
 
 /* Of one element. docs/operations.md has the errors of right engines that these come from. */
@@ -258,25 +259,6 @@ static enum status try_candidate(struct replay *replay, struct candidate *candid
     return run_once(replay, candidate, &candidate->time_us);
 }
 
-enum status replay_open(struct replay *replay, struct replay_device *device, const struct op *op)
-{
-    struct call *call = &replay->call;
-    double start_s = host_clock_s();
-
-    TRY(replay_describe(replay, device, op));
-    double listing_s = host_clock_s() - start_s;
-    TRY(allocate(replay));
-    TRY(make_inputs(replay));
-
-    enum status status = FAIL(STATUS_UNAVAILABLE, "this stack does not support it: no engine is offered");
-    for (int i = 0; i < call->candidate_count && call->candidates[i].preference && status == STATUS_UNAVAILABLE; i++)
-        status = try_candidate(replay, &call->candidates[i]);
-    if (status == STATUS_UNAVAILABLE)
-        call->chosen = NULL;
-    replay->planning_s = listing_s + (call->chosen ? call->chosen->build_s : 0);
-    return status;
-}
-
 void replay_close(struct replay *replay)
 {
     struct replay_device *device = replay->device;
@@ -368,28 +350,8 @@ static enum status time_alternative(struct replay *replay, struct candidate *can
     return candidate->time_us < PROMISING * pick_us ? gpu_time(gpu, work, &candidate->time_us) : STATUS_OK;
 }
 
-/* Autotuning would choose it, so it has to be right too. */
-static enum status check_fastest(struct replay *replay)
-{
-    struct call *call = &replay->call;
-    const struct candidate *pick = call->chosen;
-    const struct candidate *fastest = pick;
-
-    FOR_EACH_OF (other, call->candidates, call->candidate_count)
-        fastest = other->time_us > 0 && other->time_us < fastest->time_us ? other : fastest;
-    if (fastest->time_us >= PROMISING * pick->time_us)
-        return STATUS_OK;
-
-    TRY(make_inputs(replay));
-    enum status status = run_once(replay, fastest, &(double){0});
-    if (status == STATUS_OK)
-        status = replay_check(replay, &(double){0});
-    call->chosen = pick;
-    return status == STATUS_OK ? status
-                               : FAIL(status, "autotuning would choose %s, and %s", fastest->name, status_message());
-}
-
-enum status replay_time_alternatives(struct replay *replay, int count)
+/* Times the engines that follow the heuristic's pick, whose own time must be known. */
+static enum status time_next(struct replay *replay, int count)
 {
     struct call *call = &replay->call;
     struct candidate *pick = &call->candidates[call->chosen - call->candidates];
@@ -408,5 +370,71 @@ enum status replay_time_alternatives(struct replay *replay, int count)
         if (gpu_wait(&replay->device->gpu) != STATUS_OK)
             return FAIL(STATUS_FAILED, "%s: %s", next->name, status_message());
     }
-    return check_fastest(replay);
+    return STATUS_OK;
+}
+
+/* The chosen engine, unless another is clearly faster. */
+static const struct candidate *find_fastest(const struct call *call)
+{
+    const struct candidate *fastest = call->chosen;
+
+    FOR_EACH_OF (other, call->candidates, call->candidate_count)
+        fastest = other->time_us > 0 && other->time_us < fastest->time_us ? other : fastest;
+    return fastest->time_us < PROMISING * call->chosen->time_us ? fastest : call->chosen;
+}
+
+/* Timing has spoilt the tensors, and a check needs those of one run. */
+static enum status run_afresh(struct replay *replay, const struct candidate *candidate)
+{
+    TRY(make_inputs(replay));
+    return run_once(replay, candidate, &(double){0});
+}
+
+static enum status autotune(struct replay *replay)
+{
+    TRY(replay_time(replay));
+    TRY(time_next(replay, AUTOTUNED_ENGINES - 1));
+    return run_afresh(replay, find_fastest(&replay->call));
+}
+
+enum status replay_open(struct replay *replay, struct replay_device *device, const struct op *op)
+{
+    struct call *call = &replay->call;
+    double start_s = host_clock_s();
+
+    TRY(replay_describe(replay, device, op));
+    double listing_s = host_clock_s() - start_s;
+    TRY(allocate(replay));
+    TRY(make_inputs(replay));
+
+    enum status status = FAIL(STATUS_UNAVAILABLE, "this stack does not support it: no engine is offered");
+    for (int i = 0; i < call->candidate_count && call->candidates[i].preference && status == STATUS_UNAVAILABLE; i++)
+        status = try_candidate(replay, &call->candidates[i]);
+    if (status == STATUS_UNAVAILABLE)
+        call->chosen = NULL;
+    replay->planning_s = listing_s + (call->chosen ? call->chosen->build_s : 0);
+    replay->recommended = call->chosen;
+    return status == STATUS_OK && op->is_autotuned ? autotune(replay) : status;
+}
+
+enum status replay_time_alternatives(struct replay *replay, int count)
+{
+    struct call *call = &replay->call;
+    const struct candidate *pick = call->chosen;
+
+    if (call->op.is_autotuned)
+        return STATUS_OK;
+    TRY(time_next(replay, count));
+
+    /* Autotuning would choose it, so it has to be right too. */
+    const struct candidate *fastest = find_fastest(call);
+    if (fastest == pick)
+        return STATUS_OK;
+
+    enum status status = run_afresh(replay, fastest);
+    if (status == STATUS_OK)
+        status = replay_check(replay, &(double){0});
+    call->chosen = pick;
+    return status == STATUS_OK ? status
+                               : FAIL(status, "autotuning would choose %s, and %s", fastest->name, status_message());
 }

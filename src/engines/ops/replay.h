@@ -35,7 +35,8 @@ struct replay {
     struct replay_device *device;
     const struct replay_kind *kind;
     struct call call;
-    struct graph_builder *graph; /* of attention */
+    const struct candidate *recommended; /* the heuristic's pick, which is the chosen one unless autotuned */
+    struct graph_builder *graph;         /* of attention */
     struct problem problem;
     struct replay_tensor tensors[PROBLEM_SLOTS];
     device_address memory; /* the tensors, each between two guard zones */
@@ -48,8 +49,9 @@ enum status replay_device_open(struct replay_device *device, int ordinal, bool g
 void replay_device_close(struct replay_device *device);
 
 /*
- * Runs the operation once, with the first engine of the heuristic's that builds and runs: `call.chosen`. Unavailable
- * if there is none, or too little memory. Close it whatever this returns.
+ * Runs the operation once with `call.chosen`: the first engine of the heuristic's that builds and runs, or for an
+ * autotuned operation the fastest of the first few. Unavailable if there is none, or too little memory. Close it
+ * whatever this returns.
  */
 enum status replay_open(struct replay *replay, struct replay_device *device, const struct op *op);
 void replay_close(struct replay *replay);
@@ -62,7 +64,7 @@ enum status replay_time(struct replay *replay);
 
 /*
  * Then those of the next few in the heuristic's order, as autotuning would. A regression if the fastest is wrong, and a
- * failure if one breaks the GPU.
+ * failure if one breaks the GPU. An autotuned operation has these times already.
  */
 enum status replay_time_alternatives(struct replay *replay, int count);
 
