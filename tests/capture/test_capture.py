@@ -44,7 +44,7 @@ CUDNN_CALLS = [
         for direction in ("forward", "backward")
     ),
     f"attention direction=forward {HEADS} queries=128 keys=192 head-size=64 inference=yes",
-    f"{TUNED} count=2",
+    f"{TUNED} autotuned=yes count=2",
 ]
 PRODUCTS = [
     "matmul type=fp32 m=56 n=40 k=24",
@@ -142,7 +142,7 @@ class Logs(CaptureCase):
             for mib in (1, 2, 3)
         )
         result = self.read(one * 2 + two * 2 + three * 2 + two)
-        self.assertEqual(result.operations, [f"{PRODUCTS[0]} workspace-mib=2"])
+        self.assertEqual(result.operations, [f"{PRODUCTS[0]} workspace-mib=2 autotuned=yes"])
         self.assertIn("6 calls of autotuning's trials", result.stdout)
 
     def test_attention_with_a_further_node_is_not_taken_for_plain_attention(self):
@@ -152,16 +152,16 @@ class Logs(CaptureCase):
         self.assertIn("1 call not understood: attention with more than a causal mask", result.stdout)
 
     def test_trials_do_not_count(self):
-        for story, log, count in (
-            ("no autotuning", calls("|", 1, "|", 1, "|", 1), 3),
-            ("an engine for each alignment", calls("|", 1, "|", 2, "|", 1), 3),
-            ("PyTorch", calls("|", 1, 1, 2, 2, 3, 3, 2, "|", 2, "|", 2), 3),
-            ("PyTorch, whose last trial wins", calls("|", 1, 1, 2, 2, 2, "|", 2), 2),
-            ("XLA, which is interrupted", calls(1, "|", 1, 2, 2, 3, "|", 3, 4, 4) + calls(2, 2, thread=2), 2),
-            ("two threads", calls(1, 1) + calls(7, thread=2) + calls(2, 2, 2), 2),
+        for story, log, keys in (
+            ("no autotuning", calls("|", 1, "|", 1, "|", 1), "count=3"),
+            ("an engine for each alignment", calls("|", 1, "|", 2, "|", 1), "count=3"),
+            ("PyTorch", calls("|", 1, 1, 2, 2, 3, 3, 2, "|", 2, "|", 2), "autotuned=yes count=3"),
+            ("PyTorch, whose last trial wins", calls("|", 1, 1, 2, 2, 2, "|", 2), "autotuned=yes count=2"),
+            ("XLA, which is interrupted", calls(1, "|", 1, 2, 2, 3, "|", 3, 4, 4) + calls(2, 2, thread=2), "autotuned=yes count=2"),
+            ("two threads", calls(1, 1) + calls(7, thread=2) + calls(2, 2, 2), "autotuned=yes count=2"),
         ):
             with self.subTest(story):
-                self.assertEqual(self.read(log).operations, [f"{TUNED} count={count}"])
+                self.assertEqual(self.read(log).operations, [f"{TUNED} {keys}"])
 
     def test_logs_as_they_reach_people(self):
         log = LOGS["legacy"] + LOGS["cublaslt"]

@@ -110,6 +110,8 @@ static void add_matmul_tensors(struct replay *replay, const struct op *op)
     replay->problem.has_gelu = matmul->activation == EPILOGUE_GELU;
     replay_add_tensor(replay, MATMUL_A, matrix_view(op, MATRIX_A, matmul->m, matmul->k),
                       factor_or_result("A", false, matmul->k));
+    /* In all three passes of a dense layer, B was just computed, and A is weights or was saved long before. */
+    replay->tensors[MATMUL_A].is_cold = true;
     replay_add_tensor(replay, MATMUL_B, matrix_view(op, MATRIX_B, matmul->k, matmul->n),
                       factor_or_result("B", false, matmul->k));
     replay_add_tensor(replay, MATMUL_C, c,

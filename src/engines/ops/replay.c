@@ -12,7 +12,9 @@ enum {
     POISON = 0xff, /* NaN in every type */
     BLOCKS_PER_MULTIPROCESSOR = 8,
     SPARE_BYTES = 256 << 20, /* that the libraries may need for themselves */
-    AUTOTUNED_ENGINES = 8,   /* as many as cuBLASLt offers XLA */
+    COLD_BYTES = 128 << 20,  /* more than any GPU's cache keeps */
+    MOST_COLD_COPIES = 100,
+    AUTOTUNED_ENGINES = 8, /* as many as cuBLASLt offers XLA */
 };
 
 /* Of one element. docs/operations.md has the errors of right engines that these come from. */
@@ -167,7 +169,17 @@ static enum status require_memory(size_t bytes, const char *what)
     return STATUS_OK;
 }
 
-/* The first zone's worth holds the reference's finding, and then come guards and tensors by turns. */
+static size_t zone_bytes(const struct replay *replay, int slot)
+{
+    return ROUND_UP(replay->tensors[slot].bytes, GUARD_BYTES);
+}
+
+static device_address cold_copy(const struct replay *replay, int index)
+{
+    return replay->cold_memory + index * zone_bytes(replay, replay->cold_slot);
+}
+
+/* The first zone's worth holds the reference's finding. Then come guards and tensors by turns, and the copies. */
 static enum status allocate(struct replay *replay)
 {
     size_t offsets[PROBLEM_SLOTS];
@@ -176,11 +188,18 @@ static enum status allocate(struct replay *replay)
     for (int slot = 0; slot < PROBLEM_SLOTS; slot++) {
         offsets[slot] = bytes;
         if (replay->tensors[slot].name)
-            bytes += ROUND_UP(replay->tensors[slot].bytes, GUARD_BYTES) + 2 * (size_t)GUARD_BYTES;
+            bytes += zone_bytes(replay, slot) + 2 * (size_t)GUARD_BYTES;
+        if (replay->tensors[slot].is_cold) {
+            replay->cold_slot = slot;
+            replay->cold_copies = (int)MIN(COLD_BYTES / zone_bytes(replay, slot), MOST_COLD_COPIES);
+        }
     }
+    size_t cold_offset = bytes;
+    bytes += replay->cold_copies * zone_bytes(replay, replay->cold_slot);
     TRY(require_memory(bytes, "its data"));
     TRY(gpu_allocate(&replay->device->gpu, bytes, &replay->memory));
     replay->memory_bytes = bytes;
+    replay->cold_memory = replay->memory + cold_offset;
 
     replay->problem.worst_address = replay->memory;
     for (int slot = 0; slot < PROBLEM_SLOTS; slot++)
@@ -222,6 +241,9 @@ static enum status make_inputs(struct replay *replay)
         if (tensor->name && (tensor->role == TENSOR_RANDOM || tensor->role == TENSOR_UPDATED))
             TRY(launch(replay, "fill", (void *[]){view, &count, &tensor->seed, &tensor->mean, &tensor->deviation}));
     }
+    for (int i = 0; i < replay->cold_copies; i++)
+        TRY(DRIVER(cuMemcpyDtoDAsync_v2, cold_copy(replay, i), replay->problem.views[replay->cold_slot].address,
+                   replay->tensors[replay->cold_slot].bytes, replay->device->gpu.stream));
     return launch_all(replay, kernels.deriving);
 }
 
@@ -325,10 +347,15 @@ enum status replay_check(struct replay *replay, double *error)
 
 static enum status enqueue(void *context, int index)
 {
-    const struct replay *replay = context;
+    struct replay *replay = context;
+    struct view *cold = &replay->problem.views[replay->cold_slot];
+    device_address original = cold->address;
 
-    (void)index;
-    return replay->kind->run(replay);
+    if (replay->cold_copies)
+        cold->address = cold_copy(replay, index % replay->cold_copies);
+    enum status status = replay->kind->run(replay);
+    cold->address = original;
+    return status;
 }
 
 enum status replay_time(struct replay *replay)

@@ -5,7 +5,7 @@
 #include "engines/ops/problem.h"
 
 /* Goes up whenever a change of ours alters the times. */
-enum { REPLAY_REVISION = 1 };
+enum { REPLAY_REVISION = 2 };
 
 /* Zero-initialise, open, and close whatever happened. */
 struct replay_device {
@@ -28,6 +28,7 @@ struct replay_tensor {
     float deviation;
     int seed;
     size_t bytes;
+    bool is_cold; /* a program would not find it in the GPU's cache, so timed runs take copies of it by turns */
 };
 
 struct replay {
@@ -41,7 +42,10 @@ struct replay {
     struct replay_tensor tensors[PROBLEM_SLOTS];
     device_address memory; /* the tensors, each between two guard zones */
     size_t memory_bytes;
-    double planning_s; /* to ask the heuristic, and to build its pick */
+    int cold_slot;
+    int cold_copies;
+    device_address cold_memory; /* the end of `memory` */
+    double planning_s;          /* to ask the heuristic, and to build its pick */
 };
 
 /* Adds the names and versions of the GPU and the libraries to `metadata`. */
