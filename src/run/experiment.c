@@ -37,13 +37,13 @@ static enum status check_precision(const struct settings *settings, const bool w
 
     if (!precision_is_half(settings->precision))
         return STATUS_OK;
-    if (settings->api == API_LEGACY)
+    if (settings->api == API_LEGACY && wanted[MODE_CUDNN])
         return FAIL(STATUS_BAD_INPUT, "--precision %s needs cuDNN's graph API; leave out --api legacy", name);
     for (int mode = 0; mode < MODE_COUNT; mode++) {
         if (wanted[mode] && engine_for_mode(mode)->has_half_types)
             return STATUS_OK;
     }
-    return FAIL(STATUS_BAD_INPUT, "--precision %s: --mode %s computes only in fp32; use --mode cudnn", name,
+    return FAIL(STATUS_BAD_INPUT, "--precision %s: --mode %s computes only in fp32; use --mode cuda or cudnn", name,
                 settings->modes);
 }
 

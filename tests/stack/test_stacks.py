@@ -132,7 +132,7 @@ class Runs(fakes.MachineCase):
 
     def test_flags_that_contradict_each_other_are_bad_input(self):
         for reason, *words in (
-            ("computes only in fp32", "--mode", "cpu,cuda", "--precision", "bf16"),
+            ("computes only in fp32", "--mode", "cpu", "--precision", "bf16"),
             ("leave out --api legacy", "--api", "legacy", "--precision", "fp16"),
             ("fft belongs to the legacy API", "--api", "graph", "--algo", "conv1.forward=fft"),
             ("eng1 belongs to the graph API", "--algo", "conv1.forward=fft,conv1.weight-gradient=eng1"),

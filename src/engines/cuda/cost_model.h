@@ -18,7 +18,14 @@ enum {
     BARRIER_CYCLES = 120,
     BLOCK_CYCLES = 800, /* to start one and find its addresses */
     EXTRA_KERNEL_CYCLES = 3000,
+    MMA_CYCLES = 6,          /* of a scheduler, for one mma.sync */
+    MMA_STEP_LATENCY = 24,   /* the least that a warp takes for 16 of K */
+    MATRIX_INSTRUCTIONS = 8, /* per copy, with the address arithmetic */
+    PATCH_INSTRUCTIONS = 20,
 };
+
+/* The shape of one mma.sync, and of the values that it takes. */
+enum { MMA_ROWS = 16, MMA_COLUMNS = 8, MMA_K = 16, HALF_BYTES = 2, HALF_VECTOR = 8 };
 
 #define GEMM_CYCLES 1.3     /* per multiply-add of a warp, with the conflicts between register banks */
 #define SLIDING_CYCLES 1.2  /* the same where a filter slides along registers */
@@ -32,16 +39,20 @@ struct gemm_problem {
     int k;
     bool a_k_major; /* K runs along the rows of the operand's view */
     bool b_k_major;
-    int a_width;        /* floats per copy: 1 or 4 */
+    int a_width;        /* values per copy: 1, or a vector */
     int a_instructions; /* per copy, with the address arithmetic */
+    int result_bytes;   /* that the epilogue moves for each sum */
     int row_multiple;   /* of a tile: the size of a pooling window */
     int instances;      /* if not 0: this is a batch of so many GEMMs, and each must be a single tile */
     bool may_split_k;
 };
 
-/* tiling.c: offers `candidate` with every tiling of an implicit GEMM. */
-void tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
-                  struct subkernel *best);
+/* fma_tiling.c for fp32, and mma_tiling.c for the half types: offer `candidate` with every tiling of an implicit GEMM.
+ */
+void fma_tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
+                      struct subkernel *best);
+void mma_tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
+                      struct subkernel *best);
 
 /* direct.c: offers the direct convolutions, which slide a filter along a map in shared memory. */
 void direct_offer_forward(const struct plan *plan, struct subkernel *best);
@@ -72,6 +83,24 @@ static inline double cost_turns(int threads, int waves)
     return fmax(turns, LONE_WARP_TURNS) / resident;
 }
 
+/* How many copies each thread makes of a panel, as start_tile_copy() shares them out. */
+static inline int cost_copy_passes(bool k_major, int lines, int k, int width)
+{
+    int rows = k_major ? lines : k;
+    int columns = (k_major ? k : lines) / width;
+
+    return CEIL_DIV(rows, MAX(GPU_BLOCK_THREADS / columns, 1)) * CEIL_DIV(columns, GPU_BLOCK_THREADS);
+}
+
+/* For so many warps to multiply a tile each, with both operands from shared memory. */
+static inline double cost_mma_cycles(int warps, int rows, int columns, int k)
+{
+    int products = CEIL_DIV(warps, SCHEDULERS) * (rows / MMA_ROWS) * (columns / MMA_COLUMNS);
+    double loading = (double)warps * (rows + columns) * MMA_K * HALF_BYTES / SHARED_BYTES_PER_CYCLE;
+
+    return fmax(hypot(products * MMA_CYCLES, loading), MMA_STEP_LATENCY) * k / MMA_K;
+}
+
 /* For sizes that may overflow an int. */
 static inline int cost_shared_bytes(double floats)
 {
@@ -88,4 +117,9 @@ static inline int filter_reach(const struct layer *layer, int pixels)
 static inline int odd_pitch(int floats)
 {
     return floats | 4;
+}
+
+static inline int odd_half_pitch(int values)
+{
+    return values | HALF_VECTOR;
 }

@@ -3,22 +3,26 @@
 
 #include "engines/cuda/plan.h"
 #include "engines/gpu/trainer.h"
+#include "stack/api/nvrtc.h"
 
-enum { ALL_SHARED_PERCENT = 100 };
+enum { ALL_SHARED_PERCENT = 100, TURING_CAPABILITY = 75, HALF_TYPES_CUDA = 11 };
 
 struct cuda_engine {
     struct trainer trainer;
     struct plan plan;
     struct CUfunc_st *functions[PLAN_MAX_KERNELS];
+    struct CUfunc_st *rounding;
     device_address memory;
+};
+
+/* As in kernels/stage.cuh. */
+struct context {
+    device_address memory;
+    struct trainer_slot slot;
 };
 
 static enum status launch(const struct cuda_engine *engine, int kernel, struct trainer_slot slot, bool early)
 {
-    struct {
-        device_address memory;
-        struct trainer_slot slot;
-    } context = {engine->memory, slot};
     struct gpu_launch launch = {
         .stream = engine->trainer.gpu.stream,
         .kernel = engine->functions[kernel],
@@ -27,7 +31,7 @@ static enum status launch(const struct cuda_engine *engine, int kernel, struct t
         .early = early,
     };
 
-    return gpu_launch(&engine->trainer.gpu, launch, (void *[]){&context});
+    return gpu_launch(&engine->trainer.gpu, launch, (void *[]){&(struct context){engine->memory, slot}});
 }
 
 static enum status enqueue_step(void *state, struct trainer_slot slot, bool follows_step)
@@ -81,6 +85,28 @@ static enum status find_functions(struct cuda_engine *engine, struct CUmod_st *m
         /* Kernels that split L1 and shared memory differently cannot be on a multiprocessor together. */
         TRY(DRIVER(cuFuncSetAttribute, *function, DRIVER_FUNCTION_SHARED_CARVEOUT, ALL_SHARED_PERCENT));
     }
+    return plan_is_half(&engine->plan)
+               ? DRIVER(cuModuleGetFunction, &engine->rounding, module, PLAN_ROUNDING_KERNEL_NAME)
+               : STATUS_OK;
+}
+
+/* TF32 only allows a rounding, so fp32 stands in for it. */
+static enum status choose_precision(struct cuda_engine *engine)
+{
+    const struct engine_setup *setup = engine->trainer.setup;
+    enum precision wanted = setup->options.precision;
+
+    engine->plan.precision = precision_is_half(wanted) ? wanted : PRECISION_FP32;
+    cell_set(setup->metadata, COL(precision), precision_names[engine->plan.precision]);
+    if (!precision_is_half(wanted))
+        return STATUS_OK;
+
+    TRY(trainer_check_half_type(&engine->trainer, TURING_CAPABILITY));
+    TRY(nvrtc_load());
+    if (nvrtc.version.major < HALF_TYPES_CUDA)
+        return status_fix(FAIL(STATUS_UNAVAILABLE, "%s needs CUDA %d in this mode, and the stack has %d.%d",
+                               precision_names[wanted], HALF_TYPES_CUDA, nvrtc.version.major, nvrtc.version.minor),
+                          "use --precision fp32, or only stacks with CUDA %d or newer", HALF_TYPES_CUDA);
     return STATUS_OK;
 }
 
@@ -97,9 +123,10 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     plan->batch = setup->options.batch;
     plan->optimizer = setup->options.optimizer.kind;
     plan->limits = trainer->gpu.limits;
+    TRY(choose_precision(engine));
     TRY(plan_make(plan));
     TRY(gpu_allocate(&trainer->gpu, plan->total_floats * sizeof(float), &engine->memory));
-    TRY(trainer_prepare(trainer, plan_write_source(&trainer->gpu.arena, plan), plan->stages[0].out_floats, &module));
+    TRY(trainer_prepare(trainer, plan_write_source(&trainer->gpu.arena, plan), plan->stages[0].out_values, &module));
     spread_small_kernels(plan, &trainer->gpu);
     TRY(find_functions(engine, module));
 
@@ -107,13 +134,24 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     trainer->enqueue_step = enqueue_step;
     trainer->enqueue_forward = enqueue_forward;
     trainer->logits = engine->memory + last->output * sizeof(float);
-    trainer->logits_pitch = last->out_floats;
+    trainer->logits_pitch = last->out_values;
     trainer->parameters.values = engine->memory;
     trainer->parameters.floats = plan->parameter_floats;
     plan_place_parameters(plan, trainer->parameters.places);
-
-    CELL_SET(setup->metadata, precision, "fp32");
     return trainer_start(trainer);
+}
+
+static enum status load(void *state, const float *parameters)
+{
+    const struct cuda_engine *engine = state;
+    const struct gpu *gpu = &engine->trainer.gpu;
+
+    TRY(trainer_load(state, parameters));
+    if (!engine->rounding)
+        return STATUS_OK;
+    TRY(gpu_launch(gpu, (struct gpu_launch){gpu->stream, engine->rounding, .blocks = gpu->limits.multiprocessors},
+                   (void *[]){&(struct context){.memory = engine->memory}}));
+    return gpu_wait(gpu);
 }
 
 struct lone_kernel {
@@ -189,10 +227,11 @@ static enum status profile(void *state)
 
 const struct engine engine_cuda = {
     .name = "cuda",
-    .revision = 1,
+    .revision = 2,
+    .has_half_types = true,
     .warm_up_s = TRAINER_WARM_UP_S,
     .open = open_engine,
-    .load = trainer_load,
+    .load = load,
     .store = trainer_store,
     .train = trainer_train,
     .infer = trainer_infer,

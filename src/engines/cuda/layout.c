@@ -16,7 +16,12 @@ size_t plan_reserve(struct plan *plan, size_t floats)
     return offset;
 }
 
-static void describe_layer(struct planned_stage *planned, const struct layer *layer)
+static size_t reserve_reals(struct plan *plan, size_t count)
+{
+    return plan_reserve(plan, count * precision_bytes(plan->precision) / sizeof(float));
+}
+
+static void describe_layer(struct planned_stage *planned, const struct layer *layer, int vector)
 {
     switch (layer->kind) {
     case LAYER_CONV:
@@ -29,26 +34,26 @@ static void describe_layer(struct planned_stage *planned, const struct layer *la
         break;
     case LAYER_DENSE:
         planned->is_dense = true;
-        planned->in = (struct shape){ROUND_UP(shape_values(planned->in), 4), 1, 1};
+        planned->in = (struct shape){ROUND_UP(shape_values(planned->in), vector), 1, 1};
         break;
     }
 }
 
-static struct planned_stage shape_stage(struct stage stage, const struct planned_stage *previous)
+static struct planned_stage shape_stage(struct stage stage, const struct planned_stage *previous, int vector)
 {
     struct planned_stage planned = {.stage = stage, .in = previous->out, .out = stage.out};
 
-    planned.out.channels = ROUND_UP(stage.out.channels, 4);
-    planned.out_floats = shape_values(planned.out);
+    planned.out.channels = ROUND_UP(stage.out.channels, vector);
+    planned.out_values = shape_values(planned.out);
     planned.live = (struct shape){.height = stage.out.height * stage.window, .width = stage.out.width * stage.window};
     planned.requires_grad = stage.layer || previous->requires_grad;
     if (stage.pool)
-        describe_layer(&planned, stage.pool);
+        describe_layer(&planned, stage.pool, vector);
     if (stage.layer) {
-        describe_layer(&planned, stage.layer);
+        describe_layer(&planned, stage.layer, vector);
         planned.fan_in = stage.layer->size * stage.layer->size * planned.in.channels;
-        planned.load_width = planned.in.channels % 4 ? 1 : 4;
-        planned.rows = ROUND_UP(planned.fan_in + 1, 4);
+        planned.load_width = planned.in.channels % vector ? 1 : vector;
+        planned.rows = ROUND_UP(planned.fan_in + 1, vector);
         planned.unpools = true;
     }
     return planned;
@@ -57,16 +62,20 @@ static struct planned_stage shape_stage(struct stage stage, const struct planned
 static enum status reserve_buffers(struct plan *plan, struct planned_stage *planned)
 {
     const struct stage *stage = &planned->stage;
-    size_t out_floats = (size_t)plan->batch * planned->out_floats;
-    size_t delta_floats = stage->layer ? out_floats * stage->window * stage->window : out_floats;
+    bool is_last = planned == &plan->stages[plan->stage_count - 1];
+    size_t out_values = (size_t)plan->batch * planned->out_values;
+    size_t delta_values = stage->layer ? out_values * stage->window * stage->window : out_values;
 
-    TRY(trainer_check_size(plan->batch, delta_floats));
+    TRY(trainer_check_size(plan->batch, delta_values));
     planned->pixels = plan->batch * shape_pixels(planned->live);
-    planned->output = plan_reserve(plan, out_floats);
+    planned->keeps_floats = is_last || (stage->layer && !stage->pool && !planned[1].stage.layer);
+    planned->output = planned->keeps_floats ? plan_reserve(plan, out_values) : reserve_reals(plan, out_values);
+    planned->rounded =
+        plan_is_half(plan) ? reserve_reals(plan, (size_t)planned->rows * planned->out.channels) : planned->weights;
     if (planned->requires_grad)
-        planned->delta = plan_reserve(plan, delta_floats);
+        planned->delta = reserve_reals(plan, delta_values);
     if (stage->layer && planned->pooling == POOL_MAX)
-        planned->argmax = plan_reserve(plan, out_floats / 4);
+        planned->argmax = plan_reserve(plan, out_values / 4);
     return STATUS_OK;
 }
 
@@ -80,14 +89,14 @@ enum status plan_lay_out(struct plan *plan)
         .stage.window = 1,
         .in = input,
         .out = input,
-        .out_floats = ROUND_UP(shape_values(input), 4),
+        .out_values = ROUND_UP(shape_values(input), plan_vector(plan)),
     };
-    TRY(trainer_check_size(plan->batch, (size_t)plan->batch * plan->stages[0].out_floats));
+    TRY(trainer_check_size(plan->batch, (size_t)plan->batch * plan->stages[0].out_values));
 
     for (int i = 1; i < plan->stage_count; i++) {
         struct planned_stage *planned = &plan->stages[i];
 
-        *planned = shape_stage(stages[i - 1], planned - 1);
+        *planned = shape_stage(stages[i - 1], planned - 1, plan_vector(plan));
         planned->weights = plan_reserve(plan, (size_t)planned->rows * planned->out.channels);
     }
     plan->parameter_floats = plan->total_floats;

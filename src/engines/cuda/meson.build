@@ -1,11 +1,12 @@
 sources += files(
   'direct.c',
   'engine.c',
+  'fma_tiling.c',
   'layout.c',
+  'mma_tiling.c',
   'planner.c',
   'source.c',
   'sparse.c',
-  'tiling.c',
 )
 
 kernel_sources += files(
@@ -13,14 +14,18 @@ kernel_sources += files(
   'kernels/direct_data_gradient.cuh',
   'kernels/direct_forward.cuh',
   'kernels/first_weight_gradient.cuh',
+  'kernels/fma_accumulator.cuh',
   'kernels/forward.cuh',
   'kernels/gemm.cuh',
   'kernels/head.cuh',
   'kernels/intrinsics.cuh',
+  'kernels/mma_accumulator.cuh',
+  'kernels/panel.cuh',
   'kernels/pool.cuh',
   'kernels/sparse_weight_gradient.cuh',
   'kernels/stage.cuh',
   'kernels/subkernels.cu',
+  'kernels/tensor_cores.cuh',
   'kernels/views.cuh',
   'kernels/weight_gradient.cuh',
 )

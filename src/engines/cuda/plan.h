@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "engines/gpu/gpu.h"
+#include "model/op.h"
 #include "model/optimizer.h"
 #include "model/stage.h"
 
@@ -16,25 +17,28 @@ enum { PLAN_MAX_KERNELS = 2 * NET_MAX_LAYERS + 3, PLAN_MAX_SUBKERNELS = 4 * NET_
 
 /* Saved results hold these names, so they keep the older word for a kernel. */
 #define PLAN_KERNEL_NAME "phase_%d"
+#define PLAN_ROUNDING_KERNEL_NAME "round_all_weights"
 
 enum pool_kind { POOL_NONE, POOL_MAX, POOL_AVERAGE };
 
 /* A stage as the kernels see it; kernels/stage.cuh explains the buffers. Offsets are in floats. */
 struct planned_stage {
     struct stage stage;
-    struct shape in; /* channels padded to quads, but for the images' one; flat for a dense layer */
+    struct shape in; /* channels padded to vectors, but for the images' one; flat for a dense layer */
     struct shape out;
     struct shape live; /* the convolution's pixels that pooling looks at */
     enum pool_kind pooling;
     bool is_dense;
-    int out_floats;     /* per image */
+    int out_values;     /* per image */
     int fan_in;         /* weights per filter, with the padding */
-    int rows;           /* of the weights: `fan_in`, the biases, and padding to a quad */
-    int load_width;     /* input channels that are loaded together: 1 or 4 */
+    int rows;           /* of the weights: `fan_in`, the biases, and padding to a vector */
+    int load_width;     /* input channels that are loaded together: 1, or a vector */
     int pixels;         /* that the convolution computes, in the whole batch */
     bool requires_grad; /* this stage or an earlier one has weights */
     bool unpools;       /* its delta has a value for every position in a window */
+    bool keeps_floats;  /* its output is not rounded to a half type */
     size_t weights;
+    size_t rounded;
     size_t output;
     size_t argmax;
     size_t delta;
@@ -59,12 +63,12 @@ enum subkernel_kind {
 /* Which of a GEMM's operands can be fetched while the previous kernel still runs. */
 enum prefetch { PREFETCH_NONE, PREFETCH_A, PREFETCH_B, PREFETCH_BOTH };
 
-/* The first eight are the arguments of `Tiling`, in kernels/gemm.cuh. */
+/* The first eight are the arguments of `Tiling`, in kernels/panel.cuh. */
 struct tiling {
     int rows;
     int columns;
-    int thread_rows;
-    int thread_columns;
+    int owned_rows;
+    int owned_columns;
     int slices;
     int k;
     int rounds;
@@ -106,6 +110,7 @@ struct plan {
     const struct net *net;
     int batch;
     enum optimizer_kind optimizer;
+    enum precision precision;
     struct gpu_limits limits;
 
     struct planned_stage stages[NET_MAX_LAYERS + 1]; /* the first stands for the images */
@@ -120,7 +125,18 @@ struct plan {
     int forward_kernels; /* up to and including the head */
 };
 
-/* planner.c. Fills in the rest of a plan, given its first four fields. */
+static inline bool plan_is_half(const struct plan *plan)
+{
+    return precision_is_half(plan->precision);
+}
+
+/* How many activations make 16 bytes. */
+static inline int plan_vector(const struct plan *plan)
+{
+    return 16 / precision_bytes(plan->precision);
+}
+
+/* planner.c. Fills in the rest of a plan, given its first five fields. */
 enum status plan_make(struct plan *plan);
 
 /* The sub-kernel in which each block completes a stage's delta for one image and `group` channels, or NULL. */

@@ -6,10 +6,6 @@ enum {
     SCATTER_MAX_PIXELS = 256,
     UPDATE_MAX_REDUCERS = 32,
     UPDATE_LOADS_PER_THREAD = 8,
-
-    /* Instructions per copy, for the cost model. */
-    MATRIX_INSTRUCTIONS = 8,
-    PATCH_INSTRUCTIONS = 20,
 };
 
 static const struct tiling UNDECIDED = {.cycles = INFINITY};
@@ -21,6 +17,12 @@ static struct subkernel *add_subkernel(struct plan *plan, enum subkernel_kind ki
 
     *sub = (struct subkernel){.kind = kind, .stage = stage, .kernel = kernel, .tiling = tiling};
     return sub;
+}
+
+static void tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
+                         struct subkernel *best)
+{
+    (plan_is_half(plan) ? mma_tiling_offer : fma_tiling_offer)(plan, gemm, candidate, best);
 }
 
 static struct tiling thread_per_quad(size_t floats)
@@ -37,6 +39,7 @@ static struct gemm_problem gemm_of(const struct planned_stage *planned, int rows
         .k = k,
         .a_width = planned->load_width,
         .a_instructions = planned->is_dense ? MATRIX_INSTRUCTIONS : PATCH_INSTRUCTIONS,
+        .result_bytes = sizeof(float),
         .row_multiple = 1,
     };
 }
@@ -47,11 +50,12 @@ static void add_forward(struct plan *plan, int stage, int kernel)
 
     if (!planned->stage.layer) {
         add_subkernel(plan, SUBKERNEL_POOL_FORWARD, stage, kernel,
-                      thread_per_quad((size_t)plan->batch * planned->out_floats));
+                      thread_per_quad((size_t)plan->batch * planned->out_values));
         return;
     }
 
-    struct gemm_problem gemm = gemm_of(planned, planned->pixels, planned->out.channels, planned->rows);
+    struct gemm_problem gemm =
+        gemm_of(planned, planned->pixels, planned->out.channels, plan_is_half(plan) ? planned->fan_in : planned->rows);
     gemm.a_k_major = true;
     gemm.row_multiple = planned->stage.window * planned->stage.window;
 
@@ -59,13 +63,14 @@ static void add_forward(struct plan *plan, int stage, int kernel)
     struct subkernel *sub = add_subkernel(plan, SUBKERNEL_FORWARD, stage, kernel, UNDECIDED);
     sub->prefetch = kernel == 0 ? PREFETCH_A : PREFETCH_B;
     tiling_offer(plan, &gemm, *sub, sub);
-    direct_offer_forward(plan, sub);
+    if (!plan_is_half(plan))
+        direct_offer_forward(plan, sub);
 }
 
 /* As `Head` lays it out, in kernels/head.cuh. */
 static size_t head_floats(const struct plan *plan, int layers)
 {
-    size_t floats = 2 * (size_t)plan->stages[plan->stage_count - 1 - layers].out_floats;
+    size_t floats = 2 * (size_t)plan->stages[plan->stage_count - 1 - layers].out_values;
 
     for (int stage = plan->stage_count - layers; stage < plan->stage_count; stage++) {
         const struct planned_stage *planned = &plan->stages[stage];
@@ -102,6 +107,7 @@ static void add_data_gradient(struct plan *plan, int stage, int kernel)
     int taps = layer->size * layer->size;
     struct gemm_problem gemm = gemm_of(planned, in_pixels, planned->in.channels, taps * planned->out.channels);
     gemm.a_k_major = gemm.b_k_major = true;
+    gemm.a_width = plan_vector(plan);
 
     struct subkernel *sub = add_subkernel(plan, SUBKERNEL_GATHER_DATA_GRADIENT, stage, kernel, UNDECIDED);
     sub->prefetch = PREFETCH_B;
@@ -120,7 +126,8 @@ static void add_data_gradient(struct plan *plan, int stage, int kernel)
         gemm.instances = plan->batch * CEIL_DIV(planned->in.channels, group);
         tiling_offer(plan, &gemm, scatter, sub);
     }
-    direct_offer_data_gradient(plan, sub);
+    if (!plan_is_half(plan))
+        direct_offer_data_gradient(plan, sub);
 }
 
 static void add_update(struct plan *plan, int stage, int kernel, int splits)
@@ -162,7 +169,8 @@ static void add_weight_gradient(struct plan *plan, int stage, int ready, int rel
 
     sub->prefetch = input_is_fresh ? PREFETCH_NONE : PREFETCH_A;
     tiling_offer(plan, &gemm, *sub, sub);
-    sparse_offer_weight_gradient(plan, sub, plan_find_producer(plan, stage));
+    if (!plan_is_half(plan))
+        sparse_offer_weight_gradient(plan, sub, plan_find_producer(plan, stage));
     if (sub->kind != SUBKERNEL_WEIGHT_GRADIENT)
         planned->unpools = planned[-1].requires_grad;
 

@@ -2,6 +2,7 @@
 #include "engines/cuda/plan.h"
 
 #include "engines/gpu/compiler.h"
+#include "engines/gpu/trainer.h"
 
 static const char *const PREFETCH_NAMES[] = {"PREFETCH_NONE", "PREFETCH_A", "PREFETCH_B", "PREFETCH_BOTH"};
 
@@ -15,22 +16,23 @@ static void write_stage(struct text *source, const struct plan *plan, int index)
     int previous = index ? index - 1 : 0;
 
     text_add(source, "\nstruct Stage%d {\n    typedef Stage%d Previous;\n", index, previous);
-    text_add(source, "    static constexpr bool IS_INPUT = %d, UNPOOLS = %d, REQUIRES_GRAD = %d;\n", index == 0,
-             planned->unpools, planned->requires_grad);
+    text_add(source, "    typedef %s Output;\n", planned->keeps_floats ? "float" : "Real");
+    text_add(source, "    static constexpr bool IS_INPUT = %d, IS_DENSE = %d, UNPOOLS = %d, REQUIRES_GRAD = %d;\n",
+             index == 0, planned->is_dense, planned->unpools, planned->requires_grad);
     text_add(source, "    static constexpr int IN_HEIGHT = %d, IN_WIDTH = %d, IN_CHANNELS = %d, IN_PITCH = %d;\n",
-             planned->in.height, planned->in.width, planned->in.channels, plan->stages[previous].out_floats);
-    text_add(source, "    static constexpr int OUT_HEIGHT = %d, OUT_WIDTH = %d, CHANNELS = %d, OUT_FLOATS = %d;\n",
-             planned->out.height, planned->out.width, planned->out.channels, planned->out_floats);
+             planned->in.height, planned->in.width, planned->in.channels, plan->stages[previous].out_values);
+    text_add(source, "    static constexpr int OUT_HEIGHT = %d, OUT_WIDTH = %d, CHANNELS = %d, OUT_VALUES = %d;\n",
+             planned->out.height, planned->out.width, planned->out.channels, planned->out_values);
     text_add(source, "    static constexpr int SIZE = %d, STRIDE = %d, PAD = %d, WINDOW = %d;\n", layer.size,
              layer.stride, layer.pad, stage->window);
     text_add(source, "    static constexpr int FAN_IN = %d, ROWS = %d, PIXELS = %d;\n", planned->fan_in, planned->rows,
              planned->pixels);
     text_add(source, "    static constexpr Activation ACTIVATION = %s;\n", activations[layer.activation]);
     text_add(source, "    static constexpr Pooling POOLING = %s;\n", poolings[planned->pooling]);
-    text_add(
-        source,
-        "    static constexpr size_t WEIGHTS = %zu, OUTPUT = %zu, ARGMAX = %zu, DELTA = %zu, PARTIALS = %zu;\n};\n",
-        planned->weights, planned->output, planned->argmax, planned->delta, planned->partials);
+    text_add(source, "    static constexpr size_t WEIGHTS = %zu, ROUNDED = %zu, PARTIALS = %zu;\n", planned->weights,
+             planned->rounded, planned->partials);
+    text_add(source, "    static constexpr size_t OUTPUT = %zu, ARGMAX = %zu, DELTA = %zu;\n};\n", planned->output,
+             planned->argmax, planned->delta);
 }
 
 static const char *gemm_arguments(struct arena *arena, const struct subkernel *sub)
@@ -38,7 +40,7 @@ static const char *gemm_arguments(struct arena *arena, const struct subkernel *s
     const struct tiling *tiling = &sub->tiling;
 
     return text_format(arena, "Stage%d, Tiling<%d, %d, %d, %d, %d, %d, %d, %d>, %s", sub->stage, tiling->rows,
-                       tiling->columns, tiling->thread_rows, tiling->thread_columns, tiling->slices, tiling->k,
+                       tiling->columns, tiling->owned_rows, tiling->owned_columns, tiling->slices, tiling->k,
                        tiling->rounds, tiling->buffers, PREFETCH_NAMES[sub->prefetch]);
 }
 
@@ -102,10 +104,23 @@ static void write_kernel(struct text *source, const struct plan *plan, int kerne
     text_add(source, "    hold_multiprocessor();\n}\n");
 }
 
+static void write_rounding_kernel(struct text *source, const struct plan *plan)
+{
+    text_add(source, "\nextern \"C\" __global__ void " PLAN_ROUNDING_KERNEL_NAME "(Context context)\n{\n");
+    for (int stage = 1; stage < plan->stage_count; stage++) {
+        if (plan->stages[stage].stage.layer)
+            text_add(source, "    round_weights<Stage%d>(context);\n", stage);
+    }
+    text_add(source, "}\n");
+}
+
 char *plan_write_source(struct arena *arena, const struct plan *plan)
 {
-    struct text source = compiler_preamble(arena, plan->optimizer);
+    struct text source = compiler_preamble(arena, plan->optimizer, plan->precision);
 
+    text_add(&source, "#define IS_HALF %d\n#define IS_BFLOAT16 %d\n", plan_is_half(plan),
+             plan->precision == PRECISION_BF16);
+    text_add(&source, "typedef Image Real;\nconstexpr float LOSS_SCALE = %d;\n", trainer_loss_scale(plan->precision));
     text_add(&source, "constexpr int BATCH = %d, CLASSES = %d;\n", plan->batch, plan->net->classes);
     text_add(&source, "constexpr size_t PARAMETER_FLOATS = %zu;\n", plan->parameter_floats);
     text_add(&source, "#include \"subkernels.cu\"\n");
@@ -113,5 +128,7 @@ char *plan_write_source(struct arena *arena, const struct plan *plan)
         write_stage(&source, plan, stage);
     for (int kernel = 0; kernel < plan->kernel_count; kernel++)
         write_kernel(&source, plan, kernel);
+    if (plan_is_half(plan))
+        write_rounding_kernel(&source, plan);
     return source.bytes;
 }

@@ -5,7 +5,7 @@
 #include "stack/api/cublas_lt.h"
 #include "stack/diagnosis.h"
 
-enum { FP16_CAPABILITY = 53, AMPERE_CAPABILITY = 80 };
+enum { FP16_CAPABILITY = 53 };
 
 static enum status load_libraries(const struct engine_setup *setup, const struct gpu *gpu)
 {
@@ -46,7 +46,6 @@ static enum status choose_precision(struct cudnn_engine *engine)
     bool has_tf32 = diagnosis_libraries_are_modern() && gpu->capability >= AMPERE_CAPABILITY &&
                     !(override && text_equal(override, "0"));
     enum precision wanted = setup->options.precision;
-    int least = wanted == PRECISION_BF16 ? AMPERE_CAPABILITY : FP16_CAPABILITY;
 
     engine->precision = wanted == PRECISION_TF32 && !has_tf32 ? PRECISION_FP32 : wanted;
     cell_set(setup->metadata, COL(precision), precision_names[engine->precision]);
@@ -57,12 +56,7 @@ static enum status choose_precision(struct cudnn_engine *engine)
         return status_fix(FAIL(STATUS_UNAVAILABLE, "%s needs cuDNN's graph API, and this run uses the legacy one",
                                precision_names[wanted]),
                           "use --precision fp32, or only stacks with CUDA 11 and cuDNN 8 or newer");
-    if (gpu->limits.capability < least)
-        return status_fix(FAIL(STATUS_UNAVAILABLE, "%s needs compute capability %d.%d, and this GPU has %d.%d",
-                               precision_names[wanted], least / 10, least % 10, gpu->limits.capability / 10,
-                               gpu->limits.capability % 10),
-                          "use --precision %s", gpu->limits.capability < FP16_CAPABILITY ? "fp32" : "fp16");
-    return STATUS_OK;
+    return trainer_check_half_type(&engine->trainer, FP16_CAPABILITY);
 }
 
 static enum status create_streams(struct cudnn_engine *engine)

@@ -71,7 +71,7 @@ struct __align__(16) Step
 
 // One step's batch.
 struct Slot {
-    float *images; // [batch][pitch]
+    float *images; // [batch][pitch] of the type Image
     int *labels;   // [batch]
     Step *step;
     float *losses; // [batch]

@@ -141,7 +141,17 @@ enum status compiler_load(struct gpu *gpu, const char *source, struct table *met
     return STATUS_OK;
 }
 
-struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer)
+const char *compiler_type(enum precision precision)
+{
+    static const char *const types[] = {[PRECISION_FP32] = "float",
+                                        [PRECISION_TF32] = "Tf32",
+                                        [PRECISION_BF16] = "Bfloat16",
+                                        [PRECISION_FP16] = "Half"};
+
+    return types[precision];
+}
+
+struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer, enum precision images)
 {
     struct text source = text_new(arena);
 
@@ -149,6 +159,6 @@ struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer
     text_add(&source, "constexpr bool ADAM = %s;\n", optimizer == OPTIMIZER_ADAM ? "true" : "false");
     text_add(&source, "constexpr double L2 = %g, MOMENTUM = %g, BETA2 = %g, EPSILON = %g;\n", OPTIMIZER_L2,
              optimizer_momentum(optimizer), OPTIMIZER_BETA2, OPTIMIZER_EPSILON);
-    text_add(&source, "#include \"feed.cu\"\n");
+    text_add(&source, "#include \"common.cuh\"\ntypedef %s Image;\n#include \"feed.cu\"\n", compiler_type(images));
     return source;
 }

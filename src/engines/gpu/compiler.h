@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engines/gpu/gpu.h"
+#include "model/op.h"
 #include "model/optimizer.h"
 
 struct compiler_target {
@@ -19,5 +20,8 @@ enum status compiler_compile(struct arena *arena, const char *source, struct com
 /* Compiles for this GPU and loads. Adds the compiler's version, the target and the time taken to `metadata`. */
 enum status compiler_load(struct gpu *gpu, const char *source, struct table *metadata, struct CUmod_st **module);
 
-/* The start of a source: the constants that common.cuh wants. */
-struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer);
+/* What common.cuh calls the type that stores a value. */
+const char *compiler_type(enum precision precision);
+
+/* The start of a source: common.cuh with its constants, and the kernels that fill slots with `images` of that type. */
+struct text compiler_preamble(struct arena *arena, enum optimizer_kind optimizer, enum precision images);

@@ -27,11 +27,12 @@ extern "C" __global__ void gather(Slot slots, const unsigned char *__restrict__ 
     // Places beyond a short batch repeat its last image.
     const int position = first + min(place, count - 1);
     const size_t image = order ? order[position] : position;
-    float *__restrict__ to = slots.images + slot * slot_pitch + size_t(place % batch) * pitch;
+    Image *__restrict__ to =
+        reinterpret_cast<Image *>(slots.images + slot * slot_pitch) + size_t(place % batch) * pitch;
 
 #pragma unroll 8
     for (int i = lane; i < pixels; i += WARP)
-        to[i] = images[image * pixels + i] / 255.0f;
+        to[i] = Image(images[image * pixels + i] / 255.0f);
 
     if (lane == 0)
         slots.labels[place] = labels[image];

@@ -61,6 +61,19 @@ static enum status allocate_slots(struct trainer *trainer)
     return gpu_allocate(gpu, steps * sizeof(float), &trainer->step_losses);
 }
 
+enum status trainer_check_half_type(const struct trainer *trainer, int least_fp16_capability)
+{
+    enum precision wanted = trainer->setup->options.precision;
+    int least = wanted == PRECISION_BF16 ? AMPERE_CAPABILITY : least_fp16_capability;
+    int capability = trainer->gpu.limits.capability;
+
+    if (capability >= least)
+        return STATUS_OK;
+    return status_fix(FAIL(STATUS_UNAVAILABLE, "%s needs compute capability %d.%d, and this GPU has %d.%d",
+                           precision_names[wanted], least / 10, least % 10, capability / 10, capability % 10),
+                      "use --precision %s", capability < least_fp16_capability ? "fp32" : "fp16");
+}
+
 enum status trainer_prepare(struct trainer *trainer, const char *source, int image_pitch, struct CUmod_st **module)
 {
     const struct engine_setup *setup = trainer->setup;

@@ -12,6 +12,8 @@
 
 enum { TRAINER_SPAN_SIZES = 7 }; /* spans of 1, 2, 4 ... 64 steps */
 
+enum { AMPERE_CAPABILITY = 80 };
+
 #define TRAINER_WARM_UP_S 0.3
 
 /* One step's batch. Kernels take it as `Slot`, in common.cuh. */
@@ -58,7 +60,16 @@ struct trainer {
 /* Allocates an engine's state, of `state_bytes`, and opens the GPU. */
 enum status trainer_open(const struct engine_setup *setup, size_t state_bytes, void **state);
 
-/* Loads the engine's kernels, uploads the data, and makes slots whose images lie `image_pitch` floats apart. */
+/* Refuses a half type if the GPU is too old for it. That of bf16 is the same for all engines. */
+enum status trainer_check_half_type(const struct trainer *trainer, int least_fp16_capability);
+
+/* Small gradients would vanish in fp16. */
+static inline int trainer_loss_scale(enum precision precision)
+{
+    return precision == PRECISION_FP16 ? 1024 : 1;
+}
+
+/* Loads the engine's kernels, uploads the data, and makes slots whose images lie `image_pitch` values apart. */
 enum status trainer_prepare(struct trainer *trainer, const char *source, int image_pitch, struct CUmod_st **module);
 
 /* Records the graphs, and runs each once. */

@@ -13,8 +13,9 @@ DEVICE void gather_data_gradient(const Context &context, unsigned block)
     const unsigned first_pixel = block / TILES_ACROSS * T::ROWS;
     const unsigned first_channel = block % TILES_ACROSS * T::COLUMNS;
 
-    Sums::template compute<PREFETCH>(DeltaPatches<S>{context.memory + S::DELTA},
-                                     WeightsByChannel<S>{context.memory + S::WEIGHTS}, first_pixel, first_channel, 0);
+    Sums::template compute<PREFETCH>(DeltaPatches<S>{delta_of<S>(context)},
+                                     WeightsByChannel<S>{rounded_weights_of<S>(context)}, first_pixel, first_channel,
+                                     0);
 
     run_epilogue<T::ROWS, T::COLUMNS, Epilogue>(
         BATCH * S::IN_HEIGHT * S::IN_WIDTH - first_pixel, S::IN_CHANNELS - first_channel,
@@ -37,8 +38,8 @@ DEVICE void scatter_data_gradient(const Context &context, unsigned block)
     const unsigned image = block / GROUPS;
     const unsigned first_channel = block % GROUPS * GROUP;
 
-    Sums::template compute<PREFETCH>(ImageDelta<S, BY_LINE>{context.memory + S::DELTA + image * PIXELS * S::CHANNELS},
-                                     WeightsOfGroup<S, GROUP>{context.memory + S::WEIGHTS, first_channel}, 0, 0, 0);
+    Sums::template compute<PREFETCH>(ImageDelta<S, BY_LINE>{delta_of<S>(context) + image * PIXELS * S::CHANNELS},
+                                     WeightsOfGroup<S, GROUP>{rounded_weights_of<S>(context), first_channel}, 0, 0, 0);
 
     run_epilogue<IN_PIXELS, GROUP, Epilogue>(
         IN_PIXELS, S::IN_CHANNELS - first_channel,

@@ -93,7 +93,7 @@ struct DirectForward {
             if (y >= S::OUT_HEIGHT || first_filter + filter >= S::CHANNELS)
                 continue;
             forward_epilogue<S>(context,
-                                image * S::OUT_FLOATS + (y * S::OUT_WIDTH + x) * S::CHANNELS + first_filter + filter,
+                                image * S::OUT_VALUES + (y * S::OUT_WIDTH + x) * S::CHANNELS + first_filter + filter,
                                 [&](int position) {
                                     return sum_quads<SLICES>(corner + position / S::WINDOW * SUMS_PITCH +
                                                                  position % S::WINDOW * FILTERS,

@@ -25,8 +25,7 @@ DEVICE void forward_epilogue(const Context &context, unsigned at, const Sums &su
             }
         }
         if (BackwardEpilogue<S>::PER_POSITION)
-            store_quad(context.memory + S::DELTA + (at / S::CHANNELS * AREA + position) * S::CHANNELS +
-                           at % S::CHANNELS,
+            store_quad(delta_of<S>(context) + (at / S::CHANNELS * AREA + position) * S::CHANNELS + at % S::CHANNELS,
                        sums);
     }
 
@@ -34,9 +33,20 @@ DEVICE void forward_epilogue(const Context &context, unsigned at, const Sums &su
 #pragma unroll
     for (int i = 0; i < 4; i++)
         result[i] = S::POOLING == AVERAGE_POOL ? result[i] / AREA : activate(S::ACTIVATION, result[i]);
-    store_quad(context.memory + S::OUTPUT + at, result);
+    store_quad(output_of<S>(context) + at, result);
     if (S::POOLING == MAX_POOL)
         context.memory[S::ARGMAX + at / 4] = __uint_as_float(argmax[0] | argmax[1] | argmax[2] | argmax[3]);
+}
+
+// Tensor cores leave the biases out, since those stay fp32. As in cuDNN, a convolution is rounded before it has them.
+template <class S>
+DEVICE Quad add_biases(const Quad &sums, const Quad &biases)
+{
+    Quad result = S::IS_DENSE ? sums : rounded(sums);
+
+    if (TENSOR_CORES)
+        result += biases;
+    return result;
 }
 
 // pixels x filters = patches x weights. A tile holds whole pooling windows.
@@ -49,17 +59,23 @@ DEVICE void forward(const Context &context, unsigned block)
     const unsigned first_pixel = block / TILES_ACROSS * T::ROWS;
     const unsigned first_filter = block % TILES_ACROSS * T::COLUMNS;
 
+    // Each thread keeps to its quad of filters.
+    constexpr int ACROSS = smaller(T::COLUMNS, S::CHANNELS) / 4;
+    const unsigned column = threadIdx.x % ACROSS * 4;
+    const bool has_filters = first_filter + column < S::CHANNELS && threadIdx.x < THREADS / ACROSS * ACROSS;
+    Quad biases = Quad();
+
+    if (TENSOR_CORES && has_filters && PREFETCH & PREFETCH_B)
+        biases = load_quad(biases_of<S>(context) + first_filter + column);
     Sums::template compute<PREFETCH>(Patches<S>{output_of<typename S::Previous>(context)},
-                                     Matrix<S::ROWS, S::CHANNELS>{context.memory + S::WEIGHTS}, first_pixel,
-                                     first_filter, 0);
+                                     Matrix < TENSOR_CORES ? S::FAN_IN : S::ROWS,
+                                     S::CHANNELS > {rounded_weights_of<S>(context)}, first_pixel, first_filter, 0);
+    if (TENSOR_CORES && has_filters && !(PREFETCH & PREFETCH_B))
+        biases = load_quad(biases_of<S>(context) + first_filter + column);
 
-    constexpr int QUADS_ACROSS = smaller(T::COLUMNS, S::CHANNELS) / 4;
-    for (unsigned quad = threadIdx.x; quad < T::ROWS / AREA * QUADS_ACROSS; quad += THREADS) {
-        const unsigned row = quad / QUADS_ACROSS * AREA;
-        const unsigned column = quad % QUADS_ACROSS * 4;
-
-        if (first_pixel + row < S::PIXELS && first_filter + column < S::CHANNELS)
+    for (unsigned row = threadIdx.x / ACROSS * AREA; row < T::ROWS; row += THREADS / ACROSS * AREA) {
+        if (has_filters && first_pixel + row < S::PIXELS)
             forward_epilogue<S>(context, (first_pixel + row) / AREA * S::CHANNELS + first_filter + column,
-                                [&](int position) { return Sums::at(row + position, column); });
+                                [&](int position) { return add_biases<S>(Sums::at(row + position, column), biases); });
     }
 }

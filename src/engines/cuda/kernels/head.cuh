@@ -23,7 +23,7 @@ struct Head {
     {
         Before::start_weights(context);
         start_tile_copy<S::FAN_IN + 1, S::CHANNELS, PITCH>(
-            shared_memory() + WEIGHTS, Matrix<S::ROWS, S::CHANNELS>{context.memory + S::WEIGHTS}, 0, 0);
+            shared_memory() + WEIGHTS, Matrix<S::ROWS, S::CHANNELS, float>{context.memory + S::WEIGHTS}, 0, 0);
     }
 
     DEVICE static void forward(const Context &context, unsigned image)
@@ -39,14 +39,14 @@ struct Head {
 
 #pragma unroll 8
             for (int k = lane; k < S::FAN_IN && quad < QUADS; k += LANES)
-                sum.multiply_add(shared[Before::VALUES + k], load_quad(weights + k * PITCH));
+                sum.multiply_add(shared[Before::VALUES + k], rounded(load_quad(weights + k * PITCH)));
 #pragma unroll
             for (int i = 0; i < 4; i++)
-                sum[i] = activate(S::ACTIVATION, sum_lanes<LANES>(sum[i]));
+                sum[i] = float(typename S::Output(activate(S::ACTIVATION, sum_lanes<LANES>(sum[i]))));
 
             if (quad < QUADS && lane == 0) {
                 store_quad(shared + VALUES + 4 * quad, sum);
-                store_quad(context.memory + S::OUTPUT + image * S::CHANNELS + 4 * quad, sum);
+                store_quad(output_of<S>(context) + image * S::CHANNELS + 4 * quad, sum);
             }
         }
         __syncthreads();
@@ -55,10 +55,10 @@ struct Head {
     // The backward epilogue of output number `unit`.
     DEVICE static void store_delta(const Context &context, unsigned image, int unit, float gradient)
     {
-        const float delta = deactivate(S::ACTIVATION, gradient, shared_memory()[VALUES + unit]);
+        const Real delta(deactivate(S::ACTIVATION, gradient, shared_memory()[VALUES + unit]));
 
-        shared_memory()[GRADIENT + unit] = delta;
-        context.memory[S::DELTA + image * S::CHANNELS + unit] = delta;
+        shared_memory()[GRADIENT + unit] = float(delta);
+        delta_of<S>(context)[image * S::CHANNELS + unit] = delta;
     }
 
     // Once every output has its delta.
@@ -74,7 +74,7 @@ struct Head {
             Quad sums = Quad();
 #pragma unroll 8
             for (int unit = 0; unit < S::CHANNELS; unit += 4) {
-                const Quad weight = load_quad(shared + WEIGHTS + k * PITCH + unit);
+                const Quad weight = rounded(load_quad(shared + WEIGHTS + k * PITCH + unit));
                 const Quad delta = load_quad(shared + GRADIENT + unit);
 #pragma unroll
                 for (int i = 0; i < 4; i++)
@@ -90,15 +90,15 @@ struct Head {
 template <class S>
 struct Head<S, 0> {
     static constexpr int VALUES = 0;
-    static constexpr int GRADIENT = S::OUT_FLOATS;
-    static constexpr int END = 2 * S::OUT_FLOATS;
+    static constexpr int GRADIENT = S::OUT_VALUES;
+    static constexpr int END = 2 * S::OUT_VALUES;
 
     DEVICE static void start_weights(const Context &) {}
 
     DEVICE static void forward(const Context &context, unsigned image)
     {
-        start_tile_copy<1, S::OUT_FLOATS, 0>(shared_memory() + VALUES,
-                                             Matrix<BATCH, S::OUT_FLOATS>{output_of<S>(context)}, image, 0);
+        for (int at = 4 * threadIdx.x; at < S::OUT_VALUES; at += 4 * THREADS)
+            store_quad(shared_memory() + VALUES + at, load_quad(output_of<S>(context) + image * S::OUT_VALUES + at));
         commit_copies();
         await_copies<0>();
     }
@@ -111,8 +111,8 @@ struct Head<S, 0> {
     DEVICE static void backward(const Context &context, unsigned image)
     {
         __syncthreads();
-        for (int at = 4 * threadIdx.x; at < S::OUT_FLOATS; at += 4 * THREADS)
-            BackwardEpilogue<S>(context, image * S::OUT_FLOATS + at)(load_quad(shared_memory() + GRADIENT + at));
+        for (int at = 4 * threadIdx.x; at < S::OUT_VALUES; at += 4 * THREADS)
+            BackwardEpilogue<S>(context, image * S::OUT_VALUES + at)(load_quad(shared_memory() + GRADIENT + at));
     }
 };
 
@@ -137,7 +137,7 @@ DEVICE void head(const Context &context, unsigned image)
 
         // Each lane reads back only what it wrote.
         for (int unit = threadIdx.x; unit < Last::CHANNELS; unit += WARP)
-            Layers::store_delta(context, image, unit, unit < CLASSES ? gradient[unit] : 0);
+            Layers::store_delta(context, image, unit, unit < CLASSES ? gradient[unit] * LOSS_SCALE : 0);
     }
     Layers::backward(context, image);
 }

@@ -5,10 +5,15 @@
 
 extern __shared__ float4 shared_quads[];
 
-DEVICE float *shared_memory()
+template <class Value = float>
+DEVICE Value *shared_memory()
 {
-    return reinterpret_cast<float *>(shared_quads);
+    return reinterpret_cast<Value *>(shared_quads);
 }
+
+// Real is the type of activations and gradients, and a vector is 16 bytes of them.
+constexpr int VECTOR = 16 / sizeof(Real);
+constexpr bool TENSOR_CORES = sizeof(Real) == 2;
 
 __host__ __device__ constexpr int ceil_div(int value, int step)
 {
@@ -25,13 +30,13 @@ __host__ __device__ constexpr int smaller(int one, int other)
     return one < other ? one : other;
 }
 
-// A row pitch of an odd number of quads puts one quad from each of eight neighbouring rows into banks of its own.
-__host__ __device__ constexpr int odd_pitch(int floats)
+// A row pitch of an odd number of vectors puts one vector from each of eight neighbouring rows into banks of its own.
+__host__ __device__ constexpr int odd_pitch(int values, int vector = 4)
 {
-    return floats | 4;
+    return values | vector;
 }
 
-// Four neighbouring channels. Channel counts are padded to whole quads with zero weights, which stay zero.
+// Four neighbouring channels. Channel counts are padded to whole vectors with zero weights, which stay zero.
 struct __align__(16) Quad
 {
     float values[4];
@@ -72,6 +77,17 @@ DEVICE void store_quad(float *address, const Quad &quad)
     *reinterpret_cast<float4 *>(address) = make_float4(quad[0], quad[1], quad[2], quad[3]);
 }
 
+// The nearest Real.
+DEVICE float rounded(float value)
+{
+    return float(Real(value));
+}
+
+DEVICE Quad rounded(const Quad &quad)
+{
+    return Quad{{rounded(quad[0]), rounded(quad[1]), rounded(quad[2]), rounded(quad[3])}};
+}
+
 // The sum of COUNT quads, `pitch` floats apart.
 template <int COUNT>
 DEVICE Quad sum_quads(const float *first, int pitch)
@@ -86,39 +102,45 @@ DEVICE Quad sum_quads(const float *first, int pitch)
 
 // Where a copy comes from. If it is not `present` the copy is zeros, and the address is never read.
 struct Source {
-    const float *address;
+    const void *address;
     bool present;
 };
 
 // In bytes, as copies take it.
-DEVICE unsigned shared_address(const float *pointer)
+DEVICE unsigned shared_address(const void *pointer)
 {
 #if __CUDA_ARCH__ >= 800
     return __cvta_generic_to_shared(pointer);
 #else
-    return 4 * (pointer - shared_memory());
+    return static_cast<const char *>(pointer) - shared_memory<char>();
 #endif
 }
 
-// Starts copying 1 or 4 floats into shared memory. REREAD keeps the source in L1.
-// Before Ampere there are no asynchronous copies, and the thread does the work at once.
-template <int FLOATS, bool REREAD>
+template <class Unit>
+DEVICE void copy_now(unsigned to, Source from)
+{
+    *reinterpret_cast<Unit *>(shared_memory<char>() + (to - shared_address(shared_memory()))) =
+        from.present ? *static_cast<const Unit *>(from.address) : Unit();
+}
+
+// Starts copying 2, 4 or 16 bytes into shared memory. REREAD keeps the source in L1.
+// There are no asynchronous copies of 2 bytes, and none before Ampere. The thread then does the work at once.
+template <int BYTES, bool REREAD>
 DEVICE void start_copy(unsigned to, Source from)
 {
+    if (BYTES == 2)
+        return copy_now<unsigned short>(to, from);
 #if __CUDA_ARCH__ >= 800
-    const int bytes = from.present ? 4 * FLOATS : 0;
+    const int bytes = from.present ? BYTES : 0;
 
-    if (FLOATS == 1)
+    if (BYTES == 4)
         asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from.address), "r"(bytes));
     else if (REREAD)
         asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from.address), "r"(bytes));
     else
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from.address), "r"(bytes));
 #else
-    if (FLOATS == 1)
-        shared_memory()[to / 4] = from.present ? *from.address : 0;
-    else
-        store_quad(shared_memory() + to / 4, from.present ? load_quad(from.address) : Quad());
+    BYTES == 4 ? copy_now<float>(to, from) : copy_now<float4>(to, from);
 #endif
 }
 

@@ -7,14 +7,15 @@
 template <class S>
 struct Window {
     static constexpr int AREA = S::WINDOW * S::WINDOW;
-    const float *input;
-    unsigned corner;
+    const typename S::Previous::Output *input;
+    unsigned channel, corner;
 
     // `at` is the quad's offset in OUTPUT.
-    DEVICE Window(const Context &context, unsigned at) : input(output_of<typename S::Previous>(context))
+    DEVICE Window(const Context &context, unsigned at)
+        : input(output_of<typename S::Previous>(context)), channel(at % S::CHANNELS)
     {
         const Pixel<S> pixel = Pixel<S>::numbered(at / S::CHANNELS * AREA);
-        corner = pixel.image * S::IN_PITCH + (pixel.y * S::IN_WIDTH + pixel.x) * S::IN_CHANNELS + at % S::CHANNELS;
+        corner = pixel.image * S::IN_PITCH + (pixel.y * S::IN_WIDTH + pixel.x) * S::IN_CHANNELS + channel;
     }
 
     DEVICE unsigned offset(int position) const
@@ -24,7 +25,9 @@ struct Window {
 
     DEVICE Quad operator[](int position) const
     {
-        return S::IN_CHANNELS == 1 ? Quad{{input[offset(position)], 0, 0, 0}} : load_quad(input + offset(position));
+        if (S::IN_CHANNELS == 1)
+            return Quad{{channel ? 0 : float(input[offset(position)]), 0, 0, 0}};
+        return load_quad(input + offset(position));
     }
 };
 
@@ -34,7 +37,7 @@ DEVICE void pool_forward(const Context &context, unsigned block)
     const unsigned at = (block * THREADS + threadIdx.x) * 4;
 
     await_previous_kernel();
-    if (at >= BATCH * S::OUT_FLOATS)
+    if (at >= BATCH * S::OUT_VALUES)
         return;
 
     const Window<S> window(context, at);
@@ -49,7 +52,7 @@ DEVICE void pool_forward(const Context &context, unsigned block)
 #pragma unroll
     for (int i = 0; i < 4; i++)
         result[i] /= S::POOLING == AVERAGE_POOL ? Window<S>::AREA : 1;
-    store_quad(context.memory + S::OUTPUT + at, result);
+    store_quad(output_of<S>(context) + at, result);
 }
 
 // A thread takes one quad of the input here, so that the remainder at the edge gets its zeros.
@@ -69,16 +72,16 @@ DEVICE void pool_backward(const Context &context, unsigned block)
         const int own_position = pixel.number() % Window<S>::AREA;
         const unsigned at = pixel.number() / Window<S>::AREA * S::CHANNELS + in_at % S::CHANNELS;
         const Window<S> window(context, at);
-        const Quad maximum = load_quad(context.memory + S::OUTPUT + at);
+        const Quad own = window[own_position];
 
-        gradient = load_quad(context.memory + S::DELTA + at);
-        for (int position = 0; position <= own_position && S::POOLING == MAX_POOL; position++) {
-            const Quad value = window[position];
+        gradient = load_quad(delta_of<S>(context) + at);
+        for (int position = 0; position < Window<S>::AREA && S::POOLING == MAX_POOL; position++) {
+            const Quad other = window[position];
 
-            // The first maximum is one, and no position before it is.
+            // The first maximum gets it all.
 #pragma unroll
             for (int i = 0; i < 4; i++)
-                gradient[i] = (value[i] == maximum[i]) == (position == own_position) ? gradient[i] : 0;
+                gradient[i] = (position < own_position ? other[i] >= own[i] : other[i] > own[i]) ? 0 : gradient[i];
         }
 #pragma unroll
         for (int i = 0; i < 4; i++)

@@ -4,15 +4,21 @@
 // of one pixel. Tensors are channels last, and all lie in one allocation, at these offsets:
 //
 //   WEIGHTS  [FAN_IN + 1, padded to ROWS][CHANNELS]   row FAN_IN holds the biases
+//   ROUNDED  the same as Reals, for the tensor cores; in fp32 it is WEIGHTS
 //   OUTPUT   [batch][OUT_HEIGHT][OUT_WIDTH][CHANNELS]
 //   ARGMAX   a byte for each output: the maximum's position in its window
 //   DELTA    [batch][OUT_HEIGHT][OUT_WIDTH][WINDOW * WINDOW][CHANNELS]   the gradient at the convolution's sums
 //
 // So a convolution's pixels are numbered window by window, and those that pooling drops have no number.
 // Where nobody needs the gradient spread over the windows (UNPOOLS is false), DELTA has the shape of OUTPUT.
+// DELTA holds Reals. So does OUTPUT, but for the logits and for what goes on to pooling, which stay floats.
 #pragma once
 
+#if IS_HALF
+#include "tensor_cores.cuh"
+#else
 #include "intrinsics.cuh"
+#endif
 
 enum Pooling { NO_POOL, MAX_POOL, AVERAGE_POOL };
 
@@ -23,9 +29,27 @@ struct Context {
 };
 
 template <class S>
-DEVICE const float *output_of(const Context &context)
+DEVICE typename S::Output *output_of(const Context &context)
 {
-    return S::IS_INPUT ? context.slot.images : context.memory + S::OUTPUT;
+    return reinterpret_cast<typename S::Output *>(S::IS_INPUT ? context.slot.images : context.memory + S::OUTPUT);
+}
+
+template <class S>
+DEVICE Real *delta_of(const Context &context)
+{
+    return reinterpret_cast<Real *>(context.memory + S::DELTA);
+}
+
+template <class S>
+DEVICE Real *rounded_weights_of(const Context &context)
+{
+    return reinterpret_cast<Real *>(context.memory + S::ROUNDED);
+}
+
+template <class S>
+DEVICE const float *biases_of(const Context &context)
+{
+    return context.memory + S::WEIGHTS + S::FAN_IN * S::CHANNELS;
 }
 
 // Input pixels under `pixels` filters in a row.
@@ -80,7 +104,7 @@ struct BackwardEpilogue {
     static constexpr bool PER_POSITION = S::POOLING == AVERAGE_POOL && S::ACTIVATION != NONE;
     static constexpr bool USES_ARGMAX = S::UNPOOLS && S::POOLING == MAX_POOL;
 
-    float *delta;
+    Real *delta;
     Quad outputs[PER_POSITION ? AREA : 1];
     unsigned argmax;
 
@@ -88,13 +112,13 @@ struct BackwardEpilogue {
 
     // `at` is the quad's offset in OUTPUT.
     DEVICE BackwardEpilogue(const Context &context, unsigned at)
-        : delta(context.memory + S::DELTA + at / S::CHANNELS * (AREA * S::CHANNELS) + at % S::CHANNELS), outputs(),
+        : delta(delta_of<S>(context) + at / S::CHANNELS * (AREA * S::CHANNELS) + at % S::CHANNELS), outputs(),
           argmax(USES_ARGMAX ? __float_as_uint(context.memory[S::ARGMAX + at / 4]) : 0)
     {
 #pragma unroll
         for (int position = 0; position < (PER_POSITION ? AREA : S::ACTIVATION != NONE); position++)
             outputs[position] =
-                load_quad(PER_POSITION ? delta + position * S::CHANNELS : context.memory + S::OUTPUT + at);
+                PER_POSITION ? load_quad(delta + position * S::CHANNELS) : load_quad(output_of<S>(context) + at);
     }
 
     DEVICE void operator()(const Quad &gradient) const

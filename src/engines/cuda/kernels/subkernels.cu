@@ -1,11 +1,14 @@
 // The sub-kernels of which a step is made. Each is a function of a stage and a block number, called by a whole block.
-// The host (source.c) puts BATCH, CLASSES and PARAMETER_FLOATS ahead of this file, and the stages and kernels after.
+// The host (source.c) puts the plan's types and constants ahead of this file, and the stages and kernels after.
 #include "data_gradient.cuh"
-#include "direct_data_gradient.cuh"
-#include "direct_forward.cuh"
-#include "first_weight_gradient.cuh"
 #include "forward.cuh"
 #include "head.cuh"
 #include "pool.cuh"
-#include "sparse_weight_gradient.cuh"
 #include "weight_gradient.cuh"
+
+#if !IS_HALF
+#include "direct_data_gradient.cuh"
+#include "direct_forward.cuh"
+#include "first_weight_gradient.cuh"
+#include "sparse_weight_gradient.cuh"
+#endif

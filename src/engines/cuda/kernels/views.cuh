@@ -4,13 +4,14 @@
 
 #include "stage.cuh"
 
-__device__ const float4 ONE_THEN_ZEROS = {1, 0, 0, 0};
+constexpr unsigned ONE_BITS = !TENSOR_CORES ? 0x3f800000 : IS_BFLOAT16 ? 0x3f80 : 0x3c00;
+__device__ const uint4 ONE_THEN_ZEROS = {ONE_BITS, 0, 0, 0};
 
-template <int ROWS, int COLUMNS>
+template <int ROWS, int COLUMNS, class Value = Real>
 struct Matrix {
-    static constexpr int WIDTH = 4;
+    static constexpr int WIDTH = 16 / sizeof(Value);
     static constexpr bool REREAD = false;
-    const float *values;
+    const Value *values;
 
     DEVICE Source at(int row, int column) const
     {
@@ -18,13 +19,13 @@ struct Matrix {
     }
 };
 
-// A row for each pixel: the inputs under its filter, then a 1. That meets the row of biases in the forward pass and
-// sums their gradient in the backward pass, so biases need no code of their own.
+// A row for each pixel: the inputs under its filter, then a 1. That sums the gradient of the biases, and in fp32 it
+// also meets their row in the forward pass.
 template <class S>
 struct Patches {
-    static constexpr int WIDTH = S::IN_CHANNELS % 4 ? 1 : 4;
+    static constexpr int WIDTH = S::IN_CHANNELS % VECTOR ? 1 : VECTOR;
     static constexpr bool REREAD = S::SIZE > 1;
-    const float *input;
+    const Real *input;
 
     DEVICE Source at(unsigned row, unsigned column) const
     {
@@ -39,7 +40,7 @@ struct Patches {
 
         // Without branches, and with all that depends on the column alone kept apart.
         const bool is_one = column == S::FAN_IN;
-        const float *base = is_one ? &ONE_THEN_ZEROS.x : input + within;
+        const Real *base = is_one ? reinterpret_cast<const Real *>(&ONE_THEN_ZEROS) : input + within;
         return {base + (is_one ? 0 : corner), bool(is_one | ((row < S::PIXELS) & (column < S::FAN_IN) & inside))};
     }
 };
@@ -49,9 +50,9 @@ template <class S, int PITCH>
 struct PaddedImage {
     static constexpr int LINE = S::IN_WIDTH * S::IN_CHANNELS;
     static constexpr int BORDER = S::PAD * S::IN_CHANNELS;
-    static constexpr int WIDTH = (LINE | BORDER | PITCH) % 4 ? 1 : 4;
+    static constexpr int WIDTH = (LINE | BORDER | PITCH) % VECTOR ? 1 : VECTOR;
     static constexpr bool REREAD = false;
-    const float *image;
+    const Real *image;
 
     DEVICE Source at(int row, int column) const
     {
@@ -65,9 +66,9 @@ enum PixelOrder { BY_LINE, BY_COLUMN };
 // One image's delta: a row for each pixel.
 template <class S, PixelOrder ORDER>
 struct ImageDelta {
-    static constexpr int WIDTH = 4;
+    static constexpr int WIDTH = VECTOR;
     static constexpr bool REREAD = false;
-    const float *delta;
+    const Real *delta;
 
     DEVICE Source at(unsigned row, unsigned column) const
     {
@@ -81,9 +82,9 @@ struct ImageDelta {
 // A row for each input pixel: tap by tap, the delta of the pixel that met it with that tap.
 template <class S>
 struct DeltaPatches {
-    static constexpr int WIDTH = 4;
+    static constexpr int WIDTH = VECTOR;
     static constexpr bool REREAD = S::SIZE > 1;
-    const float *delta;
+    const Real *delta;
 
     DEVICE Source at(unsigned row, unsigned column) const
     {
@@ -99,9 +100,9 @@ struct DeltaPatches {
 // A row for each input channel: tap by tap, its weight in every filter.
 template <class S>
 struct WeightsByChannel {
-    static constexpr int WIDTH = 4;
+    static constexpr int WIDTH = VECTOR;
     static constexpr bool REREAD = false;
-    const float *weights;
+    const Real *weights;
 
     DEVICE Source at(int row, unsigned column) const
     {
@@ -115,9 +116,9 @@ struct WeightsByChannel {
 // The rows of the weights that belong to GROUP neighbouring input channels, tap by tap.
 template <class S, int GROUP>
 struct WeightsOfGroup {
-    static constexpr int WIDTH = 4;
+    static constexpr int WIDTH = VECTOR;
     static constexpr bool REREAD = false;
-    const float *weights;
+    const Real *weights;
     unsigned first_channel;
 
     DEVICE Source at(unsigned row, unsigned column) const
@@ -132,10 +133,11 @@ struct WeightsOfGroup {
 
 // The block starts copying a tile of a view into shared memory. Each thread keeps to its column, so that the
 // column's share of the address arithmetic is done once.
-template <int ROWS, int COLUMNS, int PITCH, class View>
-DEVICE void start_tile_copy(float *to, const View &view, int first_row, int first_column)
+template <int ROWS, int COLUMNS, int PITCH, class Value, class View>
+DEVICE void start_tile_copy(Value *to, const View &view, int first_row, int first_column)
 {
     constexpr int ACROSS = smaller(COLUMNS / View::WIDTH, THREADS);
+    constexpr int BYTES = View::WIDTH * sizeof(Value);
     constexpr int DOWN = THREADS / ACROSS;
     const int top = threadIdx.x / ACROSS;
 
@@ -148,12 +150,12 @@ DEVICE void start_tile_copy(float *to, const View &view, int first_row, int firs
 
 #pragma unroll 16
         for (int down = 0; down < ROWS / DOWN * DOWN; down += DOWN)
-            start_copy<View::WIDTH, View::REREAD>(corner + 4 * PITCH * down,
-                                                  view.at(first_row + top + down, first_column + column));
+            start_copy<BYTES, View::REREAD>(corner + int(sizeof(Value)) * PITCH * down,
+                                            view.at(first_row + top + down, first_column + column));
 
         constexpr int LAST = ROWS / DOWN * DOWN;
         if (LAST + top < ROWS)
-            start_copy<View::WIDTH, View::REREAD>(corner + 4 * PITCH * LAST,
-                                                  view.at(first_row + top + LAST, first_column + column));
+            start_copy<BYTES, View::REREAD>(corner + int(sizeof(Value)) * PITCH * LAST,
+                                            view.at(first_row + top + LAST, first_column + column));
     }
 }

@@ -7,6 +7,7 @@
 template <class S>
 struct Update {
     float *address;
+    Real *rounded_address;
     Step step;
     bool is_weight;
     Quad value, first, second;
@@ -15,8 +16,9 @@ struct Update {
 
     // `at` is the quad's offset in WEIGHTS.
     DEVICE Update(const Context &context, unsigned at)
-        : address(context.memory + S::WEIGHTS + at), step(*context.slot.step), is_weight(at < S::FAN_IN * S::CHANNELS),
-          value(load_quad(address)), first(load_quad(address + PARAMETER_FLOATS)),
+        : address(context.memory + S::WEIGHTS + at), rounded_address(rounded_weights_of<S>(context) + at),
+          step(*context.slot.step), is_weight(at < S::FAN_IN * S::CHANNELS), value(load_quad(address)),
+          first(load_quad(address + PARAMETER_FLOATS)),
           second(ADAM ? load_quad(address + 2 * PARAMETER_FLOATS) : Quad())
     {
     }
@@ -25,8 +27,10 @@ struct Update {
     {
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            optimize(step, is_weight, gradient[i], value[i], first[i], second[i]);
+            optimize(step, is_weight, gradient[i] / LOSS_SCALE, value[i], first[i], second[i]);
 
+        if (TENSOR_CORES)
+            store_quad(rounded_address, value);
         store_quad(address, value);
         store_quad(address + PARAMETER_FLOATS, first);
         if (ADAM)
@@ -56,7 +60,7 @@ DEVICE void weight_gradient(const Context &context, unsigned block)
     const unsigned first_filter = block % TILES_ACROSS * T::COLUMNS;
 
     Sums::template compute<PREFETCH>(Patches<S>{output_of<typename S::Previous>(context)},
-                                     Matrix<S::PIXELS, S::CHANNELS>{context.memory + S::DELTA}, first_row, first_filter,
+                                     Matrix<S::PIXELS, S::CHANNELS>{delta_of<S>(context)}, first_row, first_filter,
                                      split * T::ROUNDS * T::K);
 
     const auto offset = [&](int row, int column) { return (first_row + row) * S::CHANNELS + first_filter + column; };
@@ -107,4 +111,12 @@ DEVICE void update(const Context &context, unsigned block)
             sum += load_quad(shared_memory() + 4 * (other * QUADS + threadIdx.x));
         epilogue(sum);
     }
+}
+
+// Once, after the host has loaded the weights.
+template <class S>
+DEVICE void round_weights(const Context &context)
+{
+    for (int at = 4 * (blockIdx.x * THREADS + threadIdx.x); at < S::ROWS * S::CHANNELS; at += 4 * THREADS * gridDim.x)
+        store_quad(rounded_weights_of<S>(context) + at, load_quad(context.memory + S::WEIGHTS + at));
 }

@@ -4,6 +4,7 @@
 
 #include "engines/cudnn/engine.h"
 #include "engines/gpu/compiler.h"
+#include "engines/gpu/trainer.h"
 
 enum {
     VECTOR_BYTES = 16,
@@ -13,7 +14,6 @@ enum {
     FULL_THREADS_PER_MULTIPROCESSOR = 1024,
     MOST_REPEATS = 4,
     MOST_UNFOLDED_SIZE = 5, /* of a filter, in strides; the patches grow with its square */
-    FP16_LOSS_SCALE = 1024,
 };
 
 static int pad_channels(const struct blocks *blocks, int channels)
@@ -207,17 +207,13 @@ static void write_patches(struct text *source, const struct block *first)
 
 char *blocks_write_source(struct arena *arena, const struct blocks *blocks, enum optimizer_kind optimizer)
 {
-    static const char *const types[] = {[PRECISION_FP32] = "float",
-                                        [PRECISION_TF32] = "Tf32",
-                                        [PRECISION_BF16] = "Bfloat16",
-                                        [PRECISION_FP16] = "Half"};
-    struct text source = compiler_preamble(arena, optimizer);
+    struct text source = compiler_preamble(arena, optimizer, PRECISION_FP32);
 
-    text_add(&source, "typedef %s Storage;\n", types[blocks->precision]);
+    text_add(&source, "typedef %s Storage;\n", compiler_type(blocks->precision));
     text_add(&source, "constexpr unsigned BATCH = %d, CLASSES = %d;\n", blocks->batch,
              blocks->items[blocks->count - 1].stage.out.channels);
     text_add(&source, "constexpr bool CHANNELS_LAST = %d;\n", blocks->layout == LAYOUT_NHWC);
-    text_add(&source, "constexpr float LOSS_SCALE = %d;\n", blocks->precision == PRECISION_FP16 ? FP16_LOSS_SCALE : 1);
+    text_add(&source, "constexpr float LOSS_SCALE = %d;\n", trainer_loss_scale(blocks->precision));
     text_add(&source, "#include \"epilogues.cu\"\n");
     for (int i = 0; i < blocks->count; i++)
         write_block(&source, blocks, i);

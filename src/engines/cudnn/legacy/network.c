@@ -10,7 +10,7 @@ enum {
 
 char *network_write_source(struct arena *arena, enum optimizer_kind optimizer)
 {
-    struct text source = compiler_preamble(arena, optimizer);
+    struct text source = compiler_preamble(arena, optimizer, PRECISION_FP32);
 
     text_add(&source, "#include \"pointwise.cu\"\n");
     return source.bytes;

@@ -1,7 +1,7 @@
-/* The tilings of an implicit GEMM, with and without split-K, and what each costs. */
+/* The tilings of an implicit GEMM in fp32, with and without split-K, and what each costs. */
 #include "engines/cuda/cost_model.h"
 
-enum { MAX_BUFFERS = 4, MAX_SLICES = 32, MAX_SPLITS = 1024, PLAIN_COPY_INSTRUCTIONS = 8 };
+enum { MAX_BUFFERS = 4, MAX_SLICES = 32, MAX_SPLITS = 1024 };
 
 struct search {
     const struct gemm_problem *gemm;
@@ -24,28 +24,19 @@ static int shared_bytes(const struct gemm_problem *gemm, const struct tiling *ti
     return (int)sizeof(float) * MAX(tiling->buffers * panels, sums);
 }
 
-/* How many copies each thread makes of a rectangle, as start_rectangle() shares them out. */
-static int copy_passes(bool k_major, int lines, int k, int width)
-{
-    int rows = k_major ? lines : k;
-    int columns = (k_major ? k : lines) / width;
-
-    return CEIL_DIV(rows, MAX(GPU_BLOCK_THREADS / columns, 1)) * CEIL_DIV(columns, GPU_BLOCK_THREADS);
-}
-
 /* A round is bound by instruction issue, by shared memory, or by L2. */
 static double round_cycles(const struct gemm_problem *gemm, const struct tiling *tiling, int resident_blocks)
 {
-    int threads = tiling->rows / tiling->thread_rows * (tiling->columns / tiling->thread_columns) * tiling->slices;
+    int threads = tiling->rows / tiling->owned_rows * (tiling->columns / tiling->owned_columns) * tiling->slices;
     int warps = CEIL_DIV(threads, WARP);
     double turns = cost_turns(threads, resident_blocks);
     double steps = tiling->k / (4.0 * tiling->slices);
-    double loads = tiling->thread_rows + tiling->thread_columns;
+    double loads = tiling->owned_rows + tiling->owned_columns;
     double bytes = 4.0 * (tiling->rows + tiling->columns) * tiling->k;
 
-    double copying = copy_passes(gemm->a_k_major, tiling->rows, tiling->k, gemm->a_width) * gemm->a_instructions +
-                     copy_passes(gemm->b_k_major, tiling->columns, tiling->k, 4) * PLAIN_COPY_INSTRUCTIONS;
-    double issue = turns * steps * (4 * tiling->thread_rows * tiling->thread_columns * GEMM_CYCLES + loads) +
+    double copying = cost_copy_passes(gemm->a_k_major, tiling->rows, tiling->k, gemm->a_width) * gemm->a_instructions +
+                     cost_copy_passes(gemm->b_k_major, tiling->columns, tiling->k, 4) * MATRIX_INSTRUCTIONS;
+    double issue = turns * steps * (4 * tiling->owned_rows * tiling->owned_columns * GEMM_CYCLES + loads) +
                    copying * GPU_BLOCK_THREADS / (WARP * SCHEDULERS);
     /* Slices that share half a warp load from the same banks. */
     double conflicts = fmax(1, 0.5 * WARP * tiling->slices / threads);
@@ -111,7 +102,7 @@ static void try_tile(struct search *search, struct tiling tiling)
 {
     const struct gemm_problem *gemm = search->gemm;
     int tiles = CEIL_DIV(gemm->rows, tiling.rows) * CEIL_DIV(gemm->columns, tiling.columns);
-    int threads = tiling.rows / tiling.thread_rows * (tiling.columns / tiling.thread_columns);
+    int threads = tiling.rows / tiling.owned_rows * (tiling.columns / tiling.owned_columns);
     int max_slices = MIN(GPU_BLOCK_THREADS / threads, MAX_SLICES);
 
     if (tiling.rows % gemm->row_multiple || (gemm->instances && tiles > 1))
@@ -133,23 +124,23 @@ static void try_tile(struct search *search, struct tiling tiling)
 }
 
 /* Threads come in pairs both ways, and a tile is no larger than it must be to cover the GEMM. */
-static void try_thread_tile(struct search *search, int thread_rows, int thread_columns)
+static void try_thread_tile(struct search *search, int owned_rows, int owned_columns)
 {
     const struct gemm_problem *gemm = search->gemm;
-    int max_rows = ROUND_UP(gemm->rows, 2 * thread_rows * gemm->row_multiple);
-    int max_columns = ROUND_UP(gemm->columns, 2 * thread_columns);
+    int max_rows = ROUND_UP(gemm->rows, 2 * owned_rows * gemm->row_multiple);
+    int max_columns = ROUND_UP(gemm->columns, 2 * owned_columns);
 
-    for (int down = 2; down * thread_rows <= max_rows && 2 * down <= GPU_BLOCK_THREADS; down += 2) {
-        for (int across = 2; across * thread_columns <= max_columns && down * across <= GPU_BLOCK_THREADS; across += 2)
-            try_tile(search, (struct tiling){.rows = down * thread_rows,
-                                             .columns = across * thread_columns,
-                                             .thread_rows = thread_rows,
-                                             .thread_columns = thread_columns});
+    for (int down = 2; down * owned_rows <= max_rows && 2 * down <= GPU_BLOCK_THREADS; down += 2) {
+        for (int across = 2; across * owned_columns <= max_columns && down * across <= GPU_BLOCK_THREADS; across += 2)
+            try_tile(search, (struct tiling){.rows = down * owned_rows,
+                                             .columns = across * owned_columns,
+                                             .owned_rows = owned_rows,
+                                             .owned_columns = owned_columns});
     }
 }
 
-void tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
-                  struct subkernel *best)
+void fma_tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
+                      struct subkernel *best)
 {
     struct search search = {gemm, plan, candidate, best};
 
