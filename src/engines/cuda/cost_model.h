@@ -9,6 +9,7 @@
 /* A multiprocessor, in cycles, as measured on Hopper. Only the ratios matter, and they change little between GPUs. */
 enum {
     WARP = 32,
+    BLOCK_WARPS = GPU_BLOCK_THREADS / WARP,
     SCHEDULERS = 4,
     L2_BYTES_PER_CYCLE = 24,
     SHARED_BYTES_PER_CYCLE = 128,
@@ -26,11 +27,13 @@ enum {
 
 /* The shape of one mma.sync, and of the values that it takes. */
 enum { MMA_ROWS = 16, MMA_COLUMNS = 8, MMA_K = 16, HALF_BYTES = 2, HALF_VECTOR = 8 };
+enum { MMA_MOST_SUMS = 64 }; /* in a thread's registers */
 
-#define GEMM_CYCLES 1.3     /* per multiply-add of a warp, with the conflicts between register banks */
-#define SLIDING_CYCLES 1.2  /* the same where a filter slides along registers */
-#define LONE_WARP_TURNS 1.3 /* it has no other warp's work to hide its waiting behind */
-#define SPARSE_CYCLES 1.2   /* per cycle that shared memory needs at best */
+#define GEMM_CYCLES 1.3       /* per multiply-add of a warp, with the conflicts between register banks */
+#define SLIDING_CYCLES 1.2    /* the same where a filter slides along registers */
+#define LONE_WARP_TURNS 1.3   /* it has no other warp's work to hide its waiting behind */
+#define SPARSE_CYCLES 1.2     /* per cycle that shared memory needs at best */
+#define PREFETCH_UNHIDDEN 0.3 /* the share of a prefetch that the kernel before does not hide */
 
 /* [rows][columns] = A [rows][k] x B [k][columns] */
 struct gemm_problem {
@@ -60,6 +63,14 @@ void direct_offer_data_gradient(const struct plan *plan, struct subkernel *best)
 
 /* sparse.c: offers the weight gradients that skip max pooling's zeros. `producer` is plan_find_producer()'s. */
 void sparse_offer_weight_gradient(const struct plan *plan, struct subkernel *best, const struct subkernel *producer);
+
+/* resident.c: offers the sub-kernels on tensor cores that keep small maps in shared memory. */
+void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best);
+void resident_offer_pair_backward(const struct plan *plan, struct subkernel *best);
+void resident_offer_weight_gradient(const struct plan *plan, struct subkernel *best);
+
+/* Fills in `turn`, but for its kernel, if the last two stages suit it. */
+bool resident_fit_dense_turn(const struct plan *plan, struct subkernel *turn);
 
 /* `candidate` takes the place of `best` if it fits the GPU and is faster. */
 static inline void cost_offer(const struct plan *plan, const struct subkernel *candidate, struct subkernel *best)
@@ -102,9 +113,14 @@ static inline double cost_mma_cycles(int warps, int rows, int columns, int k)
 }
 
 /* For sizes that may overflow an int. */
+static inline int cost_bytes(double bytes)
+{
+    return (int)fmin(bytes, INT32_MAX);
+}
+
 static inline int cost_shared_bytes(double floats)
 {
-    return (int)fmin(floats * sizeof(float), INT32_MAX);
+    return cost_bytes(floats * sizeof(float));
 }
 
 /* Input pixels under `pixels` filters in a row. */

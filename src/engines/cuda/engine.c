@@ -167,40 +167,50 @@ static enum status enqueue_lone_kernel(void *context, int index)
     return launch(lone->engine, lone->kernel, lone->engine->trainer.slots, false);
 }
 
+/* What a kind of sub-kernel is called in a profile, and how many passes it makes over each of its stages. */
+static const struct {
+    const char *direction;
+    int stages;
+    int passes[2]; /* over the last stage, and over each earlier one */
+} WORK[] = {
+    [SUBKERNEL_FORWARD] = {"forward", 1, {1}},
+    [SUBKERNEL_DIRECT_FORWARD] = {"forward", 1, {1}},
+    [SUBKERNEL_PAIR_FORWARD] = {"forward", 2, {1, 1}},
+    [SUBKERNEL_POOL_FORWARD] = {"forward", 1, {1}},
+    [SUBKERNEL_HEAD] = {"forward+loss+data-gradient", 0, {2, 2}},
+    [SUBKERNEL_DENSE_TURN] = {"forward+loss+data-gradient", 2, {2, 1}},
+    [SUBKERNEL_POOL_BACKWARD] = {"data-gradient", 1, {1}},
+    [SUBKERNEL_GATHER_DATA_GRADIENT] = {"data-gradient", 1, {1}},
+    [SUBKERNEL_SCATTER_DATA_GRADIENT] = {"data-gradient", 1, {1}},
+    [SUBKERNEL_DIRECT_DATA_GRADIENT] = {"data-gradient", 1, {1}},
+    [SUBKERNEL_PAIR_BACKWARD] = {"weight-gradient+data-gradient", 2, {1, 1}},
+    [SUBKERNEL_WEIGHT_GRADIENT] = {"weight-gradient", 1, {1}},
+    [SUBKERNEL_RESIDENT_WEIGHT_GRADIENT] = {"weight-gradient", 1, {1}},
+    [SUBKERNEL_SPARSE_WEIGHT_GRADIENT] = {"weight-gradient", 1, {1}},
+    [SUBKERNEL_FIRST_WEIGHT_GRADIENT] = {"weight-gradient", 1, {1}},
+    [SUBKERNEL_UPDATE] = {"update", 1, {0}},
+};
+
 /* Adds a sub-kernel's layers and direction to the lists, and returns its arithmetic. */
 static double describe_subkernel(const struct plan *plan, const struct subkernel *sub, struct text *layers,
                                  struct text *directions)
 {
-    static const char *const names[] = {
-        [SUBKERNEL_FORWARD] = "forward",
-        [SUBKERNEL_DIRECT_FORWARD] = "forward",
-        [SUBKERNEL_POOL_FORWARD] = "forward",
-        [SUBKERNEL_HEAD] = "forward+loss+data-gradient",
-        [SUBKERNEL_POOL_BACKWARD] = "data-gradient",
-        [SUBKERNEL_GATHER_DATA_GRADIENT] = "data-gradient",
-        [SUBKERNEL_SCATTER_DATA_GRADIENT] = "data-gradient",
-        [SUBKERNEL_DIRECT_DATA_GRADIENT] = "data-gradient",
-        [SUBKERNEL_WEIGHT_GRADIENT] = "weight-gradient",
-        [SUBKERNEL_SPARSE_WEIGHT_GRADIENT] = "weight-gradient",
-        [SUBKERNEL_FIRST_WEIGHT_GRADIENT] = "weight-gradient",
-        [SUBKERNEL_UPDATE] = "update",
-    };
-    int passes = sub->kind == SUBKERNEL_HEAD ? 2 : sub->kind != SUBKERNEL_UPDATE;
+    int stages = sub->kind == SUBKERNEL_HEAD ? sub->group : WORK[sub->kind].stages;
     struct text own = text_new(layers->arena);
     double flops = 0;
 
-    for (int i = sub->stage - (sub->kind == SUBKERNEL_HEAD ? sub->group - 1 : 0); i <= sub->stage; i++) {
+    for (int i = sub->stage + 1 - stages; i <= sub->stage; i++) {
         const struct stage *stage = &plan->stages[i].stage;
 
         if (stage->layer) {
             text_add_item(&own, "+", "%s", stage->layer->name);
-            flops += passes * layer_flops(stage->layer) * plan->batch;
+            flops += WORK[sub->kind].passes[i < sub->stage] * layer_flops(stage->layer) * plan->batch;
         }
         if (stage->pool && (!stage->layer || sub->kernel < plan->forward_kernels))
             text_add_item(&own, "+", "%s", stage->pool->name);
     }
     text_add_item(layers, "; ", "%s", own.length ? own.bytes : "loss");
-    text_add_item(directions, "; ", "%s", names[sub->kind]);
+    text_add_item(directions, "; ", "%s", WORK[sub->kind].direction);
     return flops;
 }
 

@@ -5,12 +5,14 @@ sources += files(
   'layout.c',
   'mma_tiling.c',
   'planner.c',
+  'resident.c',
   'source.c',
   'sparse.c',
 )
 
 kernel_sources += files(
   'kernels/data_gradient.cuh',
+  'kernels/dense_turn.cuh',
   'kernels/direct_data_gradient.cuh',
   'kernels/direct_forward.cuh',
   'kernels/first_weight_gradient.cuh',
@@ -20,12 +22,16 @@ kernel_sources += files(
   'kernels/head.cuh',
   'kernels/intrinsics.cuh',
   'kernels/mma_accumulator.cuh',
+  'kernels/pair_backward.cuh',
+  'kernels/pair_forward.cuh',
   'kernels/panel.cuh',
   'kernels/pool.cuh',
+  'kernels/resident_weight_gradient.cuh',
   'kernels/sparse_weight_gradient.cuh',
   'kernels/stage.cuh',
   'kernels/subkernels.cu',
   'kernels/tensor_cores.cuh',
+  'kernels/unfolded_image.cuh',
   'kernels/views.cuh',
   'kernels/weight_gradient.cuh',
 )

@@ -2,16 +2,11 @@
 #include "engines/cuda/cost_model.h"
 
 enum {
-    WARPS = GPU_BLOCK_THREADS / WARP,
-    MAX_SUMS = 64, /* of a thread */
     MAX_BUFFERS = 4,
     MAX_SPLITS = 1024,
     MAX_STEPS = 16, /* of a warp in one round, which is unrolled */
     EPILOGUE_INSTRUCTIONS = 40,
 };
-
-/* Of a prefetched operand's time to arrive, the share that the kernel before does not hide. */
-static const double UNHIDDEN = 0.3;
 
 struct search {
     const struct gemm_problem *gemm;
@@ -27,7 +22,7 @@ static int panel_bytes(bool k_major, int lines, int k)
 
 static double copy_cycles(bool k_major, int lines, int k, int width, int instructions)
 {
-    return (double)cost_copy_passes(k_major, lines, k, width) * instructions * WARPS / SCHEDULERS;
+    return (double)cost_copy_passes(k_major, lines, k, width) * instructions * BLOCK_WARPS / SCHEDULERS;
 }
 
 static double estimate_cycles(const struct search *search, const struct tiling *tiling)
@@ -49,11 +44,12 @@ static double estimate_cycles(const struct search *search, const struct tiling *
     double round = fmax(hypot(a + b, work), (double)MEMORY_LATENCY / (ahead * MIN(waves, 2)));
 
     enum prefetch prefetch = search->candidate.prefetch;
-    double first = a * (prefetch & PREFETCH_A ? UNHIDDEN : 1) + b * (prefetch & PREFETCH_B ? UNHIDDEN : 1);
+    double first =
+        a * (prefetch & PREFETCH_A ? PREFETCH_UNHIDDEN : 1) + b * (prefetch & PREFETCH_B ? PREFETCH_UNHIDDEN : 1);
     double tile = (double)tiling->rows * tiling->columns;
     double ending = 2 * 4 * tiling->slices * tile / SHARED_BYTES_PER_CYCLE + 2 * BARRIER_CYCLES +
                     (gemm->result_bytes * tile) / L2_BYTES_PER_CYCLE +
-                    ceil(tile / (4 * GPU_BLOCK_THREADS)) * EPILOGUE_INSTRUCTIONS * WARPS / SCHEDULERS;
+                    ceil(tile / (4 * GPU_BLOCK_THREADS)) * EPILOGUE_INSTRUCTIONS * BLOCK_WARPS / SCHEDULERS;
     double cycles = 2 * MEMORY_LATENCY + ahead * (first + work) + (tiling->rounds - ahead) * round + ending +
                     (waves - 1) * (tiling->rounds * round + ending + BLOCK_CYCLES);
 
@@ -97,7 +93,7 @@ static void try_tile(struct search *search, struct tiling tiling, int warps)
 
     if (tiling.rows % gemm->row_multiple || (gemm->instances && tiles > 1))
         return;
-    for (tiling.slices = 1; tiling.slices * warps <= WARPS; tiling.slices *= 2) {
+    for (tiling.slices = 1; tiling.slices * warps <= BLOCK_WARPS; tiling.slices *= 2) {
         try_k_tiles(search, tiling, gemm->instances ? gemm->instances : tiles, 1);
 
         /* Split-K is worth having in numbers that fill the GPU once or twice. */
@@ -115,9 +111,9 @@ static void try_warp_tile(struct search *search, int rows, int columns)
 {
     const struct gemm_problem *gemm = search->gemm;
 
-    for (int down = 1; down <= WARPS && (down - 1) * rows < ROUND_UP(gemm->rows, MMA_ROWS * gemm->row_multiple);
+    for (int down = 1; down <= BLOCK_WARPS && (down - 1) * rows < ROUND_UP(gemm->rows, MMA_ROWS * gemm->row_multiple);
          down++) {
-        for (int across = 1; down * across <= WARPS && (across - 1) * columns < gemm->columns; across++)
+        for (int across = 1; down * across <= BLOCK_WARPS && (across - 1) * columns < gemm->columns; across++)
             try_tile(
                 search,
                 (struct tiling){
@@ -132,7 +128,7 @@ void mma_tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, 
     struct search search = {gemm, plan, candidate, best};
 
     for (int rows = MMA_ROWS; rows <= 4 * MMA_ROWS; rows += MMA_ROWS) {
-        for (int columns = MMA_COLUMNS; columns <= 8 * MMA_COLUMNS && rows * columns <= MAX_SUMS * WARP;
+        for (int columns = MMA_COLUMNS; columns <= 8 * MMA_COLUMNS && rows * columns <= MMA_MOST_SUMS * WARP;
              columns += MMA_COLUMNS)
             try_warp_tile(&search, rows, columns);
     }

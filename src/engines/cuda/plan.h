@@ -48,13 +48,17 @@ struct planned_stage {
 enum subkernel_kind {
     SUBKERNEL_FORWARD,
     SUBKERNEL_DIRECT_FORWARD,
+    SUBKERNEL_PAIR_FORWARD,
     SUBKERNEL_POOL_FORWARD,
     SUBKERNEL_HEAD,
+    SUBKERNEL_DENSE_TURN,
     SUBKERNEL_POOL_BACKWARD,
     SUBKERNEL_GATHER_DATA_GRADIENT,
     SUBKERNEL_SCATTER_DATA_GRADIENT,
     SUBKERNEL_DIRECT_DATA_GRADIENT,
+    SUBKERNEL_PAIR_BACKWARD,
     SUBKERNEL_WEIGHT_GRADIENT,
+    SUBKERNEL_RESIDENT_WEIGHT_GRADIENT,
     SUBKERNEL_SPARSE_WEIGHT_GRADIENT,
     SUBKERNEL_FIRST_WEIGHT_GRADIENT,
     SUBKERNEL_UPDATE,
@@ -92,13 +96,14 @@ struct resident_shape {
 
 struct subkernel {
     enum subkernel_kind kind;
-    int stage; /* for the head, its last */
+    int stage; /* of several, the last */
     int kernel;
     enum prefetch prefetch;
     bool chained;         /* it has no blocks of its own: those of the sub-kernel before go on with it */
     struct tiling tiling; /* what is not a GEMM uses only `blocks`, `shared_bytes` and `splits` */
     int group;            /* channels or filters of a block; threads of an updated quad; layers of the head */
     struct resident_shape resident;
+    struct tiling second_tiling; /* of the first weight gradient, which ends SUBKERNEL_PAIR_BACKWARD */
 };
 
 struct kernel {
@@ -122,7 +127,8 @@ struct plan {
     int subkernel_count;
     struct kernel kernels[PLAN_MAX_KERNELS];
     int kernel_count;
-    int forward_kernels; /* up to and including the head */
+    int first_head_stage; /* the first whose output the head computes */
+    int forward_kernels;  /* up to and including the head */
 };
 
 static inline bool plan_is_half(const struct plan *plan)

@@ -67,6 +67,39 @@ static void add_forward(struct plan *plan, int stage, int kernel)
         direct_offer_forward(plan, sub);
 }
 
+/* A sub-kernel that does the work of those at the end of the list, and saves a kernel, has to beat this one. */
+static struct subkernel rival_of_last(const struct plan *plan, int count)
+{
+    struct subkernel rival = plan->subkernels[plan->subkernel_count - count];
+
+    rival.tiling.cycles = EXTRA_KERNEL_CYCLES;
+    FOR_EACH_OF (sub, plan->subkernels + plan->subkernel_count - count, count)
+        rival.tiling.cycles += sub->tiling.cycles;
+    return rival;
+}
+
+static void replace_last(struct plan *plan, int count, struct subkernel replacement)
+{
+    plan->subkernel_count -= count;
+    plan->subkernels[plan->subkernel_count++] = replacement;
+}
+
+/* The stages up to `body`. Returns how many kernels they take. */
+static int add_forward_pass(struct plan *plan, int body)
+{
+    for (int stage = 1; stage <= body; stage++) {
+        add_forward(plan, stage, plan->subkernel_count);
+        if (stage != 2 || !plan_is_half(plan))
+            continue;
+
+        struct subkernel pair = rival_of_last(plan, 2);
+        resident_offer_pair_forward(plan, &pair);
+        if (pair.kind == SUBKERNEL_PAIR_FORWARD)
+            replace_last(plan, 2, pair);
+    }
+    return plan->subkernel_count;
+}
+
 /* As `Head` lays it out, in kernels/head.cuh. */
 static size_t head_floats(const struct plan *plan, int layers)
 {
@@ -90,6 +123,24 @@ static int count_head_layers(const struct plan *plan)
             head_floats(plan, layers + 1) * sizeof(float) > (size_t)plan->limits.shared_bytes)
             return layers;
     }
+}
+
+/* The forward pass, and the sub-kernel in which it turns back. Returns the stage where that leaves off. */
+static int add_forward_and_head(struct plan *plan)
+{
+    int last = plan->stage_count - 1;
+    int layers = count_head_layers(plan);
+    struct subkernel head = {SUBKERNEL_HEAD, last, .group = layers};
+
+    head.tiling =
+        (struct tiling){.blocks = plan->batch, .shared_bytes = (int)(head_floats(plan, layers) * sizeof(float))};
+    bool is_turn = plan_is_half(plan) && layers <= 1 && resident_fit_dense_turn(plan, &head);
+
+    head.kernel = add_forward_pass(plan, last - (is_turn ? 1 : layers));
+    plan->subkernels[plan->subkernel_count++] = head;
+    plan->forward_kernels = head.kernel + 1;
+    plan->first_head_stage = last + 1 - (is_turn ? 1 : layers);
+    return last - (is_turn ? 2 : layers);
 }
 
 static void add_data_gradient(struct plan *plan, int stage, int kernel)
@@ -165,26 +216,57 @@ static void add_weight_gradient(struct plan *plan, int stage, int ready, int rel
 
     gemm.may_split_k = true;
     struct subkernel *sub = add_subkernel(plan, SUBKERNEL_WEIGHT_GRADIENT, stage, ready, UNDECIDED);
-    bool input_is_fresh = ready == plan->forward_kernels && stage > plan->forward_kernels;
+    bool input_is_fresh = ready == plan->forward_kernels && stage > plan->first_head_stage;
 
     sub->prefetch = input_is_fresh ? PREFETCH_NONE : PREFETCH_A;
     tiling_offer(plan, &gemm, *sub, sub);
-    if (!plan_is_half(plan))
-        sparse_offer_weight_gradient(plan, sub, plan_find_producer(plan, stage));
-    if (sub->kind != SUBKERNEL_WEIGHT_GRADIENT)
-        planned->unpools = planned[-1].requires_grad;
-
-    if (sub->kind != SUBKERNEL_WEIGHT_GRADIENT || sub->tiling.splits > 1)
-        add_update(plan, stage, sub->kernel + 1, sub->tiling.splits);
+    if (plan_is_half(plan))
+        resident_offer_weight_gradient(plan, sub);
     else
+        sparse_offer_weight_gradient(plan, sub, plan_find_producer(plan, stage));
+    if (sub->kind == SUBKERNEL_SPARSE_WEIGHT_GRADIENT || sub->kind == SUBKERNEL_FIRST_WEIGHT_GRADIENT)
+        planned->unpools = planned[-1].requires_grad;
+    if (sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->tiling.splits == 1)
         sub->kernel = released;
 }
 
+/* The list ends with the second stage's data gradient and the first one's weight gradient. */
+static void fuse_pair_backward(struct plan *plan)
+{
+    struct subkernel pair = rival_of_last(plan, 2);
+
+    resident_offer_pair_backward(plan, &pair);
+    if (pair.kind == SUBKERNEL_PAIR_BACKWARD)
+        replace_last(plan, 2, pair);
+}
+
+/* `top` is the last stage whose data gradient is still to do. */
+static void add_backward_pass(struct plan *plan, int top)
+{
+    for (int stage = top; stage > 1 && plan->stages[stage - 1].requires_grad; stage--)
+        add_data_gradient(plan, stage, plan->forward_kernels + top - stage);
+
+    for (int stage = 1; stage < plan->stage_count; stage++) {
+        int ready = plan->forward_kernels + MAX(top - stage, 0);
+        bool has_data_gradient = stage <= top && plan->stages[stage - 1].requires_grad;
+
+        if (!plan->stages[stage].stage.layer)
+            continue;
+        add_weight_gradient(plan, stage, ready, ready + has_data_gradient);
+        if (stage == 1 && top > 1 && plan_is_half(plan))
+            fuse_pair_backward(plan);
+
+        const struct subkernel *sub = &plan->subkernels[plan->subkernel_count - 1];
+        if (sub->kind != SUBKERNEL_WEIGHT_GRADIENT || sub->tiling.splits > 1)
+            add_update(plan, stage, sub->kernel + 1, sub->tiling.splits);
+    }
+}
+
 /* The head's small weight gradients would crowd the first data gradient. The last kernel has room for them. */
-static void postpone_head_gradients(struct plan *plan, int body)
+static void postpone_head_gradients(struct plan *plan)
 {
     FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
-        if (sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->stage > body && sub->tiling.splits == 1 &&
+        if (sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->stage >= plan->first_head_stage && sub->tiling.splits == 1 &&
             sub->kernel < plan->kernel_count - 1) {
             sub->kernel = plan->kernel_count - 1;
             sub->prefetch = PREFETCH_BOTH;
@@ -233,27 +315,7 @@ static void size_kernels(struct plan *plan)
 enum status plan_make(struct plan *plan)
 {
     TRY(plan_lay_out(plan));
-
-    int last = plan->stage_count - 1;
-    int head_layers = count_head_layers(plan);
-    int body = last - head_layers;
-    struct tiling per_image = {.blocks = plan->batch,
-                               .shared_bytes = (int)(head_floats(plan, head_layers) * sizeof(float))};
-
-    for (int stage = 1; stage <= body; stage++)
-        add_forward(plan, stage, stage - 1);
-    add_subkernel(plan, SUBKERNEL_HEAD, last, body, per_image)->group = head_layers;
-    plan->forward_kernels = body + 1;
-
-    for (int stage = body; stage > 1 && plan->stages[stage - 1].requires_grad; stage--)
-        add_data_gradient(plan, stage, plan->forward_kernels + body - stage);
-    for (int stage = 1; stage <= last; stage++) {
-        int ready = plan->forward_kernels + MAX(body - stage, 0);
-        bool has_data_gradient = stage <= body && plan->stages[stage - 1].requires_grad;
-
-        if (plan->stages[stage].stage.layer)
-            add_weight_gradient(plan, stage, ready, ready + has_data_gradient);
-    }
+    add_backward_pass(plan, add_forward_and_head(plan));
 
     FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
         if (isinf(sub->tiling.cycles))
@@ -261,7 +323,7 @@ enum status plan_make(struct plan *plan)
                         plan->stages[sub->stage].stage.layer->name, plan->limits.shared_bytes);
         plan->kernel_count = MAX(plan->kernel_count, sub->kernel + 1);
     }
-    postpone_head_gradients(plan, body);
+    postpone_head_gradients(plan);
     sort_subkernels(plan);
     size_kernels(plan);
     return STATUS_OK;

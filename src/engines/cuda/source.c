@@ -35,18 +35,17 @@ static void write_stage(struct text *source, const struct plan *plan, int index)
              planned->argmax, planned->delta);
 }
 
-static const char *gemm_arguments(struct arena *arena, const struct subkernel *sub)
+static const char *tiling_type(struct arena *arena, const struct tiling *tiling)
 {
-    const struct tiling *tiling = &sub->tiling;
-
-    return text_format(arena, "Stage%d, Tiling<%d, %d, %d, %d, %d, %d, %d, %d>, %s", sub->stage, tiling->rows,
-                       tiling->columns, tiling->owned_rows, tiling->owned_columns, tiling->slices, tiling->k,
-                       tiling->rounds, tiling->buffers, PREFETCH_NAMES[sub->prefetch]);
+    return text_format(arena, "Tiling<%d, %d, %d, %d, %d, %d, %d, %d>", tiling->rows, tiling->columns,
+                       tiling->owned_rows, tiling->owned_columns, tiling->slices, tiling->k, tiling->rounds,
+                       tiling->buffers);
 }
 
 static const char *subkernel_function(struct arena *arena, const struct subkernel *sub)
 {
-    const char *gemm = gemm_arguments(arena, sub);
+    const char *tiled = text_format(arena, "Stage%d, %s", sub->stage, tiling_type(arena, &sub->tiling));
+    const char *gemm = text_format(arena, "%s, %s", tiled, PREFETCH_NAMES[sub->prefetch]);
     const struct resident_shape *shape = &sub->resident;
 
     switch (sub->kind) {
@@ -55,10 +54,14 @@ static const char *subkernel_function(struct arena *arena, const struct subkerne
     case SUBKERNEL_DIRECT_FORWARD:
         return text_format(arena, "DirectForward<Stage%d, %d, %d, %d, %d, %d>::run<%s>", sub->stage, shape->images,
                            shape->lines, sub->group, shape->span, shape->slices, PREFETCH_NAMES[sub->prefetch]);
+    case SUBKERNEL_PAIR_FORWARD:
+        return text_format(arena, "PairForward<%s>::run", tiled);
     case SUBKERNEL_POOL_FORWARD:
         return text_format(arena, "pool_forward<Stage%d>", sub->stage);
     case SUBKERNEL_HEAD:
         return text_format(arena, "head<Stage%d, %d, %s>", sub->stage, sub->group, sub->kernel ? "true" : "false");
+    case SUBKERNEL_DENSE_TURN:
+        return text_format(arena, "DenseTurn<Stage%d, %d>::run", sub->stage, sub->group);
     case SUBKERNEL_POOL_BACKWARD:
         return text_format(arena, "pool_backward<Stage%d>", sub->stage);
     case SUBKERNEL_GATHER_DATA_GRADIENT:
@@ -67,6 +70,11 @@ static const char *subkernel_function(struct arena *arena, const struct subkerne
         return text_format(arena, "scatter_data_gradient<%s, %d>", gemm, sub->group);
     case SUBKERNEL_DIRECT_DATA_GRADIENT:
         return text_format(arena, "DirectDataGradient<Stage%d, %d, %d>::run", sub->stage, sub->group, shape->slices);
+    case SUBKERNEL_PAIR_BACKWARD:
+        return text_format(arena, "PairBackward<%s, %s, %d>::run", tiled, tiling_type(arena, &sub->second_tiling),
+                           sub->group);
+    case SUBKERNEL_RESIDENT_WEIGHT_GRADIENT:
+        return text_format(arena, "ResidentWeightGradient<%s, %d>::run", tiled, shape->images);
     case SUBKERNEL_WEIGHT_GRADIENT:
         return text_format(arena, "weight_gradient<%s, %d>", gemm, sub->tiling.splits);
     case SUBKERNEL_SPARSE_WEIGHT_GRADIENT:

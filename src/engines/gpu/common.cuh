@@ -119,6 +119,15 @@ DEVICE float sum_lanes(float value)
     return value;
 }
 
+template <int LANES>
+DEVICE float max_lanes(float value)
+{
+#pragma unroll
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
+        value = fmaxf(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
+    return value;
+}
+
 // All of the block must call it, once. Thread 0 gets the sum.
 DEVICE float sum_block(float value)
 {
@@ -141,9 +150,7 @@ DEVICE void cross_entropy(const float *logits, int classes, int label, int image
 
     for (int i = lane; i < classes; i += WARP)
         largest = fmaxf(largest, logits[i]);
-#pragma unroll
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        largest = fmaxf(largest, __shfl_xor_sync(WHOLE_WARP, largest, distance));
+    largest = max_lanes<WARP>(largest);
 
     for (int i = lane; i < classes; i += WARP)
         sum += expf(logits[i] - largest);

@@ -13,16 +13,17 @@ DEVICE void gather_data_gradient(const Context &context, unsigned block)
     const unsigned first_pixel = block / TILES_ACROSS * T::ROWS;
     const unsigned first_channel = block % TILES_ACROSS * T::COLUMNS;
 
-    Sums::template compute<PREFETCH>(DeltaPatches<S>{delta_of<S>(context)},
-                                     WeightsByChannel<S>{rounded_weights_of<S>(context)}, first_pixel, first_channel,
-                                     0);
-
-    run_epilogue<T::ROWS, T::COLUMNS, Epilogue>(
+    run_epilogue<T::ROWS, T::COLUMNS, Epilogue, Epilogue::REGISTERS>(
         BATCH * S::IN_HEIGHT * S::IN_WIDTH - first_pixel, S::IN_CHANNELS - first_channel,
+        [&] {
+            Sums::template compute<PREFETCH>(DeltaPatches<S>{delta_of<S>(context)},
+                                             WeightsByChannel<S>{rounded_weights_of<S>(context)}, first_pixel,
+                                             first_channel, 0);
+        },
         [&](int row, int column) {
             return Epilogue(context, (first_pixel + row) * S::IN_CHANNELS + first_channel + column);
         },
-        [&](int row, int column) { return Sums::at(row, column); });
+        [&](const Epilogue &epilogue, int row, int column) { epilogue(Sums::at(row, column)); });
 }
 
 // For a map so small that it is mostly edge: a block takes one image and GROUP input channels. It computes what each
@@ -38,15 +39,17 @@ DEVICE void scatter_data_gradient(const Context &context, unsigned block)
     const unsigned image = block / GROUPS;
     const unsigned first_channel = block % GROUPS * GROUP;
 
-    Sums::template compute<PREFETCH>(ImageDelta<S, BY_LINE>{delta_of<S>(context) + image * PIXELS * S::CHANNELS},
-                                     WeightsOfGroup<S, GROUP>{rounded_weights_of<S>(context), first_channel}, 0, 0, 0);
-
-    run_epilogue<IN_PIXELS, GROUP, Epilogue>(
+    run_epilogue<IN_PIXELS, GROUP, Epilogue, Epilogue::REGISTERS>(
         IN_PIXELS, S::IN_CHANNELS - first_channel,
+        [&] {
+            Sums::template compute<PREFETCH>(
+                ImageDelta<S, BY_LINE>{delta_of<S>(context) + image * PIXELS * S::CHANNELS},
+                WeightsOfGroup<S, GROUP>{rounded_weights_of<S>(context), first_channel}, 0, 0, 0);
+        },
         [&](int row, int column) {
             return Epilogue(context, (image * IN_PIXELS + row) * S::IN_CHANNELS + first_channel + column);
         },
-        [&](unsigned row, int column) -> Quad {
+        [&](const Epilogue &epilogue, unsigned row, int column) {
             Quad sum = Quad();
 #pragma unroll
             for (int tap = 0; tap < S::SIZE * S::SIZE; tap++) {
@@ -55,6 +58,6 @@ DEVICE void scatter_data_gradient(const Context &context, unsigned block)
                 if (pixel.is_live())
                     sum += Sums::at(pixel.y * (S::OUT_WIDTH * S::WINDOW) + pixel.x, tap * GROUP + column);
             }
-            return sum;
+            epilogue(sum);
         });
 }

@@ -98,11 +98,13 @@ struct DirectDataGradient {
         await_copies<0>();
         convolve(channels);
 
-        run_epilogue<IN_PIXELS, GROUP, Epilogue>(
-            IN_PIXELS, channels,
+        run_epilogue<IN_PIXELS, GROUP, Epilogue, Epilogue::REGISTERS>(
+            IN_PIXELS, channels, [] {},
             [&](int pixel, int channel) {
                 return Epilogue(context, (image * IN_PIXELS + pixel) * S::IN_CHANNELS + first_channel + channel);
             },
-            [&](unsigned pixel, int channel) { return total(pixel / S::IN_WIDTH, pixel % S::IN_WIDTH, channel); });
+            [&](const Epilogue &epilogue, unsigned pixel, int channel) {
+                epilogue(total(pixel / S::IN_WIDTH, pixel % S::IN_WIDTH, channel));
+            });
     }
 };

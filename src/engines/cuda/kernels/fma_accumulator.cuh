@@ -7,7 +7,7 @@
 template <Major MAJOR, int LINES, int OWNED, int K>
 struct OwnedLines {
     static constexpr int OWNERS = LINES / OWNED;
-    static constexpr int PITCH = Panel<MAJOR, LINES, K>::PITCH;
+    typedef Panel<MAJOR, LINES, K> Operand;
 
     DEVICE static int line(int owner, int i)
     {
@@ -15,13 +15,13 @@ struct OwnedLines {
     }
 
     // Loads elements k to k + 3 of the owner's lines.
-    DEVICE static void load(const float *panel, int owner, int k, float (&values)[OWNED][4])
+    DEVICE static void load(const Operand &panel, int owner, int k, float (&values)[OWNED][4])
     {
 #pragma unroll
         for (int q = 0; q < OWNED; q++) {
             const int group = q / 4 * 4;
-            const Quad quad = load_quad(MAJOR == K_MAJOR ? panel + line(owner, q) * PITCH + k
-                                                         : panel + (k + q % 4) * PITCH + line(owner, group));
+            const Quad quad =
+                load_quad(MAJOR == K_MAJOR ? panel(line(owner, q), k) : panel(line(owner, group), k + q % 4));
 #pragma unroll
             for (int i = 0; i < 4; i++)
                 (MAJOR == K_MAJOR ? values[q][i] : values[group + i][q % 4]) = quad[i];
@@ -71,7 +71,7 @@ struct Accumulator {
         return {n / ROWS % 2 ? ROWS - 1 - n % ROWS : n % ROWS, n / ROWS % COLUMNS, n / (ROWS * COLUMNS)};
     }
 
-    DEVICE void accumulate(const float *a_panel, const float *b_panel)
+    DEVICE void accumulate(const typename A::Operand &a_panel, const typename B::Operand &b_panel)
     {
         constexpr int SLICE_K = T::K / T::SLICES;
 

@@ -3,51 +3,101 @@
 
 #include "gemm.cuh"
 
+// One channel of one window, as it takes in the sums of its positions in their order.
+template <class S>
+struct Pooled {
+    float value;
+    unsigned argmax;
+
+    // Returns the activation, where the backward pass will need it.
+    DEVICE float take(int position, float sum)
+    {
+        if (S::POOLING == AVERAGE_POOL) {
+            sum = activate(S::ACTIVATION, sum);
+            value = position ? value + sum : sum;
+        } else if (position == 0 || sum > value) {
+            value = sum;
+            argmax = position;
+        }
+        return sum;
+    }
+
+    // Both activations are monotonic, so the maximum can be taken first.
+    DEVICE float output() const
+    {
+        return S::POOLING == AVERAGE_POOL ? value / (S::WINDOW * S::WINDOW) : activate(S::ACTIVATION, value);
+    }
+};
+
 // Pools and activates a quad of one window, whose sums are `sums_at(0)` and so on. `at` is its offset in OUTPUT.
 template <class S, class Sums>
 DEVICE void forward_epilogue(const Context &context, unsigned at, const Sums &sums_at)
 {
     constexpr int AREA = S::WINDOW * S::WINDOW;
-    Quad result = S::POOLING == AVERAGE_POOL ? Quad() : sums_at(0);
-    unsigned argmax[4] = {};
+    Pooled<S> pooled[4] = {};
 
 #pragma unroll
-    for (int position = S::POOLING == AVERAGE_POOL ? 0 : 1; position < AREA; position++) {
+    for (int position = 0; position < AREA; position++) {
         Quad sums = sums_at(position);
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
-            if (S::POOLING == AVERAGE_POOL) {
-                sums[i] = activate(S::ACTIVATION, sums[i]);
-                result[i] += sums[i];
-            } else if (sums[i] > result[i]) {
-                result[i] = sums[i];
-                argmax[i] = position << 8 * i;
-            }
-        }
+        for (int i = 0; i < 4; i++)
+            sums[i] = pooled[i].take(position, sums[i]);
         if (BackwardEpilogue<S>::PER_POSITION)
             store_quad(delta_of<S>(context) + (at / S::CHANNELS * AREA + position) * S::CHANNELS + at % S::CHANNELS,
                        sums);
     }
 
-    // Both activations are monotonic, so the maximum can be taken first.
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        result[i] = S::POOLING == AVERAGE_POOL ? result[i] / AREA : activate(S::ACTIVATION, result[i]);
-    store_quad(output_of<S>(context) + at, result);
+    store_quad(output_of<S>(context) + at,
+               Quad{{pooled[0].output(), pooled[1].output(), pooled[2].output(), pooled[3].output()}});
     if (S::POOLING == MAX_POOL)
-        context.memory[S::ARGMAX + at / 4] = __uint_as_float(argmax[0] | argmax[1] | argmax[2] | argmax[3]);
+        context.memory[S::ARGMAX + at / 4] =
+            __uint_as_float(pooled[0].argmax | pooled[1].argmax << 8 | pooled[2].argmax << 16 | pooled[3].argmax << 24);
 }
 
-// Tensor cores leave the biases out, since those stay fp32. As in cuDNN, a convolution is rounded before it has them.
-template <class S>
-DEVICE Quad add_biases(const Quad &sums, const Quad &biases)
+// The forward epilogue of a tile of sums. Each thread keeps to one quad of its filters.
+template <class S, int COLUMNS>
+class ForwardTile
 {
-    Quad result = S::IS_DENSE ? sums : rounded(sums);
+    static constexpr int ACROSS = smaller(COLUMNS, S::CHANNELS) / 4, DOWN = THREADS / ACROSS;
 
-    if (TENSOR_CORES)
-        result += biases;
-    return result;
-}
+    unsigned column, filter;
+    Quad biases;
+
+    DEVICE bool has_filters() const
+    {
+        return filter < S::CHANNELS && threadIdx.x < DOWN * ACROSS;
+    }
+
+  public:
+    DEVICE explicit ForwardTile(unsigned first_filter)
+        : column(threadIdx.x % ACROSS * 4), filter(first_filter + column), biases()
+    {
+    }
+
+    // Tensor cores leave the biases out, since those stay fp32.
+    DEVICE void load_biases(const Context &context)
+    {
+        if (TENSOR_CORES && has_filters())
+            biases = load_quad(biases_of<S>(context) + filter);
+    }
+
+    // `row_of(window, position)` says where the tile has a pixel. Its windows count from `first_window` of the batch.
+    template <class Sums, class RowOf>
+    DEVICE void finish(const Context &context, unsigned first_window, unsigned windows, const RowOf &row_of) const
+    {
+        for (unsigned window = threadIdx.x / ACROSS; window < windows && has_filters(); window += DOWN) {
+            forward_epilogue<S>(context, (first_window + window) * S::CHANNELS + filter, [&](int position) -> Quad {
+                // As in cuDNN, a convolution is rounded before it has its biases.
+                const Quad exact = Sums::at(row_of(window, position), column);
+                Quad sums = S::IS_DENSE ? exact : rounded(exact);
+
+                if (TENSOR_CORES)
+                    sums += biases;
+                return sums;
+            });
+        }
+    }
+};
 
 // pixels x filters = patches x weights. A tile holds whole pooling windows.
 template <class S, class T, Prefetch PREFETCH>
@@ -58,24 +108,16 @@ DEVICE void forward(const Context &context, unsigned block)
     constexpr int TILES_ACROSS = ceil_div(S::CHANNELS, T::COLUMNS);
     const unsigned first_pixel = block / TILES_ACROSS * T::ROWS;
     const unsigned first_filter = block % TILES_ACROSS * T::COLUMNS;
+    ForwardTile<S, T::COLUMNS> tile(first_filter);
 
-    // Each thread keeps to its quad of filters.
-    constexpr int ACROSS = smaller(T::COLUMNS, S::CHANNELS) / 4;
-    const unsigned column = threadIdx.x % ACROSS * 4;
-    const bool has_filters = first_filter + column < S::CHANNELS && threadIdx.x < THREADS / ACROSS * ACROSS;
-    Quad biases = Quad();
-
-    if (TENSOR_CORES && has_filters && PREFETCH & PREFETCH_B)
-        biases = load_quad(biases_of<S>(context) + first_filter + column);
+    if (PREFETCH & PREFETCH_B)
+        tile.load_biases(context);
     Sums::template compute<PREFETCH>(Patches<S>{output_of<typename S::Previous>(context)},
                                      Matrix < TENSOR_CORES ? S::FAN_IN : S::ROWS,
                                      S::CHANNELS > {rounded_weights_of<S>(context)}, first_pixel, first_filter, 0);
-    if (TENSOR_CORES && has_filters && !(PREFETCH & PREFETCH_B))
-        biases = load_quad(biases_of<S>(context) + first_filter + column);
+    if (!(PREFETCH & PREFETCH_B))
+        tile.load_biases(context);
 
-    for (unsigned row = threadIdx.x / ACROSS * AREA; row < T::ROWS; row += THREADS / ACROSS * AREA) {
-        if (has_filters && first_pixel + row < S::PIXELS)
-            forward_epilogue<S>(context, (first_pixel + row) / AREA * S::CHANNELS + first_filter + column,
-                                [&](int position) { return add_biases<S>(Sums::at(row + position, column), biases); });
-    }
+    tile.template finish<Sums>(context, first_pixel / AREA, smaller(T::ROWS, S::PIXELS - first_pixel) / AREA,
+                               [](unsigned window, int position) { return window * AREA + position; });
 }

@@ -29,16 +29,27 @@ class Gemm
         return shared_memory<Real>() + unsigned(round) % T::BUFFERS * (A::VALUES + B::VALUES);
     }
 
+    DEVICE static void share(const Sums &sums)
+    {
+        __syncthreads();
+        if (sums.has_work())
+            sums.store();
+        __syncthreads();
+    }
+
   public:
+    // How many Reals' worth of shared memory the sums take, from its start.
+    static constexpr int SUMS_VALUES = T::SLICES * T::ROWS * Sums::PITCH * sizeof(float) / sizeof(Real);
+
     // The whole block calls this. With PREFETCH_BOTH, it does not wait for the previous kernel at all.
     template <Prefetch PREFETCH, class ViewA, class ViewB>
     DEVICE static void compute(const ViewA &a, const ViewB &b, int first_row, int first_column, int first_k)
     {
         const auto start = [&](int operands, int round) {
             if (operands & PREFETCH_A)
-                A::start(buffer(round), a, first_row, first_k + round * T::K);
+                A{buffer(round)}.start_copy(a, first_row, first_k + round * T::K);
             if (operands & PREFETCH_B)
-                B::start(buffer(round) + A::VALUES, b, first_column, first_k + round * T::K);
+                B{buffer(round) + A::VALUES}.start_copy(b, first_column, first_k + round * T::K);
         };
         Sums sums;
 
@@ -60,45 +71,84 @@ class Gemm
                 start(PREFETCH_BOTH, round + AHEAD);
             commit_copies();
             if (sums.has_work())
-                sums.accumulate(buffer(round), buffer(round) + A::VALUES);
+                sums.accumulate(A{buffer(round)}, B{buffer(round) + A::VALUES});
         }
-
-        __syncthreads();
-        if (sums.has_work())
-            sums.store();
-        __syncthreads();
+        share(sums);
     }
 
-    // After compute(): four sums of the tile.
+    // The same for operands that are whole in shared memory already, in one round. The sums may overwrite them.
+    template <class OperandA, class OperandB>
+    DEVICE static void multiply(const OperandA &a, const OperandB &b)
+    {
+        Sums sums;
+
+        if (sums.has_work())
+            sums.accumulate(a, b);
+        share(sums);
+    }
+
+    // Afterwards: four sums of the tile.
     DEVICE static Quad at(int row, int column)
     {
         return sum_quads<T::SLICES>(shared_memory() + row * Sums::PITCH + column, T::ROWS * Sums::PITCH);
     }
+
+    DEVICE static float one_at(int row, int column)
+    {
+        float sum = 0;
+
+#pragma unroll
+        for (int slice = 0; slice < T::SLICES; slice++)
+            sum += shared_memory()[(slice * T::ROWS + row) * Sums::PITCH + column];
+        return sum;
+    }
 };
 
-// The block runs an epilogue on a tile. `open(row, column)` loads what a quad's Epilogue needs, which is then called
-// with `value(row, column)`. A thread opens several before it calls the first, to wait for memory once.
-template <int ROWS, int COLUMNS, class Epilogue, class Open, class Value>
-DEVICE void run_epilogue(int live_rows, int live_columns, const Open &open, const Value &value)
+// The block calls `visit(row, column)` for each quad of a tile.
+template <int ROWS, int COLUMNS, class Visit>
+DEVICE void for_each_quad(int live_rows, int live_columns, const Visit &visit)
 {
-    constexpr int QUADS = ROWS * COLUMNS / 4;
-    constexpr int AT_ONCE = smaller(ceil_div(QUADS, THREADS), ceil_div(192, sizeof(Epilogue)));
+#pragma unroll 4
+    for (unsigned first = 0; first < ROWS * COLUMNS / 4; first += THREADS) {
+        const int row = (first + threadIdx.x) / (COLUMNS / 4), column = (first + threadIdx.x) % (COLUMNS / 4) * 4;
 
+        if (row < smaller(ROWS, live_rows) && column < live_columns)
+            visit(row, column);
+    }
+}
+
+// The block computes a tile, and runs an epilogue on it. `open(row, column)` loads what a quad's Epilogue needs, into
+// so many REGISTERS, and `close(epilogue, row, column)` finishes it. A thread opens several at once, to wait for memory
+// once, and if that is all of its quads it does so ahead of `compute()`. So the previous kernel must not write to them.
+template <int ROWS, int COLUMNS, class Epilogue, int REGISTERS, class Compute, class Open, class Close>
+DEVICE void run_epilogue(int live_rows, int live_columns, const Compute &compute, const Open &open, const Close &close)
+{
+    constexpr int SPARE_REGISTERS = 40;
+    constexpr int QUADS = ROWS * COLUMNS / 4;
+    constexpr int AT_ONCE = smaller(ceil_div(QUADS, THREADS), larger(SPARE_REGISTERS / REGISTERS, 1));
+    constexpr bool EARLY = AT_ONCE * THREADS >= QUADS && REGISTERS <= SPARE_REGISTERS;
+
+    if (!EARLY)
+        compute();
 #pragma unroll 1
-    for (unsigned first = threadIdx.x; first < QUADS; first += AT_ONCE * THREADS) {
+    for (unsigned first = 0; first < QUADS; first += AT_ONCE * THREADS) {
         Epilogue epilogues[AT_ONCE];
 #pragma unroll
-        for (int n = 0; n < 2 * AT_ONCE; n++) {
-            const unsigned quad = first + n % AT_ONCE * THREADS;
-            const int row = quad / (COLUMNS / 4);
-            const int column = quad % (COLUMNS / 4) * 4;
+        for (int closing = 0; closing < 2; closing++) {
+#pragma unroll
+            for (int n = 0; n < AT_ONCE; n++) {
+                const unsigned quad = first + n * THREADS + threadIdx.x;
+                const int row = quad / (COLUMNS / 4), column = quad % (COLUMNS / 4) * 4;
 
-            if (quad >= QUADS || row >= live_rows || column >= live_columns)
-                continue;
-            if (n < AT_ONCE)
-                epilogues[n % AT_ONCE] = open(row, column);
-            else
-                epilogues[n % AT_ONCE](value(row, column));
+                if (quad >= QUADS || row >= live_rows || column >= live_columns)
+                    continue;
+                if (closing)
+                    close(epilogues[n], row, column);
+                else
+                    epilogues[n] = open(row, column);
+            }
+            if (EARLY && !closing)
+                compute();
         }
     }
 }

@@ -30,6 +30,11 @@ __host__ __device__ constexpr int smaller(int one, int other)
     return one < other ? one : other;
 }
 
+__host__ __device__ constexpr int larger(int one, int other)
+{
+    return one > other ? one : other;
+}
+
 // A row pitch of an odd number of vectors puts one vector from each of eight neighbouring rows into banks of its own.
 __host__ __device__ constexpr int odd_pitch(int values, int vector = 4)
 {

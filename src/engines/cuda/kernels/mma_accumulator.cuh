@@ -10,7 +10,7 @@ struct WarpTile {
 
     Quad sums[DOWN][ACROSS];
 
-    // What this lane asks of load_matrices(), within 16 lines and 16 of K. For B, lines and K change places.
+    // Where the row that this lane names for load_matrices() lies, within 16 lines and 16 of K.
     DEVICE static int lane_line(Major major, bool is_a)
     {
         return (is_a ? lane_number() & 8 : lane_number() / 16 * 8) + (major == K_MAJOR ? lane_number() % 8 : 0);
@@ -21,21 +21,24 @@ struct WarpTile {
         return lane_line(major == K_MAJOR ? MN_MAJOR : K_MAJOR, !is_a);
     }
 
-    // Adds 16 of K. `a(row)` and `b(column)` give this lane's address, for the 16 lines that start there.
+    // Adds 16 of K. An operand is a function of a line and a k, which gives the address of a vector in shared memory.
+    // So any layout will do: a convolution's overlapping patches are only addresses in one map.
     template <Major A_MAJOR, Major B_MAJOR, class A, class B>
-    DEVICE void add_product(const A &a, const B &b)
+    DEVICE void add_product(const A &a, const B &b, int first_row, int first_column, int k)
     {
+        const int row = first_row + lane_line(A_MAJOR, true), a_k = k + lane_k(A_MAJOR, true);
+        const int column = first_column + lane_line(B_MAJOR, false), b_k = k + lane_k(B_MAJOR, false);
         Pair rows[DOWN][4], columns[2 * ACROSS + 2];
 
 #pragma unroll
         for (int i = 0; i < DOWN; i++)
-            load_matrices<4, A_MAJOR == MN_MAJOR>(rows[i], a(16 * i));
+            load_matrices<4, A_MAJOR == MN_MAJOR>(rows[i], a(row + 16 * i, a_k));
 #pragma unroll
         for (int j = 0; j < ACROSS; j += 2) {
             if (j + 1 < ACROSS)
-                load_matrices<4, B_MAJOR == MN_MAJOR>(columns + 2 * j, b(8 * j));
+                load_matrices<4, B_MAJOR == MN_MAJOR>(columns + 2 * j, b(column + 8 * j, b_k));
             else
-                load_matrices<2, B_MAJOR == MN_MAJOR>(columns + 2 * j, b(8 * j));
+                load_matrices<2, B_MAJOR == MN_MAJOR>(columns + 2 * j, b(column + 8 * j, b_k));
         }
 #pragma unroll
         for (int n = 0; n < DOWN * ACROSS; n++)
@@ -88,24 +91,12 @@ struct Accumulator {
         return T::SLICES * SLICE_WARPS * WARP == THREADS || slice < T::SLICES;
     }
 
-    template <Major MAJOR, int LINES>
-    DEVICE static int offset(int line, int k)
+    template <class A, class B>
+    DEVICE void accumulate(const A &a, const B &b)
     {
-        constexpr int PITCH = Panel<MAJOR, LINES, T::K>::PITCH;
-        return MAJOR == K_MAJOR ? line * PITCH + k : k * PITCH + line;
-    }
-
-    DEVICE void accumulate(const Real *a, const Real *b)
-    {
-        a += offset<A_MAJOR, T::ROWS>(first_row + Tile::lane_line(A_MAJOR, true),
-                                      slice * SLICE_K + Tile::lane_k(A_MAJOR, true));
-        b += offset<B_MAJOR, T::COLUMNS>(first_column + Tile::lane_line(B_MAJOR, false),
-                                         slice * SLICE_K + Tile::lane_k(B_MAJOR, false));
 #pragma unroll
         for (int k = 0; k < SLICE_K; k += 16)
-            tile.template add_product<A_MAJOR, B_MAJOR>(
-                [&](int row) { return a + offset<A_MAJOR, T::ROWS>(row, k); },
-                [&](int column) { return b + offset<B_MAJOR, T::COLUMNS>(column, k); });
+            tile.template add_product<A_MAJOR, B_MAJOR>(a, b, first_row, first_column, slice * SLICE_K + k);
     }
 
     DEVICE void store() const

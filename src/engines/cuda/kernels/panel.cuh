@@ -25,12 +25,19 @@ struct Panel {
                                                   : LINES;
     static constexpr int VALUES = PITCH * (MAJOR == K_MAJOR ? LINES : K);
 
+    Real *values;
+
     template <class View>
-    DEVICE static void start(Real *panel, const View &view, int first_line, int first_k)
+    DEVICE void start_copy(const View &view, int first_line, int first_k) const
     {
         if (MAJOR == K_MAJOR)
-            start_tile_copy<LINES, K, PITCH>(panel, view, first_line, first_k);
+            start_tile_copy<LINES, K, PITCH>(values, view, first_line, first_k);
         else
-            start_tile_copy<K, LINES, PITCH>(panel, view, first_k, first_line);
+            start_tile_copy<K, LINES, PITCH>(values, view, first_k, first_line);
+    }
+
+    DEVICE Real *operator()(int line, int k) const
+    {
+        return values + (MAJOR == K_MAJOR ? line * PITCH + k : k * PITCH + line);
     }
 };

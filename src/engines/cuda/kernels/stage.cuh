@@ -103,6 +103,7 @@ struct BackwardEpilogue {
     static constexpr int AREA = S::UNPOOLS ? S::WINDOW * S::WINDOW : 1;
     static constexpr bool PER_POSITION = S::POOLING == AVERAGE_POOL && S::ACTIVATION != NONE;
     static constexpr bool USES_ARGMAX = S::UNPOOLS && S::POOLING == MAX_POOL;
+    static constexpr int REGISTERS = 4 + (PER_POSITION ? 4 * AREA : S::ACTIVATION != NONE ? 4 : 0);
 
     Real *delta;
     Quad outputs[PER_POSITION ? AREA : 1];
@@ -121,19 +122,25 @@ struct BackwardEpilogue {
                 PER_POSITION ? load_quad(delta + position * S::CHANNELS) : load_quad(output_of<S>(context) + at);
     }
 
+    // What a position of the window gets.
+    DEVICE Quad share(const Quad &gradient, int position) const
+    {
+        Quad result;
+
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            const bool chosen = (argmax >> 8 * i & 0xff) == position;
+            const float passed = USES_ARGMAX ? (chosen ? gradient[i] : 0) : gradient[i] / AREA;
+
+            result[i] = deactivate(S::ACTIVATION, passed, outputs[PER_POSITION ? position : 0][i]);
+        }
+        return result;
+    }
+
     DEVICE void operator()(const Quad &gradient) const
     {
 #pragma unroll
-        for (int position = 0; position < AREA; position++) {
-            Quad share;
-#pragma unroll
-            for (int i = 0; i < 4; i++) {
-                const bool chosen = (argmax >> 8 * i & 0xff) == position;
-                const float passed = USES_ARGMAX ? (chosen ? gradient[i] : 0) : gradient[i] / AREA;
-
-                share[i] = deactivate(S::ACTIVATION, passed, outputs[PER_POSITION ? position : 0][i]);
-            }
-            store_quad(delta + position * S::CHANNELS, share);
-        }
+        for (int position = 0; position < AREA; position++)
+            store_quad(delta + position * S::CHANNELS, share(gradient, position));
     }
 };

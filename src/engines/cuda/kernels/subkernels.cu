@@ -6,7 +6,12 @@
 #include "pool.cuh"
 #include "weight_gradient.cuh"
 
-#if !IS_HALF
+#if IS_HALF
+#include "dense_turn.cuh"
+#include "pair_backward.cuh"
+#include "pair_forward.cuh"
+#include "resident_weight_gradient.cuh"
+#else
 #include "direct_data_gradient.cuh"
 #include "direct_forward.cuh"
 #include "first_weight_gradient.cuh"

@@ -30,6 +30,11 @@ DEVICE float element(Pair pair, int i)
     return IS_BFLOAT16 ? __uint_as_float(i ? pair & 0xffff0000 : pair << 16) : float(value);
 }
 
+DEVICE Pair &pair_at(Real *address)
+{
+    return *reinterpret_cast<Pair *>(address);
+}
+
 DEVICE Quad load_quad(const Real *address)
 {
     const uint2 pairs = *reinterpret_cast<const uint2 *>(address);

@@ -19,6 +19,20 @@ struct Matrix {
     }
 };
 
+// The same with a number of rows that differs between blocks.
+template <int COLUMNS>
+struct FirstRows {
+    static constexpr int WIDTH = VECTOR;
+    static constexpr bool REREAD = false;
+    const Real *values;
+    int rows;
+
+    DEVICE Source at(int row, int column) const
+    {
+        return {values + column + row * COLUMNS, row < rows && column < COLUMNS};
+    }
+};
+
 // A row for each pixel: the inputs under its filter, then a 1. That sums the gradient of the biases, and in fp32 it
 // also meets their row in the forward pass.
 template <class S>

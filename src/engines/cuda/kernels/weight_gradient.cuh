@@ -3,47 +3,38 @@
 
 #include "gemm.cuh"
 
-// One quad's update. Like BackwardEpilogue, it loads when it is made and stores when it is called.
+// One quad's update. Like BackwardEpilogue, it loads when it is made, and stores when it is called.
 template <class S>
 struct Update {
-    float *address;
-    Real *rounded_address;
-    Step step;
-    bool is_weight;
+    unsigned at;
     Quad value, first, second;
 
     DEVICE Update() {}
 
     // `at` is the quad's offset in WEIGHTS.
     DEVICE Update(const Context &context, unsigned at)
-        : address(context.memory + S::WEIGHTS + at), rounded_address(rounded_weights_of<S>(context) + at),
-          step(*context.slot.step), is_weight(at < S::FAN_IN * S::CHANNELS), value(load_quad(address)),
-          first(load_quad(address + PARAMETER_FLOATS)),
-          second(ADAM ? load_quad(address + 2 * PARAMETER_FLOATS) : Quad())
+        : at(at), value(load_quad(address(context, 0))), first(load_quad(address(context, 1))),
+          second(ADAM ? load_quad(address(context, 2)) : Quad())
     {
     }
 
-    DEVICE void operator()(const Quad &gradient)
+    DEVICE float *address(const Context &context, int moment) const
+    {
+        return context.memory + S::WEIGHTS + moment * PARAMETER_FLOATS + at;
+    }
+
+    DEVICE void operator()(const Context &context, const Step &step, const Quad &gradient)
     {
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            optimize(step, is_weight, gradient[i] / LOSS_SCALE, value[i], first[i], second[i]);
+            optimize(step, at < S::FAN_IN * S::CHANNELS, gradient[i] / LOSS_SCALE, value[i], first[i], second[i]);
 
         if (TENSOR_CORES)
-            store_quad(rounded_address, value);
-        store_quad(address, value);
-        store_quad(address + PARAMETER_FLOATS, first);
+            store_quad(rounded_weights_of<S>(context) + at, value);
+        store_quad(address(context, 0), value);
+        store_quad(address(context, 1), first);
         if (ADAM)
-            store_quad(address + 2 * PARAMETER_FLOATS, second);
-    }
-};
-
-struct Store {
-    float *address;
-
-    DEVICE void operator()(const Quad &quad) const
-    {
-        store_quad(address, quad);
+            store_quad(address(context, 2), second);
     }
 };
 
@@ -59,22 +50,28 @@ DEVICE void weight_gradient(const Context &context, unsigned block)
     const unsigned first_row = block % TILES / TILES_ACROSS * T::ROWS;
     const unsigned first_filter = block % TILES_ACROSS * T::COLUMNS;
 
-    Sums::template compute<PREFETCH>(Patches<S>{output_of<typename S::Previous>(context)},
-                                     Matrix<S::PIXELS, S::CHANNELS>{delta_of<S>(context)}, first_row, first_filter,
-                                     split * T::ROUNDS * T::K);
-
+    const auto compute = [&] {
+        Sums::template compute<PREFETCH>(Patches<S>{output_of<typename S::Previous>(context)},
+                                         Matrix<S::PIXELS, S::CHANNELS>{delta_of<S>(context)}, first_row, first_filter,
+                                         split * T::ROUNDS * T::K);
+    };
     const auto offset = [&](int row, int column) { return (first_row + row) * S::CHANNELS + first_filter + column; };
-    const auto sums = [&](int row, int column) { return Sums::at(row, column); };
-    float *partial = context.memory + S::PARTIALS + split * (S::ROWS * S::CHANNELS);
+    const int live_rows = S::ROWS - first_row, live_columns = S::CHANNELS - first_filter;
 
-    if (SPLITS == 1)
-        run_epilogue<T::ROWS, T::COLUMNS, Update<S>>(
-            S::ROWS - first_row, S::CHANNELS - first_filter,
-            [&](int row, int column) { return Update<S>(context, offset(row, column)); }, sums);
-    else
-        run_epilogue<T::ROWS, T::COLUMNS, Store>(
-            S::ROWS - first_row, S::CHANNELS - first_filter,
-            [&](int row, int column) { return Store{partial + offset(row, column)}; }, sums);
+    if (SPLITS > 1) {
+        float *partial = context.memory + S::PARTIALS + split * (S::ROWS * S::CHANNELS);
+
+        compute();
+        for_each_quad<T::ROWS, T::COLUMNS>(live_rows, live_columns, [&](int row, int column) {
+            store_quad(partial + offset(row, column), Sums::at(row, column));
+        });
+        return;
+    }
+
+    const Step step = *context.slot.step;
+    run_epilogue<T::ROWS, T::COLUMNS, Update<S>, ADAM ? 12 : 8>(
+        live_rows, live_columns, compute, [&](int row, int column) { return Update<S>(context, offset(row, column)); },
+        [&](Update<S> &update, int row, int column) { update(context, step, Sums::at(row, column)); });
 }
 
 // Split-K's reduction, and the update. REDUCERS threads share each quad, so that none has long to wait for memory.
@@ -86,6 +83,7 @@ DEVICE void update(const Context &context, unsigned block)
     const unsigned reducer = threadIdx.x / QUADS;
     const unsigned at = (block * QUADS + threadIdx.x % QUADS) * 4;
     const bool updates = reducer == 0 && at < FLOATS;
+    const Step step = *context.slot.step;
     Update<S> epilogue;
     Quad sum = Quad();
 
@@ -109,7 +107,7 @@ DEVICE void update(const Context &context, unsigned block)
 #pragma unroll
         for (int other = 1; other < REDUCERS; other++)
             sum += load_quad(shared_memory() + 4 * (other * QUADS + threadIdx.x));
-        epilogue(sum);
+        epilogue(context, step, sum);
     }
 }
 

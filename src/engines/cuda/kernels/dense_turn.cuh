@@ -1,0 +1,159 @@
+// The turning point of a step on tensor cores: the last dense layer, softmax and loss, and back through that layer and
+// the dense one before it. A block takes 16 images and COLUMNS inputs of the one before. All blocks with the same
+// images repeat the last layer, which is small: that takes less time than handing its result to another kernel.
+#pragma once
+
+#include "gemm.cuh"
+
+template <class Last, int COLUMNS>
+class DenseTurn
+{
+    typedef typename Last::Previous Hidden;
+    typedef BackwardEpilogue<typename Hidden::Previous> Epilogue;
+
+    static constexpr int IMAGES = 16, LANES = THREADS / IMAGES, WARPS = THREADS / WARP;
+    static constexpr int UNITS = round_up(Hidden::CHANNELS, 16 * WARPS), LOGITS = round_up(Last::CHANNELS, 16);
+    static constexpr int PARTS = ceil_div(Hidden::FAN_IN, COLUMNS);
+
+    typedef Gemm<Tiling<IMAGES, LOGITS, IMAGES, LOGITS, WARPS, UNITS, 1, 1>, K_MAJOR, MN_MAJOR> LogitSums;
+    typedef Gemm<Tiling<IMAGES, COLUMNS, IMAGES, COLUMNS, WARPS, UNITS, 1, 1>, K_MAJOR, K_MAJOR> InputSums;
+    typedef Panel<K_MAJOR, IMAGES, UNITS> Units; // the hidden layer's outputs, and then its delta
+    typedef Panel<MN_MAJOR, LOGITS, UNITS> LastWeights;
+    typedef Panel<K_MAJOR, COLUMNS, UNITS> HiddenWeights;
+    typedef Panel<K_MAJOR, IMAGES, LOGITS> LastDelta;
+
+    // Offsets in shared memory, after the sums.
+    static constexpr int UNITS_AT = larger(LogitSums::SUMS_VALUES, InputSums::SUMS_VALUES);
+    static constexpr int LAST_WEIGHTS = UNITS_AT + Units::VALUES;
+    static constexpr int HIDDEN_WEIGHTS = LAST_WEIGHTS + LastWeights::VALUES;
+    static constexpr int LAST_DELTA = HIDDEN_WEIGHTS + HiddenWeights::VALUES;
+
+    DEVICE static Real *shared(int offset)
+    {
+        return shared_memory<Real>() + offset;
+    }
+
+    // LANES lanes take an image, and each every LANES-th class.
+    struct Softmax {
+        static constexpr int OWN = LOGITS / LANES;
+
+        unsigned image;
+        int label, images;
+        float biases[OWN];
+
+        DEVICE static int class_of(int i)
+        {
+            return i * LANES + threadIdx.x % LANES;
+        }
+
+        DEVICE Softmax(const Context &context, unsigned first_image)
+            : image(first_image + threadIdx.x / LANES), label(image < BATCH ? context.slot.labels[image] : 0),
+              images(context.slot.step->images)
+        {
+#pragma unroll
+            for (int i = 0; i < OWN; i++)
+                biases[i] = class_of(i) < CLASSES ? biases_of<Last>(context)[class_of(i)] : 0;
+        }
+
+        DEVICE void run(const Context &context, bool saves) const
+        {
+            const int row = threadIdx.x / LANES;
+            float logits[OWN], powers[OWN], largest = __uint_as_float(0xff800000), sum = 0;
+
+#pragma unroll
+            for (int i = 0; i < OWN; i++) {
+                logits[i] = activate(Last::ACTIVATION, LogitSums::one_at(row, class_of(i)) + biases[i]);
+                largest = class_of(i) < CLASSES ? fmaxf(largest, logits[i]) : largest;
+            }
+            largest = max_lanes<LANES>(largest);
+#pragma unroll
+            for (int i = 0; i < OWN; i++)
+                sum += powers[i] = class_of(i) < CLASSES ? expf(logits[i] - largest) : 0;
+            sum = sum_lanes<LANES>(sum);
+
+#pragma unroll
+            for (int i = 0; i < OWN; i++) {
+                const float gradient =
+                    image < images ? (powers[i] / sum - (class_of(i) == label)) * (LOSS_SCALE / images) : 0;
+                const Real delta(deactivate(Last::ACTIVATION, gradient, logits[i]));
+
+                *LastDelta{shared(LAST_DELTA)}(row, class_of(i)) = delta;
+                if (!saves || image >= BATCH || class_of(i) >= Last::CHANNELS)
+                    continue;
+                output_of<Last>(context)[image * Last::CHANNELS + class_of(i)] = logits[i];
+                delta_of<Last>(context)[image * Last::CHANNELS + class_of(i)] = delta;
+                if (class_of(i) == label)
+                    context.slot.losses[image] = logf(sum) + (largest - logits[i]);
+            }
+        }
+    };
+
+    // A warp takes the units that will be its slice of K, 16 at a time.
+    DEVICE static void back_through_last()
+    {
+        const Panel<K_MAJOR, UNITS, LOGITS> transposed = {shared(LAST_WEIGHTS)};
+
+#pragma unroll
+        for (int own = 0; own < UNITS / WARPS; own += 16) {
+            const int first_unit = warp_number() * (UNITS / WARPS) + own;
+            WarpTile<IMAGES, 16> tile = {};
+
+#pragma unroll
+            for (int k = 0; k < LOGITS; k += 16)
+                tile.template add_product<K_MAJOR, K_MAJOR>(LastDelta{shared(LAST_DELTA)}, transposed, 0, first_unit,
+                                                            k);
+            tile.for_each_pair([&](int row, int column, float first, float second) {
+                Pair &pair = pair_at(Units{shared(UNITS_AT)}(row, first_unit + column));
+
+                pair = make_pair(deactivate(Hidden::ACTIVATION, first, element(pair, 0)),
+                                 deactivate(Hidden::ACTIVATION, second, element(pair, 1)));
+            });
+        }
+        __syncwarp();
+    }
+
+    DEVICE static void compute(const Context &context, unsigned first_image, unsigned part)
+    {
+        const Softmax softmax(context, first_image);
+        const Units units = {shared(UNITS_AT)};
+
+        await_previous_kernel();
+        units.start_copy(Matrix<BATCH, Hidden::CHANNELS>{output_of<Hidden>(context)}, first_image, 0);
+        commit_copies();
+        await_copies<0>();
+
+        LogitSums::multiply(units, LastWeights{shared(LAST_WEIGHTS)});
+        softmax.run(context, part == PARTS - 1);
+        __syncthreads();
+        back_through_last();
+        InputSums::multiply(units, HiddenWeights{shared(HIDDEN_WEIGHTS)});
+    }
+
+  public:
+    DEVICE static void run(const Context &context, unsigned block)
+    {
+        const unsigned first_image = block / PARTS * IMAGES, part = block % PARTS;
+
+        LastWeights{shared(LAST_WEIGHTS)}.start_copy(
+            Matrix<Last::FAN_IN, Last::CHANNELS>{rounded_weights_of<Last>(context)}, 0, 0);
+        HiddenWeights{shared(HIDDEN_WEIGHTS)}.start_copy(
+            Matrix<Hidden::FAN_IN, Hidden::CHANNELS>{rounded_weights_of<Hidden>(context)}, part * COLUMNS, 0);
+
+        run_epilogue<IMAGES, COLUMNS, Epilogue, Epilogue::REGISTERS>(
+            BATCH - first_image, Hidden::FAN_IN - part * COLUMNS, [&] { compute(context, first_image, part); },
+            [&](int row, int column) {
+                return Epilogue(context, (first_image + row) * Hidden::FAN_IN + part * COLUMNS + column);
+            },
+            [](const Epilogue &epilogue, int row, int column) { epilogue(InputSums::at(row, column)); });
+
+        // The blocks share out the hidden layer's delta, which its weight gradient needs. Their last threads are free.
+        constexpr int ACROSS = Hidden::CHANNELS / VECTOR, SHARE = ceil_div(IMAGES * ACROSS, PARTS);
+        for (unsigned own = THREADS - 1 - threadIdx.x; own < SHARE; own += THREADS) {
+            const unsigned row = (part * SHARE + own) / ACROSS, unit = (part * SHARE + own) % ACROSS * VECTOR;
+
+            if (row < IMAGES && first_image + row < BATCH)
+                *reinterpret_cast<uint4 *>(delta_of<Hidden>(context) + (first_image + row) * Hidden::CHANNELS + unit) =
+                    *reinterpret_cast<const uint4 *>(Units{shared(UNITS_AT)}(row, unit));
+        }
+    }
+};

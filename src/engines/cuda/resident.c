@@ -1,0 +1,244 @@
+/* The sub-kernels on tensor cores whose operands are whole in shared memory: when they apply, and what they cost. */
+#include "engines/cuda/cost_model.h"
+
+enum {
+    MOST_FIRST_FILTERS = 64, /* a warp has them all, for 32 pixels */
+    MOST_STEPS = 48,         /* of a warp along K, which are unrolled */
+    MOST_IMAGES = 16,
+    POOLING_INSTRUCTIONS = 50, /* for two channels of a window */
+    ADDRESS_INSTRUCTIONS = 8,  /* for 16 of K */
+    TURN_IMAGES = 16,
+    TURN_MOST_COLUMNS = 64,
+};
+
+/* One block's whole product. Its sums may take so many bytes. */
+struct product {
+    int rows;
+    int columns;
+    int k;
+    int room;
+};
+
+static int sums_bytes(const struct tiling *tiling)
+{
+    return (int)sizeof(float) * tiling->slices * tiling->rows * odd_half_pitch(tiling->columns);
+}
+
+static double panel_bytes(int rows, int columns)
+{
+    return (double)HALF_BYTES * rows * odd_half_pitch(columns);
+}
+
+static struct tiling share_out(struct product product, int down, int across, int slices)
+{
+    struct tiling tiling = {
+        .owned_rows = ROUND_UP(CEIL_DIV(product.rows, down), MMA_ROWS),
+        .owned_columns = ROUND_UP(CEIL_DIV(product.columns, across), MMA_COLUMNS),
+        .slices = slices,
+        .k = ROUND_UP(product.k, MMA_K * slices),
+        .rounds = 1,
+        .buffers = 1,
+        .cycles = INFINITY,
+    };
+    int warps = down * across * slices;
+    int steps = tiling.k / (MMA_K * slices);
+
+    tiling.rows = down * tiling.owned_rows;
+    tiling.columns = across * tiling.owned_columns;
+    if ((double)tiling.owned_rows * tiling.owned_columns <= MMA_MOST_SUMS * WARP && steps <= MOST_STEPS &&
+        sums_bytes(&tiling) <= product.room)
+        tiling.cycles = cost_mma_cycles(warps, tiling.owned_rows, tiling.owned_columns, steps * MMA_K) +
+                        (double)steps * ADDRESS_INSTRUCTIONS * CEIL_DIV(warps, SCHEDULERS) +
+                        2.0 * sums_bytes(&tiling) / SHARED_BYTES_PER_CYCLE + 2 * BARRIER_CYCLES;
+    return tiling;
+}
+
+/* The best way to share a product among the warps. Its cycles are infinite if there is none. */
+static struct tiling cover(struct product product)
+{
+    struct tiling best = {.cycles = INFINITY};
+
+    for (int down = 1; down <= BLOCK_WARPS; down++) {
+        for (int across = 1; down * across <= BLOCK_WARPS; across++) {
+            for (int slices = 1; down * across * slices <= BLOCK_WARPS; slices++) {
+                struct tiling tiling = share_out(product, down, across, slices);
+                best = tiling.cycles < best.cycles ? tiling : best;
+            }
+        }
+    }
+    return best;
+}
+
+/* A second block on a multiprocessor hides the first one's waiting, and nothing else. */
+static double kernel_cycles(const struct plan *plan, int blocks, double block_cycles)
+{
+    int waves = cost_waves(plan, blocks);
+
+    return waves * (block_cycles + BLOCK_CYCLES) + CEIL_DIV(waves, 2) * 2.0 * MEMORY_LATENCY;
+}
+
+static bool is_small_convolution(const struct planned_stage *planned)
+{
+    const struct layer *layer = planned->stage.layer;
+
+    return layer && !planned->is_dense && layer->stride == 1 && planned->load_width > 1 &&
+           shape_pixels(planned->in) <= MMA_MOST_SUMS * GPU_BLOCK_THREADS / MMA_COLUMNS;
+}
+
+/* What kernels/unfolded_image.cuh asks of the first stage, and a second that is small. */
+static bool starts_with_pair(const struct plan *plan)
+{
+    const struct planned_stage *first = &plan->stages[1];
+
+    return plan->stage_count > 2 && first->stage.layer && !first->is_dense && first->stage.window == 2 &&
+           first->stage.layer->size < HALF_VECTOR && first->out.channels <= MOST_FIRST_FILTERS &&
+           is_small_convolution(first + 1);
+}
+
+static int unfolded_taps(const struct planned_stage *first)
+{
+    return ROUND_UP(first->stage.layer->size * HALF_VECTOR, MMA_K);
+}
+
+static double unfolded_bytes(const struct planned_stage *first)
+{
+    return (double)HALF_BYTES * HALF_VECTOR * filter_reach(first->stage.layer, first->live.height) * first->live.width;
+}
+
+/* The sizes are those of kernels/pair_forward.cuh. */
+void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best)
+{
+    if (!starts_with_pair(plan))
+        return;
+
+    const struct planned_stage *first = &plan->stages[1];
+    const struct planned_stage *second = first + 1;
+    int border = 2 * second->stage.layer->pad;
+    int eights = CEIL_DIV(shape_pixels(first->out), 8);
+    double fixed = panel_bytes((second->in.height + border) * (second->in.width + border), second->in.channels) +
+                   unfolded_bytes(first) + panel_bytes(unfolded_taps(first), first->out.channels) +
+                   (double)sizeof(float) * first->out.channels;
+    double first_cycles = cost_mma_cycles(eights, 2 * MMA_ROWS, first->out.channels, unfolded_taps(first)) +
+                          (double)CEIL_DIV(eights, SCHEDULERS) * first->out.channels / 8 * POOLING_INSTRUCTIONS;
+
+    for (int filters = MMA_COLUMNS; filters <= second->out.channels; filters += MMA_COLUMNS) {
+        struct subkernel candidate = {.kind = SUBKERNEL_PAIR_FORWARD, .stage = 2};
+        struct tiling *tiling = &candidate.tiling;
+
+        *tiling =
+            cover((struct product){shape_pixels(second->live), filters, second->fan_in, plan->limits.shared_bytes});
+        if (isinf(tiling->cycles))
+            break;
+
+        double weights = panel_bytes(tiling->k, tiling->columns);
+        tiling->blocks = plan->batch * CEIL_DIV(second->out.channels, tiling->columns);
+        tiling->shared_bytes = cost_bytes(fmax(weights + fixed, sums_bytes(tiling)));
+        tiling->cycles =
+            kernel_cycles(plan, tiling->blocks, hypot(first_cycles, weights / L2_BYTES_PER_CYCLE) + tiling->cycles);
+        cost_offer(plan, &candidate, best);
+    }
+}
+
+/* The sizes are those of kernels/pair_backward.cuh. */
+void resident_offer_pair_backward(const struct plan *plan, struct subkernel *best)
+{
+    if (!starts_with_pair(plan))
+        return;
+
+    const struct planned_stage *first = &plan->stages[1];
+    const struct planned_stage *second = first + 1;
+    int size = second->stage.layer->size;
+    int span = second->live.width;
+    double delta = panel_bytes((second->in.height + size - 1) * span, second->out.channels);
+
+    for (int group = 4; group <= second->in.channels; group += 4) {
+        struct subkernel candidate = {
+            .kind = SUBKERNEL_PAIR_BACKWARD, .stage = 2, .kernel = best->kernel, .group = group};
+        struct tiling *tiling = &candidate.tiling;
+        struct tiling *then = &candidate.second_tiling;
+        struct product product = {unfolded_taps(first), group, shape_pixels(first->live), plan->limits.shared_bytes};
+
+        *then = cover(product);
+        double kept = panel_bytes(then->k, then->columns) + unfolded_bytes(first);
+        *tiling = cover((struct product){second->in.height * span, size * group, size * second->out.channels,
+                                         plan->limits.shared_bytes - cost_bytes(kept)});
+        if (isinf(tiling->cycles + then->cycles))
+            break;
+
+        double weights = panel_bytes(tiling->columns, tiling->k);
+        double block = (PREFETCH_UNHIDDEN * weights + delta) / L2_BYTES_PER_CYCLE + tiling->cycles +
+                       kept / SHARED_BYTES_PER_CYCLE + then->cycles;
+
+        tiling->splits = plan->batch;
+        tiling->blocks = plan->batch * CEIL_DIV(second->in.channels, group);
+        tiling->shared_bytes = cost_bytes(fmax(fmax(weights + delta, sums_bytes(tiling)) + kept, sums_bytes(then)));
+        tiling->cycles = kernel_cycles(plan, tiling->blocks, block);
+        cost_offer(plan, &candidate, best);
+    }
+}
+
+/* The sizes are those of kernels/resident_weight_gradient.cuh. */
+static void try_weight_gradient(const struct plan *plan, int images, int filters, struct subkernel *best)
+{
+    const struct planned_stage *planned = &plan->stages[best->stage];
+    int size = planned->stage.layer->size;
+    int rows = size * planned->in.channels + 1;
+    struct subkernel candidate = *best;
+    struct tiling *tiling = &candidate.tiling;
+
+    candidate.kind = SUBKERNEL_RESIDENT_WEIGHT_GRADIENT;
+    candidate.resident.images = images;
+    *tiling = cover((struct product){rows, filters, images * shape_pixels(planned->live), plan->limits.shared_bytes});
+    if (isinf(tiling->cycles))
+        return;
+
+    int map_pixels = images * planned->live.height * (planned->live.width + size - 1);
+    double operands = panel_bytes(tiling->k, tiling->columns) + panel_bytes(map_pixels, planned->in.channels);
+    double partial = (double)sizeof(float) * rows * filters;
+
+    tiling->splits = CEIL_DIV(plan->batch, images);
+    tiling->blocks = tiling->splits * size * CEIL_DIV(planned->out.channels, tiling->columns);
+    tiling->shared_bytes = cost_bytes(fmax(operands + HALF_BYTES * HALF_VECTOR, sums_bytes(tiling)));
+    tiling->cycles =
+        kernel_cycles(plan, tiling->blocks, (operands + 2 * partial) / L2_BYTES_PER_CYCLE + tiling->cycles) +
+        EXTRA_KERNEL_CYCLES - BLOCK_CYCLES;
+    cost_offer(plan, &candidate, best);
+}
+
+void resident_offer_weight_gradient(const struct plan *plan, struct subkernel *best)
+{
+    const struct planned_stage *planned = &plan->stages[best->stage];
+
+    for (int images = 1; images <= MIN(plan->batch, MOST_IMAGES) && is_small_convolution(planned); images++) {
+        for (int filters = MMA_COLUMNS; filters <= MIN(planned->out.channels, GPU_BLOCK_THREADS);
+             filters += MMA_COLUMNS)
+            try_weight_gradient(plan, images, filters, best);
+    }
+}
+
+/* The sizes are those of kernels/dense_turn.cuh. Repeating the last layer is free only while no block waits for room.
+ */
+bool resident_fit_dense_turn(const struct plan *plan, struct subkernel *turn)
+{
+    const struct planned_stage *last = &plan->stages[plan->stage_count - 1];
+    const struct planned_stage *hidden = last - 1;
+
+    if (!last->is_dense || !hidden->is_dense || !hidden[-1].requires_grad || last->out.channels > TURN_MOST_COLUMNS)
+        return false;
+
+    int units = ROUND_UP(hidden->out.channels, MMA_K * BLOCK_WARPS);
+    int logits = ROUND_UP(last->out.channels, MMA_K);
+
+    for (int columns = MMA_COLUMNS; columns <= TURN_MOST_COLUMNS; columns += MMA_COLUMNS) {
+        struct tiling tiling = {.rows = TURN_IMAGES, .columns = MAX(columns, logits), .slices = BLOCK_WARPS};
+
+        tiling.blocks = CEIL_DIV(plan->batch, TURN_IMAGES) * CEIL_DIV(hidden->fan_in, columns);
+        tiling.shared_bytes = cost_bytes(sums_bytes(&tiling) + panel_bytes(TURN_IMAGES + columns, units) +
+                                         panel_bytes(units + TURN_IMAGES, logits));
+        if (tiling.blocks <= plan->limits.multiprocessors && tiling.shared_bytes <= plan->limits.shared_bytes) {
+            *turn = (struct subkernel){SUBKERNEL_DENSE_TURN, plan->stage_count - 1, .tiling = tiling, .group = columns};
+            return true;
+        }
+    }
+    return false;
+}
