@@ -59,10 +59,12 @@ void mma_tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, 
 
 /* direct.c: offers the direct convolutions, which slide a filter along a map in shared memory. */
 void direct_offer_forward(const struct plan *plan, struct subkernel *best);
+void direct_offer_pair_forward(const struct plan *plan, struct subkernel *best);
 void direct_offer_data_gradient(const struct plan *plan, struct subkernel *best);
 
 /* sparse.c: offers the weight gradients that skip max pooling's zeros. `producer` is plan_find_producer()'s. */
 void sparse_offer_weight_gradient(const struct plan *plan, struct subkernel *best, const struct subkernel *producer);
+void sparse_offer_pair_backward(const struct plan *plan, struct subkernel *best);
 
 /* resident.c: offers the sub-kernels on tensor cores that keep small maps in shared memory. */
 void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best);
@@ -77,6 +79,15 @@ static inline void cost_offer(const struct plan *plan, const struct subkernel *c
 {
     if (candidate->tiling.shared_bytes <= plan->limits.shared_bytes && candidate->tiling.cycles < best->tiling.cycles)
         *best = *candidate;
+}
+
+/* The net starts with a convolution that pools 2 x 2, and goes on with another. */
+static inline bool starts_with_pair(const struct plan *plan)
+{
+    const struct planned_stage *first = &plan->stages[1];
+
+    return plan->stage_count > 2 && first->stage.layer && first->stage.window == 2 && first[1].stage.layer &&
+           !first[1].is_dense;
 }
 
 /* How many blocks the busiest multiprocessor gets. */

@@ -6,12 +6,21 @@ enum {
     MAX_SPAN = 10,
     MAX_REACH = 14,      /* quads of input that a thread holds in registers */
     MAX_HELD_QUADS = 24, /* of deltas and sums */
+    MAX_WINDOWS = 4,
     MANY_IMAGES = 8,
     EPILOGUE_INSTRUCTIONS = 70, /* for a quad of one window */
 };
 
+/* What a block does ahead of its convolution, if it computes the stage before too. */
+struct lead_in {
+    int windows; /* of a thread; 0 if there is no lead-in */
+    double cycles;
+    double floats;
+};
+
 /* The sizes are those of kernels/direct_forward.cuh. */
-static void try_forward(const struct plan *plan, struct resident_shape shape, int filters, struct subkernel *best)
+static void try_forward(const struct plan *plan, struct resident_shape shape, int filters, struct lead_in lead_in,
+                        struct subkernel *best)
 {
     const struct planned_stage *planned = &plan->stages[best->stage];
     const struct layer *layer = planned->stage.layer;
@@ -23,7 +32,8 @@ static void try_forward(const struct plan *plan, struct resident_shape shape, in
 
     shape.slices = even_piece(pieces, GPU_BLOCK_THREADS / slice_threads);
     shape.images = (int)CEIL_DIV((long long)plan->batch * per_image, 2 * plan->limits.multiprocessors);
-    shape.images = MIN(shape.images, plan->batch);
+    shape.images = lead_in.windows ? 1 : MIN(shape.images, plan->batch);
+    shape.windows = lead_in.windows;
 
     double weights = (planned->fan_in + 1.0) * filters;
     double input = (double)filter_reach(layer, shape.lines) *
@@ -31,7 +41,7 @@ static void try_forward(const struct plan *plan, struct resident_shape shape, in
     double sums = (double)shape.slices * shape.lines * odd_pitch(strips * shape.span * filters);
 
     struct subkernel candidate = *best;
-    candidate.kind = SUBKERNEL_DIRECT_FORWARD;
+    candidate.kind = lead_in.windows ? SUBKERNEL_DIRECT_PAIR_FORWARD : SUBKERNEL_DIRECT_FORWARD;
     candidate.resident = shape;
     candidate.group = filters;
     candidate.tiling = (struct tiling){.blocks = CEIL_DIV(plan->batch, shape.images) * per_image};
@@ -50,12 +60,13 @@ static void try_forward(const struct plan *plan, struct resident_shape shape, in
                    between / (shape.images >= MANY_IMAGES ? MIN(waves, 2) : 1);
 
     candidate.tiling.cycles =
-        waves * (shape.images * image + 4 * weights / L2_BYTES_PER_CYCLE + BLOCK_CYCLES) + 2 * MEMORY_LATENCY;
-    candidate.tiling.shared_bytes = cost_shared_bytes(weights + input + sums);
+        waves * (shape.images * image + fmax(lead_in.cycles, 4 * weights / L2_BYTES_PER_CYCLE) + BLOCK_CYCLES) +
+        2 * MEMORY_LATENCY;
+    candidate.tiling.shared_bytes = cost_shared_bytes(weights + input + fmax(sums, lead_in.floats));
     cost_offer(plan, &candidate, best);
 }
 
-void direct_offer_forward(const struct plan *plan, struct subkernel *best)
+static void try_forward_shapes(const struct plan *plan, struct lead_in lead_in, struct subkernel *best)
 {
     const struct planned_stage *planned = &plan->stages[best->stage];
     const struct layer *layer = planned->stage.layer;
@@ -68,11 +79,41 @@ void direct_offer_forward(const struct plan *plan, struct subkernel *best)
         if (filter_reach(layer, span) * planned->load_width > 4 * MAX_REACH ||
             (planned->load_width == 1 && span * layer->stride % 4))
             continue;
-        for (int lines = window; lines <= planned->live.height; lines += window) {
+        for (int lines = lead_in.windows ? planned->live.height : window; lines <= planned->live.height;
+             lines += window) {
             for (int filters = 4; filters <= planned->out.channels && lines * strips * filters / 4 <= GPU_BLOCK_THREADS;
                  filters += 4)
-                try_forward(plan, (struct resident_shape){.lines = lines, .span = span}, filters, best);
+                try_forward(plan, (struct resident_shape){.lines = lines, .span = span}, filters, lead_in, best);
         }
+    }
+}
+
+void direct_offer_forward(const struct plan *plan, struct subkernel *best)
+{
+    try_forward_shapes(plan, (struct lead_in){0}, best);
+}
+
+/* The sizes are those of kernels/direct_pair_forward.cuh. */
+void direct_offer_pair_forward(const struct plan *plan, struct subkernel *best)
+{
+    const struct planned_stage *first = &plan->stages[1];
+    const struct layer *layer = first->stage.layer;
+
+    if (!starts_with_pair(plan) || layer->stride > 1 || layer->size > MAX_REACH)
+        return;
+    for (int windows = 1; windows <= MAX_WINDOWS; windows++) {
+        int strips = CEIL_DIV(first->out.width, windows);
+        double threads = (double)first->out.height * strips * first->out.channels / 4;
+        double line = (16.0 * windows * SLIDING_CYCLES + 2) * layer->size + filter_reach(layer, 2 * windows);
+        double image =
+            (double)filter_reach(layer, first->live.height) * ROUND_UP(filter_reach(layer, 2 * strips * windows), 4);
+        struct lead_in lead_in = {
+            .windows = windows,
+            .cycles = ceil(threads / (SCHEDULERS * WARP)) * (layer->size * line + windows * EPILOGUE_INSTRUCTIONS),
+            .floats = image + (first->fan_in + 1.0) * first->out.channels,
+        };
+
+        try_forward_shapes(plan, lead_in, best);
     }
 }
 

@@ -54,8 +54,7 @@ static void add_forward(struct plan *plan, int stage, int kernel)
         return;
     }
 
-    struct gemm_problem gemm =
-        gemm_of(planned, planned->pixels, planned->out.channels, plan_is_half(plan) ? planned->fan_in : planned->rows);
+    struct gemm_problem gemm = gemm_of(planned, planned->pixels, planned->out.channels, planned->fan_in);
     gemm.a_k_major = true;
     gemm.row_multiple = planned->stage.window * planned->stage.window;
 
@@ -67,21 +66,19 @@ static void add_forward(struct plan *plan, int stage, int kernel)
         direct_offer_forward(plan, sub);
 }
 
-/* A sub-kernel that does the work of those at the end of the list, and saves a kernel, has to beat this one. */
-static struct subkernel rival_of_last(const struct plan *plan, int count)
+/* What a sub-kernel of the second stage has to beat, if it does the work of the last two in the list. */
+static struct subkernel last_two_as_one(const struct plan *plan)
 {
-    struct subkernel rival = plan->subkernels[plan->subkernel_count - count];
+    const struct subkernel *two = plan->subkernels + plan->subkernel_count - 2;
+    double cycles = two[0].tiling.cycles + two[1].tiling.cycles + (two[1].chained ? 0 : EXTRA_KERNEL_CYCLES);
 
-    rival.tiling.cycles = EXTRA_KERNEL_CYCLES;
-    FOR_EACH_OF (sub, plan->subkernels + plan->subkernel_count - count, count)
-        rival.tiling.cycles += sub->tiling.cycles;
-    return rival;
+    return (struct subkernel){two[0].kind, 2, two[0].kernel, .tiling.cycles = cycles};
 }
 
-static void replace_last(struct plan *plan, int count, struct subkernel replacement)
+static void keep_winner(struct plan *plan, struct subkernel winner)
 {
-    plan->subkernel_count -= count;
-    plan->subkernels[plan->subkernel_count++] = replacement;
+    if (winner.kind != plan->subkernels[plan->subkernel_count - 2].kind)
+        plan->subkernels[--plan->subkernel_count - 1] = winner;
 }
 
 /* The stages up to `body`. Returns how many kernels they take. */
@@ -89,13 +86,12 @@ static int add_forward_pass(struct plan *plan, int body)
 {
     for (int stage = 1; stage <= body; stage++) {
         add_forward(plan, stage, plan->subkernel_count);
-        if (stage != 2 || !plan_is_half(plan))
+        if (stage != 2)
             continue;
 
-        struct subkernel pair = rival_of_last(plan, 2);
-        resident_offer_pair_forward(plan, &pair);
-        if (pair.kind == SUBKERNEL_PAIR_FORWARD)
-            replace_last(plan, 2, pair);
+        struct subkernel pair = last_two_as_one(plan);
+        (plan_is_half(plan) ? resident_offer_pair_forward : direct_offer_pair_forward)(plan, &pair);
+        keep_winner(plan, pair);
     }
     return plan->subkernel_count;
 }
@@ -224,8 +220,6 @@ static void add_weight_gradient(struct plan *plan, int stage, int ready, int rel
         resident_offer_weight_gradient(plan, sub);
     else
         sparse_offer_weight_gradient(plan, sub, plan_find_producer(plan, stage));
-    if (sub->kind == SUBKERNEL_SPARSE_WEIGHT_GRADIENT || sub->kind == SUBKERNEL_FIRST_WEIGHT_GRADIENT)
-        planned->unpools = planned[-1].requires_grad;
     if (sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->tiling.splits == 1)
         sub->kernel = released;
 }
@@ -233,11 +227,10 @@ static void add_weight_gradient(struct plan *plan, int stage, int ready, int rel
 /* The list ends with the second stage's data gradient and the first one's weight gradient. */
 static void fuse_pair_backward(struct plan *plan)
 {
-    struct subkernel pair = rival_of_last(plan, 2);
+    struct subkernel pair = last_two_as_one(plan);
 
-    resident_offer_pair_backward(plan, &pair);
-    if (pair.kind == SUBKERNEL_PAIR_BACKWARD)
-        replace_last(plan, 2, pair);
+    (plan_is_half(plan) ? resident_offer_pair_backward : sparse_offer_pair_backward)(plan, &pair);
+    keep_winner(plan, pair);
 }
 
 /* `top` is the last stage whose data gradient is still to do. */
@@ -253,13 +246,29 @@ static void add_backward_pass(struct plan *plan, int top)
         if (!plan->stages[stage].stage.layer)
             continue;
         add_weight_gradient(plan, stage, ready, ready + has_data_gradient);
-        if (stage == 1 && top > 1 && plan_is_half(plan))
+        if (stage == 1 && top > 1)
             fuse_pair_backward(plan);
 
         const struct subkernel *sub = &plan->subkernels[plan->subkernel_count - 1];
         if (sub->kind != SUBKERNEL_WEIGHT_GRADIENT || sub->tiling.splits > 1)
             add_update(plan, stage, sub->kernel + 1, sub->tiling.splits);
     }
+}
+
+/* Only the sub-kernels that multiply max pooling's zeros need them written out. */
+static void skip_unpooling(struct plan *plan)
+{
+    bool needed[COUNT_OF(plan->stages)] = {false};
+
+    FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
+        bool is_sparse = sub->kind == SUBKERNEL_SPARSE_WEIGHT_GRADIENT ||
+                         sub->kind == SUBKERNEL_FIRST_WEIGHT_GRADIENT || sub->kind == SUBKERNEL_SPARSE_PAIR_BACKWARD;
+
+        needed[sub->stage] |= sub->kernel >= plan->forward_kernels && sub->kind != SUBKERNEL_UPDATE && !is_sparse;
+        needed[1] |= sub->kind == SUBKERNEL_PAIR_BACKWARD;
+    }
+    for (int stage = 1; stage < plan->stage_count; stage++)
+        plan->stages[stage].unpools &= needed[stage];
 }
 
 /* The head's small weight gradients would crowd the first data gradient. The last kernel has room for them. */
@@ -323,6 +332,7 @@ enum status plan_make(struct plan *plan)
                         plan->stages[sub->stage].stage.layer->name, plan->limits.shared_bytes);
         plan->kernel_count = MAX(plan->kernel_count, sub->kernel + 1);
     }
+    skip_unpooling(plan);
     postpone_head_gradients(plan);
     sort_subkernels(plan);
     size_kernels(plan);

@@ -86,13 +86,12 @@ static bool is_small_convolution(const struct planned_stage *planned)
 }
 
 /* What kernels/unfolded_image.cuh asks of the first stage, and a second that is small. */
-static bool starts_with_pair(const struct plan *plan)
+static bool pair_suits(const struct plan *plan)
 {
     const struct planned_stage *first = &plan->stages[1];
 
-    return plan->stage_count > 2 && first->stage.layer && !first->is_dense && first->stage.window == 2 &&
-           first->stage.layer->size < HALF_VECTOR && first->out.channels <= MOST_FIRST_FILTERS &&
-           is_small_convolution(first + 1);
+    return starts_with_pair(plan) && first->stage.layer->size < HALF_VECTOR &&
+           first->out.channels <= MOST_FIRST_FILTERS && is_small_convolution(first + 1);
 }
 
 static int unfolded_taps(const struct planned_stage *first)
@@ -108,7 +107,7 @@ static double unfolded_bytes(const struct planned_stage *first)
 /* The sizes are those of kernels/pair_forward.cuh. */
 void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best)
 {
-    if (!starts_with_pair(plan))
+    if (!pair_suits(plan))
         return;
 
     const struct planned_stage *first = &plan->stages[1];
@@ -142,7 +141,7 @@ void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best
 /* The sizes are those of kernels/pair_backward.cuh. */
 void resident_offer_pair_backward(const struct plan *plan, struct subkernel *best)
 {
-    if (!starts_with_pair(plan))
+    if (!pair_suits(plan))
         return;
 
     const struct planned_stage *first = &plan->stages[1];

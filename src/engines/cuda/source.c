@@ -56,6 +56,9 @@ static const char *subkernel_function(struct arena *arena, const struct subkerne
                            shape->lines, sub->group, shape->span, shape->slices, PREFETCH_NAMES[sub->prefetch]);
     case SUBKERNEL_PAIR_FORWARD:
         return text_format(arena, "PairForward<%s>::run", tiled);
+    case SUBKERNEL_DIRECT_PAIR_FORWARD:
+        return text_format(arena, "DirectPairForward<Stage%d, %d, %d, %d, %d>::run", sub->stage, sub->group,
+                           shape->span, shape->slices, shape->windows);
     case SUBKERNEL_POOL_FORWARD:
         return text_format(arena, "pool_forward<Stage%d>", sub->stage);
     case SUBKERNEL_HEAD:
@@ -73,6 +76,8 @@ static const char *subkernel_function(struct arena *arena, const struct subkerne
     case SUBKERNEL_PAIR_BACKWARD:
         return text_format(arena, "PairBackward<%s, %s, %d>::run", tiled, tiling_type(arena, &sub->second_tiling),
                            sub->group);
+    case SUBKERNEL_SPARSE_PAIR_BACKWARD:
+        return text_format(arena, "SparsePairBackward<Stage%d, %d, %d>::run", sub->stage, sub->group, shape->slices);
     case SUBKERNEL_RESIDENT_WEIGHT_GRADIENT:
         return text_format(arena, "ResidentWeightGradient<%s, %d>::run", tiled, shape->images);
     case SUBKERNEL_WEIGHT_GRADIENT:

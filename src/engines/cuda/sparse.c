@@ -1,4 +1,4 @@
-/* The shapes of the weight gradients that visit only the pixels that max pooling chose, and what each costs. */
+/* The shapes of the gradients that visit only the pixels that max pooling chose, and what each costs. */
 #include "engines/cuda/cost_model.h"
 
 enum {
@@ -6,6 +6,8 @@ enum {
     MAX_ENTRIES = 4 * GPU_BLOCK_THREADS,
     FIRST_MAX_TAPS = 49, /* a register for each */
     FIRST_MAX_FILTERS = 64,
+    PAIR_MAX_REGISTERS = 104, /* for sums and weights */
+    BRANCH_CYCLES = 10,
 };
 
 /* How many images a block takes, if `groups` blocks share each image and all of them fill the GPU `fills` times. */
@@ -116,4 +118,62 @@ void sparse_offer_weight_gradient(const struct plan *plan, struct subkernel *bes
         try_teams(plan, pieces, 1, best);
         try_teams(plan, pieces, 2, best);
     }
+}
+
+/* The sizes are those of kernels/sparse_pair_backward.cuh. */
+static void try_pair(const struct plan *plan, int parts, struct subkernel *best)
+{
+    const struct planned_stage *first = &plan->stages[1];
+    const struct planned_stage *second = first + 1;
+    const struct layer *layer = second->stage.layer;
+    int filters = CEIL_DIV(layer->out.channels, parts);
+    int channels = second->in.channels;
+    int lines = second->out.height;
+    int slices = BLOCK_WARPS / lines;
+    int taps = layer->size * layer->size;
+    int first_slices = GPU_BLOCK_THREADS / channels;
+
+    double weights = (double)filters * channels * odd_pitch(ROUND_UP(taps, 4));
+    double sums = (double)slices * lines * (layer->size + 1) * channels *
+                  odd_pitch(ROUND_UP(filter_reach(layer, second->live.width), 4));
+    double first_sums = (double)first_slices * odd_pitch((first->fan_in + 1) * channels);
+    double fixed = (double)filter_reach(first->stage.layer, first->live.height) *
+                       ROUND_UP(filter_reach(first->stage.layer, first->live.width), 4) +
+                   ROUND_UP(first->out_values / 4, 4) + (double)lines * filters * ROUND_UP(second->out.width + 1, 4);
+
+    double filter = second->out.width * (taps * SLIDING_CYCLES + BRANCH_CYCLES) + taps;
+    double patches = (double)CEIL_DIV(second->in.height, first_slices) * second->in.width * BLOCK_WARPS;
+    double block = cost_turns(slices * lines * WARP, 2) * CEIL_DIV(filters, slices) * filter +
+                   patches * first->fan_in * SPARSE_CYCLES + 4 * weights / L2_BYTES_PER_CYCLE +
+                   8 * (sums + first_sums) / SHARED_BYTES_PER_CYCLE + BLOCK_CYCLES;
+
+    struct subkernel candidate = {SUBKERNEL_SPARSE_PAIR_BACKWARD, 2, best->kernel, .group = filters,
+                                  .resident.slices = parts};
+    struct tiling *tiling = &candidate.tiling;
+    tiling->blocks = tiling->splits = plan->batch * parts;
+    tiling->shared_bytes = cost_shared_bytes(fmax(fixed + fmax(weights, sums), first_sums));
+
+    int waves = cost_waves(plan, tiling->blocks);
+    tiling->cycles = waves * block + ceil(waves / 2.0) * 2 * MEMORY_LATENCY;
+    if (lines * filters <= GPU_BLOCK_THREADS)
+        cost_offer(plan, &candidate, best);
+}
+
+void sparse_offer_pair_backward(const struct plan *plan, struct subkernel *best)
+{
+    const struct planned_stage *first = &plan->stages[1];
+    const struct planned_stage *second = first + 1;
+
+    if (!starts_with_pair(plan) || first->pooling != POOL_MAX || first->fan_in > FIRST_MAX_TAPS ||
+        first->stage.layer->activation == ACTIVATION_TANH || second->pooling != POOL_MAX || second->stage.window != 2)
+        return;
+
+    const struct layer *layer = second->stage.layer;
+    int reach = ROUND_UP(filter_reach(layer, second->live.width), 4);
+
+    if (layer->stride > 1 || second->in.channels > WARP || second->out.height > BLOCK_WARPS ||
+        second->out.width > BLOCK_WARPS || (layer->size + 1) * reach + layer->size * layer->size > PAIR_MAX_REGISTERS)
+        return;
+    for (int parts = 1; parts <= MIN(layer->out.channels, BLOCK_WARPS); parts++)
+        try_pair(plan, parts, best);
 }

@@ -23,6 +23,12 @@ struct DirectForward {
     static constexpr int INPUT = (S::FAN_IN + 1) * FILTERS;
     static constexpr int SUMS = INPUT + IN_LINES * IN_PITCH;
 
+    DEVICE static void start_weights(const Context &context, int first_filter)
+    {
+        const Matrix<S::ROWS, S::CHANNELS> view = {context.memory + S::WEIGHTS};
+        start_tile_copy<S::FAN_IN + 1, FILTERS, FILTERS>(shared_memory(), view, 0, first_filter);
+    }
+
     // One line of a filter, for one group of channels.
     DEVICE static void accumulate(const float *input, const float *weights, Quad (&sums)[SPAN])
     {
@@ -116,14 +122,10 @@ struct DirectForward {
             const PaddedImage<S, IN_PITCH> view = {output_of<typename S::Previous>(context) + image * S::IN_PITCH};
             start_tile_copy<IN_LINES, IN_FLOATS, IN_PITCH>(shared_memory() + INPUT, view, first_line * S::STRIDE, 0);
         };
-        const auto start_weights = [&] {
-            const Matrix<S::ROWS, S::CHANNELS> view = {context.memory + S::WEIGHTS};
-            start_tile_copy<S::FAN_IN + 1, FILTERS, FILTERS>(shared_memory(), view, 0, first_filter);
-        };
 
-        PREFETCH == PREFETCH_A ? start_image(first_image) : start_weights();
+        PREFETCH == PREFETCH_A ? start_image(first_image) : start_weights(context, first_filter);
         await_previous_kernel();
-        PREFETCH == PREFETCH_A ? start_weights() : start_image(first_image);
+        PREFETCH == PREFETCH_A ? start_weights(context, first_filter) : start_image(first_image);
 
 #pragma unroll 1
         for (int image = first_image; image < end_image; image++) {

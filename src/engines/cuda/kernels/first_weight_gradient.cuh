@@ -32,17 +32,40 @@ struct FirstWeightGradient {
         return {context.memory[S::DELTA + at], argmax[at]};
     }
 
-    // `window` counts through the block's images.
-    DEVICE static void accumulate(unsigned window, Maximum maximum, float (&sums)[S::FAN_IN + 1])
+    DEVICE static void start_image(const Context &context, unsigned image, int place)
     {
-        const Pixel<S> pixel = Pixel<S>::numbered(window * S::WINDOW * S::WINDOW + maximum.position);
-        const float *patch =
-            shared_memory() + (pixel.image * IN_LINES + pixel.y * S::STRIDE) * IN_PITCH + pixel.x * S::STRIDE;
+        const PaddedImage<S, IN_PITCH> view = {output_of<typename S::Previous>(context) + image * S::IN_PITCH};
+        start_tile_copy<IN_LINES, IN_PITCH, IN_PITCH>(shared_memory() + place * IN_LINES * IN_PITCH, view, 0, 0);
+    }
+
+    DEVICE static void add_patch(unsigned y, unsigned x, float gradient, float (&sums)[S::FAN_IN + 1], int place = 0)
+    {
+        const float *patch = shared_memory() + (place * IN_LINES + y * S::STRIDE) * IN_PITCH + x * S::STRIDE;
 
 #pragma unroll
         for (int tap = 0; tap < S::FAN_IN; tap++)
-            sums[tap] = fmaf(maximum.gradient, patch[tap / S::SIZE * IN_PITCH + tap % S::SIZE], sums[tap]);
-        sums[S::FAN_IN] += maximum.gradient;
+            sums[tap] = fmaf(gradient, patch[tap / S::SIZE * IN_PITCH + tap % S::SIZE], sums[tap]);
+        sums[S::FAN_IN] += gradient;
+    }
+
+    // Adds up the slices. The whole block calls this.
+    DEVICE static void store_partial(const Context &context, int split, int first_filter,
+                                     const float (&sums)[S::FAN_IN + 1])
+    {
+        __syncthreads();
+
+#pragma unroll
+        for (int k = 0; k <= S::FAN_IN && threadIdx.x < SLICES * FILTERS; k++)
+            shared_memory()[threadIdx.x / FILTERS * SUMS_PITCH + k * FILTERS + threadIdx.x % FILTERS] = sums[k];
+        __syncthreads();
+
+        for (int at = 4 * threadIdx.x; at < (S::FAN_IN + 1) * FILTERS; at += 4 * THREADS) {
+            const int column = first_filter + at % FILTERS;
+
+            if (column < S::CHANNELS)
+                store_quad(context.memory + S::PARTIALS + (split * S::ROWS + at / FILTERS) * S::CHANNELS + column,
+                           sum_quads<SLICES>(shared_memory() + at, SUMS_PITCH));
+        }
     }
 
     DEVICE static void run(const Context &context, unsigned block)
@@ -57,11 +80,8 @@ struct FirstWeightGradient {
         float sums[S::FAN_IN + 1] = {};
 
 #pragma unroll 1
-        for (int i = 0; i < images; i++) {
-            const PaddedImage<S, IN_PITCH> view = {output_of<typename S::Previous>(context) +
-                                                   (split * IMAGES + i) * S::IN_PITCH};
-            start_tile_copy<IN_LINES, IN_PITCH, IN_PITCH>(shared_memory() + i * IN_LINES * IN_PITCH, view, 0, 0);
-        }
+        for (int i = 0; i < images; i++)
+            start_image(context, split * IMAGES + i, i);
         commit_copies();
         await_previous_kernel();
 
@@ -79,23 +99,13 @@ struct FirstWeightGradient {
                 await_copies<0>();
 #pragma unroll
             for (int n = 0; n < AT_ONCE; n++) {
-                if (first + n * SLICES + slice < windows)
-                    accumulate(first + n * SLICES + slice, maxima[n], sums);
+                const int window = first + n * SLICES + slice;
+                const Pixel<S> pixel = Pixel<S>::numbered(window * S::WINDOW * S::WINDOW + maxima[n].position);
+
+                if (window < windows)
+                    add_patch(pixel.y, pixel.x, maxima[n].gradient, sums, pixel.image);
             }
         }
-        __syncthreads();
-
-#pragma unroll
-        for (int k = 0; k <= S::FAN_IN && slice < SLICES; k++)
-            shared_memory()[slice * SUMS_PITCH + k * FILTERS + filter] = sums[k];
-        __syncthreads();
-
-        for (int at = 4 * threadIdx.x; at < (S::FAN_IN + 1) * FILTERS; at += 4 * THREADS) {
-            const int column = first_filter + at % FILTERS;
-
-            if (column < S::CHANNELS)
-                store_quad(context.memory + S::PARTIALS + (split * S::ROWS + at / FILTERS) * S::CHANNELS + column,
-                           sum_quads<SLICES>(shared_memory() + at, SUMS_PITCH));
-        }
+        store_partial(context, split, first_filter, sums);
     }
 };

@@ -31,7 +31,7 @@ struct Pooled {
 
 // Pools and activates a quad of one window, whose sums are `sums_at(0)` and so on. `at` is its offset in OUTPUT.
 template <class S, class Sums>
-DEVICE void forward_epilogue(const Context &context, unsigned at, const Sums &sums_at)
+DEVICE Quad forward_epilogue(const Context &context, unsigned at, const Sums &sums_at, bool saves = true)
 {
     constexpr int AREA = S::WINDOW * S::WINDOW;
     Pooled<S> pooled[4] = {};
@@ -42,16 +42,18 @@ DEVICE void forward_epilogue(const Context &context, unsigned at, const Sums &su
 #pragma unroll
         for (int i = 0; i < 4; i++)
             sums[i] = pooled[i].take(position, sums[i]);
-        if (BackwardEpilogue<S>::PER_POSITION)
+        if (BackwardEpilogue<S>::PER_POSITION && saves)
             store_quad(delta_of<S>(context) + (at / S::CHANNELS * AREA + position) * S::CHANNELS + at % S::CHANNELS,
                        sums);
     }
 
-    store_quad(output_of<S>(context) + at,
-               Quad{{pooled[0].output(), pooled[1].output(), pooled[2].output(), pooled[3].output()}});
-    if (S::POOLING == MAX_POOL)
+    const Quad output = {{pooled[0].output(), pooled[1].output(), pooled[2].output(), pooled[3].output()}};
+    if (saves)
+        store_quad(output_of<S>(context) + at, output);
+    if (saves && S::POOLING == MAX_POOL)
         context.memory[S::ARGMAX + at / 4] =
             __uint_as_float(pooled[0].argmax | pooled[1].argmax << 8 | pooled[2].argmax << 16 | pooled[3].argmax << 24);
+    return output;
 }
 
 // The forward epilogue of a tile of sums. Each thread keeps to one quad of its filters.
@@ -74,10 +76,9 @@ class ForwardTile
     {
     }
 
-    // Tensor cores leave the biases out, since those stay fp32.
     DEVICE void load_biases(const Context &context)
     {
-        if (TENSOR_CORES && has_filters())
+        if (has_filters())
             biases = load_quad(biases_of<S>(context) + filter);
     }
 
@@ -87,13 +88,9 @@ class ForwardTile
     {
         for (unsigned window = threadIdx.x / ACROSS; window < windows && has_filters(); window += DOWN) {
             forward_epilogue<S>(context, (first_window + window) * S::CHANNELS + filter, [&](int position) -> Quad {
-                // As in cuDNN, a convolution is rounded before it has its biases.
+                // As in cuDNN, a convolution in a half type is rounded before it has its biases.
                 const Quad exact = Sums::at(row_of(window, position), column);
-                Quad sums = S::IS_DENSE ? exact : rounded(exact);
-
-                if (TENSOR_CORES)
-                    sums += biases;
-                return sums;
+                return (S::IS_DENSE ? exact : rounded(exact)) + biases;
             });
         }
     }
@@ -113,8 +110,8 @@ DEVICE void forward(const Context &context, unsigned block)
     if (PREFETCH & PREFETCH_B)
         tile.load_biases(context);
     Sums::template compute<PREFETCH>(Patches<S>{output_of<typename S::Previous>(context)},
-                                     Matrix < TENSOR_CORES ? S::FAN_IN : S::ROWS,
-                                     S::CHANNELS > {rounded_weights_of<S>(context)}, first_pixel, first_filter, 0);
+                                     Matrix<S::FAN_IN, S::CHANNELS>{rounded_weights_of<S>(context)}, first_pixel,
+                                     first_filter, 0);
     if (!(PREFETCH & PREFETCH_B))
         tile.load_biases(context);
 

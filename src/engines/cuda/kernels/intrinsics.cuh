@@ -63,6 +63,12 @@ struct __align__(16) Quad
             values[i] += other[i];
     }
 
+    DEVICE Quad operator+(Quad other) const
+    {
+        other += *this;
+        return other;
+    }
+
     DEVICE void multiply_add(float factor, const Quad &other)
     {
 #pragma unroll

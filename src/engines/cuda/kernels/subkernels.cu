@@ -14,6 +14,8 @@
 #else
 #include "direct_data_gradient.cuh"
 #include "direct_forward.cuh"
+#include "direct_pair_forward.cuh"
 #include "first_weight_gradient.cuh"
+#include "sparse_pair_backward.cuh"
 #include "sparse_weight_gradient.cuh"
 #endif

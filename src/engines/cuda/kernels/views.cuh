@@ -33,8 +33,7 @@ struct FirstRows {
     }
 };
 
-// A row for each pixel: the inputs under its filter, then a 1. That sums the gradient of the biases, and in fp32 it
-// also meets their row in the forward pass.
+// A row for each pixel: the inputs under its filter, then a 1. That sums the gradient of the biases.
 template <class S>
 struct Patches {
     static constexpr int WIDTH = S::IN_CHANNELS % VECTOR ? 1 : VECTOR;
