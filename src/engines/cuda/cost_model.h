@@ -20,7 +20,7 @@ enum {
     BLOCK_CYCLES = 800, /* to start one and find its addresses */
     EXTRA_KERNEL_CYCLES = 3000,
     MMA_CYCLES = 6,          /* of a scheduler, for one mma.sync */
-    MMA_STEP_LATENCY = 24,   /* the least that a warp takes for 16 of K */
+    LONE_MMA_CYCLES = 11,    /* of a warp, for one mma.sync or ldmatrix */
     MATRIX_INSTRUCTIONS = 8, /* per copy, with the address arithmetic */
     PATCH_INSTRUCTIONS = 20,
 };
@@ -117,10 +117,13 @@ static inline int cost_copy_passes(bool k_major, int lines, int k, int width)
 /* For so many warps to multiply a tile each, with both operands from shared memory. */
 static inline double cost_mma_cycles(int warps, int rows, int columns, int k)
 {
-    int products = CEIL_DIV(warps, SCHEDULERS) * (rows / MMA_ROWS) * (columns / MMA_COLUMNS);
-    double loading = (double)warps * (rows + columns) * MMA_K * HALF_BYTES / SHARED_BYTES_PER_CYCLE;
+    int products = (rows / MMA_ROWS) * (columns / MMA_COLUMNS);
+    double loads = (rows + columns) / 16.0;
+    double shared = warps * loads * 16 * MMA_K * HALF_BYTES / SHARED_BYTES_PER_CYCLE;
 
-    return fmax(hypot(products * MMA_CYCLES, loading), MMA_STEP_LATENCY) * k / MMA_K;
+    return fmax(hypot(CEIL_DIV(warps, SCHEDULERS) * products * MMA_CYCLES, shared),
+                (products + loads + 1) * LONE_MMA_CYCLES) *
+           k / MMA_K;
 }
 
 /* For sizes that may overflow an int. */
@@ -149,4 +152,12 @@ static inline int odd_pitch(int floats)
 static inline int odd_half_pitch(int values)
 {
     return values | HALF_VECTOR;
+}
+
+/* As in kernels/stage.cuh. */
+static inline int transposed_filter_floats(const struct planned_stage *planned)
+{
+    int size = planned->stage.layer->size;
+
+    return planned->in.channels * odd_pitch(ROUND_UP(size * size, 4));
 }

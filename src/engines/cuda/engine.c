@@ -11,7 +11,7 @@ struct cuda_engine {
     struct trainer trainer;
     struct plan plan;
     struct CUfunc_st *functions[PLAN_MAX_KERNELS];
-    struct CUfunc_st *rounding;
+    struct CUfunc_st *copying;
     device_address memory;
 };
 
@@ -85,9 +85,7 @@ static enum status find_functions(struct cuda_engine *engine, struct CUmod_st *m
         /* Kernels that split L1 and shared memory differently cannot be on a multiprocessor together. */
         TRY(DRIVER(cuFuncSetAttribute, *function, DRIVER_FUNCTION_SHARED_CARVEOUT, ALL_SHARED_PERCENT));
     }
-    return plan_is_half(&engine->plan)
-               ? DRIVER(cuModuleGetFunction, &engine->rounding, module, PLAN_ROUNDING_KERNEL_NAME)
-               : STATUS_OK;
+    return DRIVER(cuModuleGetFunction, &engine->copying, module, PLAN_COPYING_KERNEL_NAME);
 }
 
 /* TF32 only allows a rounding, so fp32 stands in for it. */
@@ -147,9 +145,7 @@ static enum status load(void *state, const float *parameters)
     const struct gpu *gpu = &engine->trainer.gpu;
 
     TRY(trainer_load(state, parameters));
-    if (!engine->rounding)
-        return STATUS_OK;
-    TRY(gpu_launch(gpu, (struct gpu_launch){gpu->stream, engine->rounding, .blocks = gpu->limits.multiprocessors},
+    TRY(gpu_launch(gpu, (struct gpu_launch){gpu->stream, engine->copying, .blocks = gpu->limits.multiprocessors},
                    (void *[]){&(struct context){.memory = engine->memory}}));
     return gpu_wait(gpu);
 }

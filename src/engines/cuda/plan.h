@@ -17,7 +17,7 @@ enum { PLAN_MAX_KERNELS = 2 * NET_MAX_LAYERS + 3, PLAN_MAX_SUBKERNELS = 4 * NET_
 
 /* Saved results hold these names, so they keep the older word for a kernel. */
 #define PLAN_KERNEL_NAME "phase_%d"
-#define PLAN_ROUNDING_KERNEL_NAME "round_all_weights"
+#define PLAN_COPYING_KERNEL_NAME "copy_all_weights"
 
 enum pool_kind { POOL_NONE, POOL_MAX, POOL_AVERAGE };
 
@@ -39,6 +39,7 @@ struct planned_stage {
     bool keeps_floats;  /* its output is not rounded to a half type */
     size_t weights;
     size_t rounded;
+    size_t transposed;
     size_t output;
     size_t argmax;
     size_t delta;

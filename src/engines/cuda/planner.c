@@ -231,6 +231,11 @@ static void fuse_pair_backward(struct plan *plan)
 
     (plan_is_half(plan) ? resident_offer_pair_backward : sparse_offer_pair_backward)(plan, &pair);
     keep_winner(plan, pair);
+    if (pair.kind == SUBKERNEL_SPARSE_PAIR_BACKWARD) {
+        struct planned_stage *second = &plan->stages[2];
+
+        second->transposed = plan_reserve(plan, (size_t)second->out.channels * transposed_filter_floats(second));
+    }
 }
 
 /* `top` is the last stage whose data gradient is still to do. */
@@ -271,13 +276,20 @@ static void skip_unpooling(struct plan *plan)
         plan->stages[stage].unpools &= needed[stage];
 }
 
-/* The head's small weight gradients would crowd the first data gradient. The last kernel has room for them. */
-static void postpone_head_gradients(struct plan *plan)
+/*
+ * The last kernel has little to do, and starts as soon as there is room. So it takes the head's small weight gradients,
+ * which would crowd the first data gradient, and the dense ones of the kernel before, which would hold it up.
+ */
+static void postpone_dense_gradients(struct plan *plan)
 {
+    int last = plan->kernel_count - 1;
+
     FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
-        if (sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->stage >= plan->first_head_stage && sub->tiling.splits == 1 &&
-            sub->kernel < plan->kernel_count - 1) {
-            sub->kernel = plan->kernel_count - 1;
+        bool is_whole = sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->tiling.splits == 1;
+        bool is_next = plan->stages[sub->stage].is_dense && sub->kernel == last - 1;
+
+        if (is_whole && sub->kernel < last && (is_next || sub->stage >= plan->first_head_stage)) {
+            sub->kernel = last;
             sub->prefetch = PREFETCH_BOTH;
         }
     }
@@ -333,7 +345,7 @@ enum status plan_make(struct plan *plan)
         plan->kernel_count = MAX(plan->kernel_count, sub->kernel + 1);
     }
     skip_unpooling(plan);
-    postpone_head_gradients(plan);
+    postpone_dense_gradients(plan);
     sort_subkernels(plan);
     size_kernels(plan);
     return STATUS_OK;

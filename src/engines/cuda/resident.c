@@ -6,7 +6,7 @@ enum {
     MOST_STEPS = 48,         /* of a warp along K, which are unrolled */
     MOST_IMAGES = 16,
     POOLING_INSTRUCTIONS = 50, /* for two channels of a window */
-    ADDRESS_INSTRUCTIONS = 8,  /* for 16 of K */
+    ADDRESS_CYCLES = 40,       /* for 16 of K, in the first round */
     TURN_IMAGES = 16,
     TURN_MOST_COLUMNS = 64,
 };
@@ -15,7 +15,8 @@ enum {
 struct product {
     int rows;
     int columns;
-    int k;
+    int k; /* of a round */
+    int rounds;
     int room;
 };
 
@@ -36,19 +37,20 @@ static struct tiling share_out(struct product product, int down, int across, int
         .owned_columns = ROUND_UP(CEIL_DIV(product.columns, across), MMA_COLUMNS),
         .slices = slices,
         .k = ROUND_UP(product.k, MMA_K * slices),
-        .rounds = 1,
-        .buffers = 1,
+        .rounds = product.rounds,
+        .buffers = product.rounds,
         .cycles = INFINITY,
     };
     int warps = down * across * slices;
-    int steps = tiling.k / (MMA_K * slices);
+    int steps = tiling.rounds * tiling.k / (MMA_K * slices);
 
     tiling.rows = down * tiling.owned_rows;
     tiling.columns = across * tiling.owned_columns;
     if ((double)tiling.owned_rows * tiling.owned_columns <= MMA_MOST_SUMS * WARP && steps <= MOST_STEPS &&
         sums_bytes(&tiling) <= product.room)
         tiling.cycles = cost_mma_cycles(warps, tiling.owned_rows, tiling.owned_columns, steps * MMA_K) +
-                        (double)steps * ADDRESS_INSTRUCTIONS * CEIL_DIV(warps, SCHEDULERS) +
+                        (double)steps / tiling.rounds * ADDRESS_CYCLES +
+                        tiling.owned_rows * tiling.owned_columns / 4.0 +
                         2.0 * sums_bytes(&tiling) / SHARED_BYTES_PER_CYCLE + 2 * BARRIER_CYCLES;
     return tiling;
 }
@@ -91,7 +93,8 @@ static bool pair_suits(const struct plan *plan)
     const struct planned_stage *first = &plan->stages[1];
 
     return starts_with_pair(plan) && first->stage.layer->size < HALF_VECTOR &&
-           first->out.channels <= MOST_FIRST_FILTERS && is_small_convolution(first + 1);
+           first->out.channels <= MOST_FIRST_FILTERS && first->stage.layer->stride <= first->stage.layer->size &&
+           is_small_convolution(first + 1);
 }
 
 static int unfolded_taps(const struct planned_stage *first)
@@ -112,6 +115,7 @@ void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best
 
     const struct planned_stage *first = &plan->stages[1];
     const struct planned_stage *second = first + 1;
+    int size = second->stage.layer->size;
     int border = 2 * second->stage.layer->pad;
     int eights = CEIL_DIV(shape_pixels(first->out), 8);
     double fixed = panel_bytes((second->in.height + border) * (second->in.width + border), second->in.channels) +
@@ -124,12 +128,12 @@ void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best
         struct subkernel candidate = {.kind = SUBKERNEL_PAIR_FORWARD, .stage = 2};
         struct tiling *tiling = &candidate.tiling;
 
-        *tiling =
-            cover((struct product){shape_pixels(second->live), filters, second->fan_in, plan->limits.shared_bytes});
+        *tiling = cover((struct product){shape_pixels(second->live), filters, second->fan_in / size, size,
+                                         plan->limits.shared_bytes});
         if (isinf(tiling->cycles))
             break;
 
-        double weights = panel_bytes(tiling->k, tiling->columns);
+        double weights = size * panel_bytes(tiling->k, tiling->columns);
         tiling->blocks = plan->batch * CEIL_DIV(second->out.channels, tiling->columns);
         tiling->shared_bytes = cost_bytes(fmax(weights + fixed, sums_bytes(tiling)));
         tiling->cycles =
@@ -155,16 +159,16 @@ void resident_offer_pair_backward(const struct plan *plan, struct subkernel *bes
             .kind = SUBKERNEL_PAIR_BACKWARD, .stage = 2, .kernel = best->kernel, .group = group};
         struct tiling *tiling = &candidate.tiling;
         struct tiling *then = &candidate.second_tiling;
-        struct product product = {unfolded_taps(first), group, shape_pixels(first->live), plan->limits.shared_bytes};
+        struct product product = {unfolded_taps(first), group, shape_pixels(first->out), 4, plan->limits.shared_bytes};
 
         *then = cover(product);
-        double kept = panel_bytes(then->k, then->columns) + unfolded_bytes(first);
-        *tiling = cover((struct product){second->in.height * span, size * group, size * second->out.channels,
+        double kept = then->rounds * panel_bytes(then->k, then->columns) + unfolded_bytes(first);
+        *tiling = cover((struct product){second->in.height * span, size * group, second->out.channels, size,
                                          plan->limits.shared_bytes - cost_bytes(kept)});
         if (isinf(tiling->cycles + then->cycles))
             break;
 
-        double weights = panel_bytes(tiling->columns, tiling->k);
+        double weights = size * panel_bytes(tiling->columns, tiling->k);
         double block = (PREFETCH_UNHIDDEN * weights + delta) / L2_BYTES_PER_CYCLE + tiling->cycles +
                        kept / SHARED_BYTES_PER_CYCLE + then->cycles;
 
@@ -186,18 +190,18 @@ static void try_weight_gradient(const struct plan *plan, int images, int filters
     struct tiling *tiling = &candidate.tiling;
 
     candidate.kind = SUBKERNEL_RESIDENT_WEIGHT_GRADIENT;
-    candidate.resident.images = images;
-    *tiling = cover((struct product){rows, filters, images * shape_pixels(planned->live), plan->limits.shared_bytes});
+    *tiling = cover((struct product){rows, filters, shape_pixels(planned->live), images, plan->limits.shared_bytes});
     if (isinf(tiling->cycles))
         return;
 
-    int map_pixels = images * planned->live.height * (planned->live.width + size - 1);
-    double operands = panel_bytes(tiling->k, tiling->columns) + panel_bytes(map_pixels, planned->in.channels);
+    int map_pixels = planned->live.height * (planned->live.width + size - 1) + 1;
+    double operands =
+        images * (panel_bytes(tiling->k, tiling->columns) + panel_bytes(map_pixels, planned->in.channels));
     double partial = (double)sizeof(float) * rows * filters;
 
     tiling->splits = CEIL_DIV(plan->batch, images);
     tiling->blocks = tiling->splits * size * CEIL_DIV(planned->out.channels, tiling->columns);
-    tiling->shared_bytes = cost_bytes(fmax(operands + HALF_BYTES * HALF_VECTOR, sums_bytes(tiling)));
+    tiling->shared_bytes = cost_bytes(fmax(operands, sums_bytes(tiling)));
     tiling->cycles =
         kernel_cycles(plan, tiling->blocks, (operands + 2 * partial) / L2_BYTES_PER_CYCLE + tiling->cycles) +
         EXTRA_KERNEL_CYCLES - BLOCK_CYCLES;

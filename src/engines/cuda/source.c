@@ -29,8 +29,8 @@ static void write_stage(struct text *source, const struct plan *plan, int index)
              planned->pixels);
     text_add(source, "    static constexpr Activation ACTIVATION = %s;\n", activations[layer.activation]);
     text_add(source, "    static constexpr Pooling POOLING = %s;\n", poolings[planned->pooling]);
-    text_add(source, "    static constexpr size_t WEIGHTS = %zu, ROUNDED = %zu, PARTIALS = %zu;\n", planned->weights,
-             planned->rounded, planned->partials);
+    text_add(source, "    static constexpr size_t WEIGHTS = %zu, ROUNDED = %zu, TRANSPOSED = %zu, PARTIALS = %zu;\n",
+             planned->weights, planned->rounded, planned->transposed, planned->partials);
     text_add(source, "    static constexpr size_t OUTPUT = %zu, ARGMAX = %zu, DELTA = %zu;\n};\n", planned->output,
              planned->argmax, planned->delta);
 }
@@ -79,7 +79,7 @@ static const char *subkernel_function(struct arena *arena, const struct subkerne
     case SUBKERNEL_SPARSE_PAIR_BACKWARD:
         return text_format(arena, "SparsePairBackward<Stage%d, %d, %d>::run", sub->stage, sub->group, shape->slices);
     case SUBKERNEL_RESIDENT_WEIGHT_GRADIENT:
-        return text_format(arena, "ResidentWeightGradient<%s, %d>::run", tiled, shape->images);
+        return text_format(arena, "ResidentWeightGradient<%s>::run", tiled);
     case SUBKERNEL_WEIGHT_GRADIENT:
         return text_format(arena, "weight_gradient<%s, %d>", gemm, sub->tiling.splits);
     case SUBKERNEL_SPARSE_WEIGHT_GRADIENT:
@@ -117,12 +117,12 @@ static void write_kernel(struct text *source, const struct plan *plan, int kerne
     text_add(source, "    hold_multiprocessor();\n}\n");
 }
 
-static void write_rounding_kernel(struct text *source, const struct plan *plan)
+static void write_copying_kernel(struct text *source, const struct plan *plan)
 {
-    text_add(source, "\nextern \"C\" __global__ void " PLAN_ROUNDING_KERNEL_NAME "(Context context)\n{\n");
+    text_add(source, "\nextern \"C\" __global__ void " PLAN_COPYING_KERNEL_NAME "(Context context)\n{\n");
     for (int stage = 1; stage < plan->stage_count; stage++) {
         if (plan->stages[stage].stage.layer)
-            text_add(source, "    round_weights<Stage%d>(context);\n", stage);
+            text_add(source, "    copy_weights<Stage%d>(context);\n", stage);
     }
     text_add(source, "}\n");
 }
@@ -141,7 +141,6 @@ char *plan_write_source(struct arena *arena, const struct plan *plan)
         write_stage(&source, plan, stage);
     for (int kernel = 0; kernel < plan->kernel_count; kernel++)
         write_kernel(&source, plan, kernel);
-    if (plan_is_half(plan))
-        write_rounding_kernel(&source, plan);
+    write_copying_kernel(&source, plan);
     return source.bytes;
 }

@@ -133,7 +133,7 @@ static void try_pair(const struct plan *plan, int parts, struct subkernel *best)
     int taps = layer->size * layer->size;
     int first_slices = GPU_BLOCK_THREADS / channels;
 
-    double weights = (double)filters * channels * odd_pitch(ROUND_UP(taps, 4));
+    double weights = (double)filters * transposed_filter_floats(second);
     double sums = (double)slices * lines * (layer->size + 1) * channels *
                   odd_pitch(ROUND_UP(filter_reach(layer, second->live.width), 4));
     double first_sums = (double)first_slices * odd_pitch((first->fan_in + 1) * channels);

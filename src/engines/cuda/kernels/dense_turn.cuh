@@ -38,8 +38,9 @@ class DenseTurn
         static constexpr int OWN = LOGITS / LANES;
 
         unsigned image;
-        int label, images;
-        float biases[OWN];
+        int label;
+        float share; // of the scaled loss
+        float biases[OWN], logits[OWN], largest, sum;
 
         DEVICE static int class_of(int i)
         {
@@ -48,18 +49,20 @@ class DenseTurn
 
         DEVICE Softmax(const Context &context, unsigned first_image)
             : image(first_image + threadIdx.x / LANES), label(image < BATCH ? context.slot.labels[image] : 0),
-              images(context.slot.step->images)
+              share(image < context.slot.step->images ? LOSS_SCALE / context.slot.step->images : 0)
         {
 #pragma unroll
             for (int i = 0; i < OWN; i++)
                 biases[i] = class_of(i) < CLASSES ? biases_of<Last>(context)[class_of(i)] : 0;
         }
 
-        DEVICE void run(const Context &context, bool saves) const
+        DEVICE void run()
         {
             const int row = threadIdx.x / LANES;
-            float logits[OWN], powers[OWN], largest = __uint_as_float(0xff800000), sum = 0;
+            float powers[OWN];
 
+            largest = __uint_as_float(0xff800000);
+            sum = 0;
 #pragma unroll
             for (int i = 0; i < OWN; i++) {
                 logits[i] = activate(Last::ACTIVATION, LogitSums::one_at(row, class_of(i)) + biases[i]);
@@ -68,20 +71,24 @@ class DenseTurn
             largest = max_lanes<LANES>(largest);
 #pragma unroll
             for (int i = 0; i < OWN; i++)
-                sum += powers[i] = class_of(i) < CLASSES ? expf(logits[i] - largest) : 0;
+                sum += powers[i] = class_of(i) < CLASSES ? __expf(logits[i] - largest) : 0;
             sum = sum_lanes<LANES>(sum);
 
 #pragma unroll
             for (int i = 0; i < OWN; i++) {
-                const float gradient =
-                    image < images ? (powers[i] / sum - (class_of(i) == label)) * (LOSS_SCALE / images) : 0;
-                const Real delta(deactivate(Last::ACTIVATION, gradient, logits[i]));
+                const float gradient = (__fdividef(powers[i], sum) - (class_of(i) == label)) * share;
+                LastDelta{shared(LAST_DELTA)}(row, class_of(i))->bits =
+                    make_pair(deactivate(Last::ACTIVATION, gradient, logits[i]), 0);
+            }
+        }
 
-                *LastDelta{shared(LAST_DELTA)}(row, class_of(i)) = delta;
-                if (!saves || image >= BATCH || class_of(i) >= Last::CHANNELS)
-                    continue;
+        DEVICE void save(const Context &context) const
+        {
+#pragma unroll
+            for (int i = 0; i < OWN && image < BATCH && class_of(i) < Last::CHANNELS; i++) {
                 output_of<Last>(context)[image * Last::CHANNELS + class_of(i)] = logits[i];
-                delta_of<Last>(context)[image * Last::CHANNELS + class_of(i)] = delta;
+                delta_of<Last>(context)[image * Last::CHANNELS + class_of(i)] =
+                    *LastDelta{shared(LAST_DELTA)}(threadIdx.x / LANES, class_of(i));
                 if (class_of(i) == label)
                     context.slot.losses[image] = logf(sum) + (largest - logits[i]);
             }
@@ -112,18 +119,17 @@ class DenseTurn
         __syncwarp();
     }
 
-    DEVICE static void compute(const Context &context, unsigned first_image, unsigned part)
+    DEVICE static void compute(const Context &context, unsigned first_image, Softmax &softmax)
     {
-        const Softmax softmax(context, first_image);
         const Units units = {shared(UNITS_AT)};
 
         await_previous_kernel();
-        units.start_copy(Matrix<BATCH, Hidden::CHANNELS>{output_of<Hidden>(context)}, first_image, 0);
+        units.start_copy(Matrix<Hidden::CHANNELS>{output_of<Hidden>(context), BATCH}, first_image, 0);
         commit_copies();
         await_copies<0>();
 
         LogitSums::multiply(units, LastWeights{shared(LAST_WEIGHTS)});
-        softmax.run(context, part == PARTS - 1);
+        softmax.run();
         __syncthreads();
         back_through_last();
         InputSums::multiply(units, HiddenWeights{shared(HIDDEN_WEIGHTS)});
@@ -135,16 +141,20 @@ class DenseTurn
         const unsigned first_image = block / PARTS * IMAGES, part = block % PARTS;
 
         LastWeights{shared(LAST_WEIGHTS)}.start_copy(
-            Matrix<Last::FAN_IN, Last::CHANNELS>{rounded_weights_of<Last>(context)}, 0, 0);
+            Matrix<Last::CHANNELS>{rounded_weights_of<Last>(context), Last::FAN_IN}, 0, 0);
         HiddenWeights{shared(HIDDEN_WEIGHTS)}.start_copy(
-            Matrix<Hidden::FAN_IN, Hidden::CHANNELS>{rounded_weights_of<Hidden>(context)}, part * COLUMNS, 0);
+            Matrix<Hidden::CHANNELS>{rounded_weights_of<Hidden>(context), Hidden::FAN_IN}, part * COLUMNS, 0);
 
+        Softmax softmax(context, first_image);
         run_epilogue<IMAGES, COLUMNS, Epilogue, Epilogue::REGISTERS>(
-            BATCH - first_image, Hidden::FAN_IN - part * COLUMNS, [&] { compute(context, first_image, part); },
+            BATCH - first_image, Hidden::FAN_IN - part * COLUMNS, [&] { compute(context, first_image, softmax); },
             [&](int row, int column) {
                 return Epilogue(context, (first_image + row) * Hidden::FAN_IN + part * COLUMNS + column);
             },
             [](const Epilogue &epilogue, int row, int column) { epilogue(InputSums::at(row, column)); });
+
+        if (part == PARTS - 1)
+            softmax.save(context);
 
         // The blocks share out the hidden layer's delta, which its weight gradient needs. Their last threads are free.
         constexpr int ACROSS = Hidden::CHANNELS / VECTOR, SHARE = ceil_div(IMAGES * ACROSS, PARTS);

@@ -25,7 +25,7 @@ struct DirectForward {
 
     DEVICE static void start_weights(const Context &context, int first_filter)
     {
-        const Matrix<S::ROWS, S::CHANNELS> view = {context.memory + S::WEIGHTS};
+        const Matrix<S::CHANNELS> view = {context.memory + S::WEIGHTS, S::ROWS};
         start_tile_copy<S::FAN_IN + 1, FILTERS, FILTERS>(shared_memory(), view, 0, first_filter);
     }
 

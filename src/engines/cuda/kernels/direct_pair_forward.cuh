@@ -86,7 +86,7 @@ class DirectPairForward
         await_previous_kernel();
 
         start_tile_copy<First::FAN_IN + 1, First::CHANNELS, First::CHANNELS>(
-            shared_memory() + FIRST_WEIGHTS, Matrix<First::ROWS, First::CHANNELS>{context.memory + First::WEIGHTS}, 0,
+            shared_memory() + FIRST_WEIGHTS, Matrix<First::CHANNELS>{context.memory + First::WEIGHTS, First::ROWS}, 0,
             0);
         commit_copies();
         Second::start_weights(context, part * FILTERS);

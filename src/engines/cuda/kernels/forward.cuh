@@ -109,8 +109,8 @@ DEVICE void forward(const Context &context, unsigned block)
 
     if (PREFETCH & PREFETCH_B)
         tile.load_biases(context);
-    Sums::template compute<PREFETCH>(Patches<S>{output_of<typename S::Previous>(context)},
-                                     Matrix<S::FAN_IN, S::CHANNELS>{rounded_weights_of<S>(context)}, first_pixel,
+    Sums::template compute<PREFETCH>(Patches<S, false>{output_of<typename S::Previous>(context)},
+                                     Matrix<S::CHANNELS>{rounded_weights_of<S>(context), S::FAN_IN}, first_pixel,
                                      first_filter, 0);
     if (!(PREFETCH & PREFETCH_B))
         tile.load_biases(context);

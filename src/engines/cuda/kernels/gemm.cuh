@@ -76,14 +76,19 @@ class Gemm
         share(sums);
     }
 
-    // The same for operands that are whole in shared memory already, in one round. The sums may overwrite them.
+    // The same for operands that are whole in shared memory already, as functions of a line, a k and a round. A round
+    // should only add a constant to the address, so that the arithmetic is done once. The sums may overwrite them.
     template <class OperandA, class OperandB>
     DEVICE static void multiply(const OperandA &a, const OperandB &b)
     {
         Sums sums;
 
-        if (sums.has_work())
-            sums.accumulate(a, b);
+        if (sums.has_work()) {
+#pragma unroll
+            for (int round = 0; round < T::ROUNDS; round++)
+                sums.accumulate([&](int line, int k) { return a(line, k, round); },
+                                [&](int line, int k) { return b(line, k, round); });
+        }
         share(sums);
     }
 

@@ -23,7 +23,7 @@ struct Head {
     {
         Before::start_weights(context);
         start_tile_copy<S::FAN_IN + 1, S::CHANNELS, PITCH>(
-            shared_memory() + WEIGHTS, Matrix<S::ROWS, S::CHANNELS, float>{context.memory + S::WEIGHTS}, 0, 0);
+            shared_memory() + WEIGHTS, Matrix<S::CHANNELS, float>{context.memory + S::WEIGHTS, S::ROWS}, 0, 0);
     }
 
     DEVICE static void forward(const Context &context, unsigned image)
@@ -42,7 +42,8 @@ struct Head {
                 sum.multiply_add(shared[Before::VALUES + k], rounded(load_quad(weights + k * PITCH)));
 #pragma unroll
             for (int i = 0; i < 4; i++)
-                sum[i] = float(typename S::Output(activate(S::ACTIVATION, sum_lanes<LANES>(sum[i]))));
+                sum[i] = activate(S::ACTIVATION, sum_lanes<LANES>(sum[i]));
+            sum = sizeof(typename S::Output) < sizeof(float) ? rounded(sum) : sum;
 
             if (quad < QUADS && lane == 0) {
                 store_quad(shared + VALUES + 4 * quad, sum);

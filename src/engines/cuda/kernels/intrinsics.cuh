@@ -35,6 +35,13 @@ __host__ __device__ constexpr int larger(int one, int other)
     return one > other ? one : other;
 }
 
+// Keeps an index into padding within its array. There is no work for a COUNT that has no padding.
+template <int COUNT, int PADDED>
+DEVICE unsigned clamp(unsigned index)
+{
+    return PADDED > COUNT && index >= COUNT ? 0 : index;
+}
+
 // A row pitch of an odd number of vectors puts one vector from each of eight neighbouring rows into banks of its own.
 __host__ __device__ constexpr int odd_pitch(int values, int vector = 4)
 {
@@ -88,16 +95,13 @@ DEVICE void store_quad(float *address, const Quad &quad)
     *reinterpret_cast<float4 *>(address) = make_float4(quad[0], quad[1], quad[2], quad[3]);
 }
 
-// The nearest Real.
+// To the nearest Real. tensor_cores.cuh has it for the half types.
+#if !IS_HALF
 DEVICE float rounded(float value)
 {
-    return float(Real(value));
+    return value;
 }
-
-DEVICE Quad rounded(const Quad &quad)
-{
-    return Quad{{rounded(quad[0]), rounded(quad[1]), rounded(quad[2]), rounded(quad[3])}};
-}
+#endif
 
 // The sum of COUNT quads, `pitch` floats apart.
 template <int COUNT>
@@ -134,22 +138,17 @@ DEVICE void copy_now(unsigned to, Source from)
         from.present ? *static_cast<const Unit *>(from.address) : Unit();
 }
 
-// Starts copying 2, 4 or 16 bytes into shared memory. REREAD keeps the source in L1.
+// Starts copying 2, 4 or 16 bytes into shared memory.
 // There are no asynchronous copies of 2 bytes, and none before Ampere. The thread then does the work at once.
-template <int BYTES, bool REREAD>
+// Copies go through L1 (.ca): past it, those into padded rows take two to four times as long.
+template <int BYTES>
 DEVICE void start_copy(unsigned to, Source from)
 {
     if (BYTES == 2)
         return copy_now<unsigned short>(to, from);
 #if __CUDA_ARCH__ >= 800
-    const int bytes = from.present ? BYTES : 0;
-
-    if (BYTES == 4)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from.address), "r"(bytes));
-    else if (REREAD)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from.address), "r"(bytes));
-    else
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from.address), "r"(bytes));
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from.address), "n"(larger(BYTES, 4)),
+                 "r"(from.present ? BYTES : 0));
 #else
     BYTES == 4 ? copy_now<float>(to, from) : copy_now<float4>(to, from);
 #endif

@@ -3,7 +3,7 @@
 //
 // Gathering through every tap would mostly multiply the zeros around a small map, and scattering would make a sum for
 // each tap. So the product gathers down and scatters across: its rows are an input line and a column of the delta,
-// its columns a column of the filter and a channel, and K a line of the filter and a filter.
+// its columns a column of the filter and a channel, and K the filters, with a round for each line of them.
 #pragma once
 
 #include "gemm.cuh"
@@ -20,54 +20,50 @@ class PairBackward
 
     static constexpr int GROUPS = ceil_div(S::IN_CHANNELS, GROUP);
     static constexpr int SPAN = S::OUT_WIDTH * S::WINDOW;
-    static constexpr int FIRST_PIXELS = Input::AREA * Input::WINDOWS;
 
     typedef Panel<K_MAJOR, T::COLUMNS, T::K> Weights;
     typedef Panel<K_MAJOR, (S::IN_HEIGHT + S::SIZE - 1) * SPAN, S::CHANNELS> Delta; // with zeros above and below
-    typedef Panel<MN_MAJOR, FirstT::COLUMNS, FirstT::K> FirstDelta;                 // position by position
+    typedef Panel<MN_MAJOR, FirstT::COLUMNS, FirstT::K> FirstDelta;                 // a round for each position
 
     // Offsets in shared memory, after the weights.
-    static constexpr int DELTA = Weights::VALUES;
+    static constexpr int DELTA = S::SIZE * Weights::VALUES;
     static constexpr int FIRST_DELTA = larger(DELTA + Delta::VALUES, Sums::SUMS_VALUES);
-    static constexpr int INPUT = FIRST_DELTA + FirstDelta::VALUES;
+    static constexpr int INPUT = FIRST_DELTA + Input::AREA * FirstDelta::VALUES;
 
     DEVICE static Real *shared(int offset)
     {
         return shared_memory<Real>() + offset;
     }
 
-    // The filter's lines come last to first, so that they meet the delta's in order.
-    struct FlippedWeights {
-        static constexpr int WIDTH = VECTOR;
-        static constexpr bool REREAD = false;
+    // One line of the filters: a row for each of its columns and each channel of the group.
+    struct WeightLine {
+        static constexpr int WIDTH = VECTOR, ROW_PITCH = 0;
         const Real *weights;
         unsigned first_channel;
 
         DEVICE Source at(unsigned row, unsigned column) const
         {
             const unsigned channel = first_channel + row % GROUP;
-            const unsigned line = S::SIZE - 1 - column / S::CHANNELS;
 
-            return {weights + (line * S::SIZE * S::IN_CHANNELS * S::CHANNELS + column % S::CHANNELS) +
-                        (row / GROUP * S::IN_CHANNELS + channel) * S::CHANNELS,
-                    bool((row < S::SIZE * GROUP) & (channel < S::IN_CHANNELS) & (line < S::SIZE))};
+            return {weights + ((row / GROUP * S::IN_CHANNELS + channel) * S::CHANNELS + column),
+                    bool((row < S::SIZE * GROUP) & (channel < S::IN_CHANNELS) & (column < S::CHANNELS))};
         }
     };
 
-    DEVICE static void multiply_delta(const Context &context, unsigned image)
+    DEVICE static void multiply_delta(const Context &context, unsigned image, const typename Input::Loader &load_image)
     {
+        const ImageDelta<S, BY_LINE> delta = {delta_of<S>(context) + image * (S::PIXELS / BATCH) * S::CHANNELS};
+
+        load_image(Input{shared(INPUT)});
         await_previous_kernel();
-        Delta{shared(DELTA)}.start_copy(
-            ImageDelta<S, BY_LINE>{delta_of<S>(context) + image * (S::PIXELS / BATCH) * S::CHANNELS},
-            (S::PAD + 1 - S::SIZE) * SPAN, 0);
+        Delta{shared(DELTA)}.start_copy(delta, (S::PAD + 1 - S::SIZE) * SPAN, 0);
         commit_copies();
         await_copies<0>();
 
         Sums::multiply(
-            [](int row, int k) {
-                const unsigned value = smaller(k, S::SIZE * S::CHANNELS - VECTOR);
-                return Delta{shared(DELTA)}(smaller(row, S::IN_HEIGHT * SPAN - 1), 0) +
-                       (value / S::CHANNELS * SPAN * Delta::PITCH + value % S::CHANNELS);
+            [](int row, int k, int line) {
+                return Delta{shared(DELTA)}(clamp<S::IN_HEIGHT * SPAN, T::ROWS>(row), clamp<S::CHANNELS, T::K>(k)) +
+                       (S::SIZE - 1 - line) * (SPAN * Delta::PITCH);
             },
             Weights{shared(0)});
     }
@@ -85,8 +81,7 @@ class PairBackward
         }
 #pragma unroll
         for (int position = 0; position < Input::AREA; position++)
-            store_quad(FirstDelta{shared(FIRST_DELTA)}(column, position * Input::WINDOWS + window),
-                       epilogue.share(sum, position));
+            store_quad(FirstDelta{shared(FIRST_DELTA)}(column, window, position), epilogue.share(sum, position));
     }
 
   public:
@@ -95,13 +90,23 @@ class PairBackward
         const unsigned image = block / GROUPS, first_channel = block % GROUPS * GROUP;
         const int live_channels = S::IN_CHANNELS - first_channel;
 
-        Weights{shared(0)}.start_copy(FlippedWeights{rounded_weights_of<S>(context), first_channel}, 0, 0);
-        Input{shared(INPUT)}.load(context, image);
-        for (int at = FIRST_DELTA + FIRST_PIXELS * FirstDelta::PITCH + 4 * threadIdx.x; at < INPUT; at += 4 * THREADS)
-            store_quad(shared(at), Quad());
+        const typename Input::Loader load_image(context, image);
+
+#pragma unroll
+        for (int line = 0; line < S::SIZE; line++) {
+            const Real *weights = rounded_weights_of<S>(context) + line * (S::SIZE * S::IN_CHANNELS * S::CHANNELS);
+            Weights{shared(0)}[line].start_copy(WeightLine{weights, first_channel}, 0, 0);
+        }
+
+        constexpr int PADDING = (FirstT::K - Input::WINDOWS) * FirstDelta::PITCH;
+        for (int at = 4 * threadIdx.x; at < PADDING; at += 4 * THREADS) {
+#pragma unroll
+            for (int position = 0; position < Input::AREA; position++)
+                store_quad(FirstDelta{shared(FIRST_DELTA)}(0, Input::WINDOWS, position) + at, Quad());
+        }
 
         run_epilogue<Input::WINDOWS, GROUP, Epilogue, Epilogue::REGISTERS>(
-            Input::WINDOWS, live_channels, [&] { multiply_delta(context, image); },
+            Input::WINDOWS, live_channels, [&] { multiply_delta(context, image, load_image); },
             [&](int window, int column) {
                 return Epilogue(context, (image * Input::WINDOWS + window) * S::IN_CHANNELS + first_channel + column);
             },
@@ -109,9 +114,9 @@ class PairBackward
         __syncthreads();
 
         FirstSums::multiply(
-            [](int tap, int k) {
-                const unsigned pixel = smaller(k, FIRST_PIXELS - 1);
-                return Input{shared(INPUT)}(pixel % Input::WINDOWS, pixel / Input::WINDOWS, tap);
+            [](int tap, int window, int position) {
+                return Input{shared(INPUT)}(clamp<Input::WINDOWS, FirstT::K>(window), position,
+                                            clamp<Input::TAPS, FirstT::ROWS>(tap));
             },
             FirstDelta{shared(FIRST_DELTA)});
 

@@ -36,8 +36,14 @@ struct Panel {
             start_tile_copy<K, LINES, PITCH>(values, view, first_k, first_line);
     }
 
-    DEVICE Real *operator()(int line, int k) const
+    // The panel of a later round, if they follow each other.
+    DEVICE Panel operator[](int round) const
     {
-        return values + (MAJOR == K_MAJOR ? line * PITCH + k : k * PITCH + line);
+        return {values + round * VALUES};
+    }
+
+    DEVICE Real *operator()(int line, int k, int round = 0) const
+    {
+        return values + round * VALUES + (MAJOR == K_MAJOR ? line * PITCH + k : k * PITCH + line);
     }
 };

@@ -1,11 +1,11 @@
 // A convolution's weight gradient on tensor cores, for maps so small that several fit in shared memory. There each
-// input is loaded once, and not once for every tap. A block takes IMAGES images, one line of the filter and T::COLUMNS
-// filters, and leaves partial sums for update().
+// input is loaded once, and not once for every tap. A block takes an image a round, one line of the filter and
+// T::COLUMNS filters, and leaves partial sums for update().
 #pragma once
 
 #include "gemm.cuh"
 
-template <class S, class T, int IMAGES>
+template <class S, class T>
 class ResidentWeightGradient
 {
     typedef Gemm<T, MN_MAJOR, MN_MAJOR> Sums;
@@ -15,60 +15,64 @@ class ResidentWeightGradient
     static constexpr int MAP_WIDTH = SPAN + S::SIZE - 1;
     static constexpr int RUN = S::SIZE * S::IN_CHANNELS; // rows of the weights; the tile's next is that of the biases
 
-    typedef Panel<MN_MAJOR, T::COLUMNS, T::K> Delta;
-    typedef Panel<K_MAJOR, IMAGES * LINES * MAP_WIDTH, S::IN_CHANNELS> Maps;
+    static constexpr int PIXELS = LINES * SPAN, MAP_PIXELS = LINES * MAP_WIDTH;
 
-    // The input pixels that one line of the filter meets.
+    typedef Panel<MN_MAJOR, T::COLUMNS, T::K> Delta;
+    typedef Panel<K_MAJOR, MAP_PIXELS + 1, S::IN_CHANNELS> Map;
+
+    // The input pixels that one line of the filter meets, and then the 1 for the biases.
     struct MapLines {
-        static constexpr int WIDTH = VECTOR;
-        static constexpr bool REREAD = false;
+        static constexpr int WIDTH = VECTOR, ROW_PITCH = 0;
         const Real *input;
         unsigned filter_line;
+        bool is_live;
 
         DEVICE Source at(unsigned row, unsigned column) const
         {
-            const unsigned image = row / (LINES * MAP_WIDTH);
-            const unsigned y = row / MAP_WIDTH % LINES + filter_line - S::PAD, x = row % MAP_WIDTH - S::PAD;
+            const unsigned y = row / MAP_WIDTH + filter_line - S::PAD, x = row % MAP_WIDTH - S::PAD;
 
-            return {input + column + (image * S::IN_PITCH + (y * S::IN_WIDTH + x) * S::IN_CHANNELS),
-                    bool((image < BATCH) & (S::PAD == 0 || (y < S::IN_HEIGHT && x < S::IN_WIDTH)))};
+            if (row == MAP_PIXELS)
+                return {&ONE_THEN_ZEROS, true};
+            return {input + int((y * S::IN_WIDTH + x) * S::IN_CHANNELS + column),
+                    bool(is_live & (S::PAD == 0 || (y < S::IN_HEIGHT && x < S::IN_WIDTH)))};
         }
     };
 
-    DEVICE static Real *maps()
+    DEVICE static Map maps()
     {
-        return shared_memory<Real>() + Delta::VALUES;
+        return {shared_memory<Real>() + T::ROUNDS * Delta::VALUES};
     }
 
-    DEVICE static const Real *patches(unsigned row, unsigned k)
+    DEVICE static const Real *patches(unsigned row, unsigned k, int image)
     {
-        const Pixel<S> pixel = Pixel<S>::numbered(smaller(k, IMAGES * LINES * SPAN - 1));
-        const unsigned corner = ((pixel.image * LINES + pixel.y) * MAP_WIDTH + pixel.x) * Maps::PITCH;
+        const Pixel<S> pixel = Pixel<S>::numbered(clamp<PIXELS, T::K>(k));
+        const unsigned corner = (pixel.y * MAP_WIDTH + pixel.x) * Map::PITCH;
+        const unsigned within = row + row / S::IN_CHANNELS * (Map::PITCH - S::IN_CHANNELS);
 
-        return maps() +
-               (row < RUN ? corner + (row / S::IN_CHANNELS * Maps::PITCH + row % S::IN_CHANNELS) : Maps::VALUES);
+        return maps()[image].values + (row < RUN ? corner + within : MAP_PIXELS * Map::PITCH);
     }
 
   public:
     DEVICE static void run(const Context &context, unsigned block)
     {
         const unsigned split = block / (S::SIZE * PARTS), filter_line = block / PARTS % S::SIZE;
-        const unsigned first_filter = block % PARTS * T::COLUMNS;
-        const int first_pixel = split * (IMAGES * LINES * SPAN);
+        const unsigned first_filter = block % PARTS * T::COLUMNS, first_image = split * T::ROUNDS;
+        const Real *inputs = output_of<typename S::Previous>(context) + first_image * S::IN_PITCH;
+        const Real *deltas = delta_of<S>(context) + first_image * (PIXELS * S::CHANNELS);
+        const Delta delta = {shared_memory<Real>()};
 
-        Maps{maps()}.start_copy(MapLines{output_of<typename S::Previous>(context), filter_line},
-                                split * (IMAGES * LINES * MAP_WIDTH), 0);
-        if (threadIdx.x == 0)
-            *reinterpret_cast<uint4 *>(maps() + Maps::VALUES) = make_uint4(ONE_BITS, 0, 0, 0);
+#pragma unroll
+        for (int i = 0; i < T::ROUNDS; i++)
+            maps()[i].start_copy(MapLines{inputs + i * S::IN_PITCH, filter_line, first_image + i < BATCH}, 0, 0);
         await_previous_kernel();
-
-        Delta{shared_memory<Real>()}.start_copy(
-            FirstRows<S::CHANNELS>{delta_of<S>(context) + first_pixel * S::CHANNELS,
-                                   smaller(IMAGES * LINES * SPAN, S::PIXELS - first_pixel)},
-            first_filter, 0);
+#pragma unroll
+        for (int i = 0; i < T::ROUNDS; i++)
+            delta[i].start_copy(
+                Matrix<S::CHANNELS>{deltas + i * (PIXELS * S::CHANNELS), first_image + i < BATCH ? PIXELS : 0},
+                first_filter, 0);
         commit_copies();
         await_copies<0>();
-        Sums::multiply([](int row, int k) { return patches(row, k); }, Delta{shared_memory<Real>()});
+        Sums::multiply([](int row, int k, int image) { return patches(row, k, image); }, delta);
 
         // The block with the filter's last line has the biases' row next to its own.
         float *partial =

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "first_weight_gradient.cuh"
+#include "gemm.cuh"
 
 template <class S, int FILTERS, int PARTS>
 class SparsePairBackward
@@ -15,7 +16,7 @@ class SparsePairBackward
     typedef FirstWeightGradient<First, 1, First::CHANNELS> FirstGradient;
 
     static constexpr int SLICES = THREADS / WARP / S::OUT_HEIGHT; // of the filters
-    static constexpr int TAPS = S::SIZE * S::SIZE, TAPS_PITCH = odd_pitch(round_up(TAPS, 4));
+    static constexpr int TAPS = S::SIZE * S::SIZE, TAPS_PITCH = transposed_pitch<S>();
     static constexpr int LINES = S::SIZE + 1,
                          REACH = round_up(filter_reach<S>(2 * S::OUT_WIDTH), 4); // under the windows
     static constexpr int SUMS_PITCH = odd_pitch(REACH);
@@ -40,45 +41,29 @@ class SparsePairBackward
         return reinterpret_cast<Entry *>(shared_memory() + ENTRIES);
     }
 
-    // Transposes them. Two lanes share a sector of the source, and the next two have the next tap.
-    DEVICE static void load_weights(const Context &context, int first_filter)
-    {
-        constexpr int PAIRS = ceil_div(FILTERS + (FILTERS % 4 ? 3 : 0), 8);
+    // Four channels of a window of the first stage.
+    struct FirstArgmax {
+        unsigned bytes;
+        Quad outputs;
 
-#pragma unroll 1
-        for (unsigned item = threadIdx.x; item < 2 * S::FAN_IN; item += THREADS) {
-            const unsigned tap = item / 2 % TAPS, channel = item / 2 / TAPS;
-            const int first = first_filter / 4 * 4 + item % 2 * 4;
-            const float *from = context.memory + S::WEIGHTS + (tap * S::IN_CHANNELS + channel) * S::CHANNELS;
-            float *to = shared_memory() + WEIGHTS + channel * TAPS_PITCH + tap;
-            Quad quads[PAIRS];
+        DEVICE FirstArgmax() {}
 
-#pragma unroll
-            for (int n = 0; n < PAIRS; n++)
-                quads[n] = first + 8 * n < S::CHANNELS ? load_quad(from + first + 8 * n) : Quad();
-#pragma unroll
-            for (int n = 0; n < 4 * PAIRS; n++) {
-                const unsigned own = first - first_filter + n / 4 * 8 + n % 4;
-
-                if (own < FILTERS)
-                    to[own * (S::IN_CHANNELS * TAPS_PITCH)] = quads[n / 4][n % 4];
-            }
+        DEVICE FirstArgmax(const Context &context, unsigned at)
+            : bytes(__float_as_uint(context.memory[First::ARGMAX + at / 4])),
+              outputs(First::ACTIVATION == NONE ? Quad() : load_quad(output_of<First>(context) + at))
+        {
         }
-    }
 
-    DEVICE static void load_first_argmax(const Context &context, unsigned image)
-    {
-#pragma unroll 4
-        for (unsigned quad = threadIdx.x; quad < First::OUT_VALUES / 4; quad += THREADS) {
-            const BackwardEpilogue<First> epilogue(context, image * First::OUT_VALUES + 4 * quad);
-            unsigned bytes = __float_as_uint(context.memory[First::ARGMAX + image * (First::OUT_VALUES / 4) + quad]);
+        DEVICE void store(unsigned at) const
+        {
+            unsigned marked = bytes;
 
 #pragma unroll
             for (int i = 0; i < 4; i++)
-                bytes |= deactivate(First::ACTIVATION, 1, epilogue.outputs[0][i]) ? 0 : NO_GRADIENT << 8 * i;
-            shared_memory()[ARGMAX + quad] = __uint_as_float(bytes);
+                marked |= deactivate(First::ACTIVATION, 1, outputs[i]) ? 0 : NO_GRADIENT << 8 * i;
+            shared_memory()[ARGMAX + at / 4] = __uint_as_float(marked);
         }
-    }
+    };
 
     // All but the gradients is older than the previous kernel.
     DEVICE static void load_entries(const Context &context, unsigned image, unsigned first_filter)
@@ -186,10 +171,16 @@ class SparsePairBackward
         float sums[First::FAN_IN + 1] = {};
 
         FirstGradient::start_image(context, image, 0);
+        start_tile_copy<FILTERS * S::IN_CHANNELS * TAPS_PITCH / 4, 4, 4>(
+            shared_memory() + WEIGHTS,
+            Matrix<4>{context.memory + S::TRANSPOSED + first_filter * (S::IN_CHANNELS * TAPS_PITCH),
+                      int(S::CHANNELS - first_filter) * (S::IN_CHANNELS * TAPS_PITCH / 4)},
+            0, 0);
         commit_copies();
-        load_first_argmax(context, image);
-        load_weights(context, first_filter);
-        load_entries(context, image, first_filter);
+        run_epilogue<1, First::OUT_VALUES, FirstArgmax, 5>(
+            1, First::OUT_VALUES, [&] { load_entries(context, image, first_filter); },
+            [&](int, int at) { return FirstArgmax(context, image * First::OUT_VALUES + at); },
+            [](const FirstArgmax &argmax, int, int at) { argmax.store(at); });
         await_copies<0>();
         convolve();
         __syncthreads();

@@ -73,8 +73,8 @@ struct SparseWeightGradient {
                 const unsigned position = argmax[pass] >> 8 * i & 0xff;
                 const int line = corner.image * IN_LINES + (corner.y + position / S::WINDOW) * S::STRIDE;
 
-                start_copy<4, true>(shared_address(&entries()[window].gradients[i]),
-                                    {delta + position % AREA * S::CHANNELS + i, true});
+                start_copy<4>(shared_address(&entries()[window].gradients[i]),
+                              {delta + position % AREA * S::CHANNELS + i, true});
                 entries()[window].patch_bytes[i] =
                     4 * (line * IN_PITCH + (corner.x + position % S::WINDOW) * S::STRIDE * S::IN_CHANNELS);
             }

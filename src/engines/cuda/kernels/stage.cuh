@@ -5,6 +5,7 @@
 //
 //   WEIGHTS  [FAN_IN + 1, padded to ROWS][CHANNELS]   row FAN_IN holds the biases
 //   ROUNDED  the same as Reals, for the tensor cores; in fp32 it is WEIGHTS
+//   TRANSPOSED  if it is not 0: the same as [CHANNELS][IN_CHANNELS][taps, padded], for sparse_pair_backward.cuh
 //   OUTPUT   [batch][OUT_HEIGHT][OUT_WIDTH][CHANNELS]
 //   ARGMAX   a byte for each output: the maximum's position in its window
 //   DELTA    [batch][OUT_HEIGHT][OUT_WIDTH][WINDOW * WINDOW][CHANNELS]   the gradient at the convolution's sums
@@ -19,6 +20,11 @@
 #else
 #include "intrinsics.cuh"
 #endif
+
+DEVICE Quad rounded(const Quad &quad)
+{
+    return Quad{{rounded(quad[0]), rounded(quad[1]), rounded(quad[2]), rounded(quad[3])}};
+}
 
 enum Pooling { NO_POOL, MAX_POOL, AVERAGE_POOL };
 
@@ -50,6 +56,12 @@ template <class S>
 DEVICE const float *biases_of(const Context &context)
 {
     return context.memory + S::WEIGHTS + S::FAN_IN * S::CHANNELS;
+}
+
+template <class S>
+__host__ __device__ constexpr int transposed_pitch()
+{
+    return odd_pitch(round_up(S::SIZE * S::SIZE, 4));
 }
 
 // Input pixels under `pixels` filters in a row.

@@ -30,6 +30,12 @@ DEVICE float element(Pair pair, int i)
     return IS_BFLOAT16 ? __uint_as_float(i ? pair & 0xffff0000 : pair << 16) : float(value);
 }
 
+// Converting a pair is several times as fast as converting one value.
+DEVICE float rounded(float value)
+{
+    return IS_BFLOAT16 ? __uint_as_float(make_pair(0, value)) : element(make_pair(value, 0), 0);
+}
+
 DEVICE Pair &pair_at(Real *address)
 {
     return *reinterpret_cast<Pair *>(address);
@@ -46,12 +52,12 @@ DEVICE void store_quad(Real *address, const Quad &quad)
     *reinterpret_cast<uint2 *>(address) = make_uint2(make_pair(quad[0], quad[1]), make_pair(quad[2], quad[3]));
 }
 
-DEVICE int lane_number()
+DEVICE unsigned lane_number()
 {
     return threadIdx.x % WARP;
 }
 
-DEVICE int warp_number()
+DEVICE unsigned warp_number()
 {
     return threadIdx.x / WARP;
 }

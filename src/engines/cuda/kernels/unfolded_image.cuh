@@ -18,38 +18,66 @@ struct UnfoldedImage {
 
     DEVICE const Real *operator()(unsigned window, unsigned position, unsigned tap) const
     {
-        const unsigned line =
-            (window / S::OUT_WIDTH * 2 + position / 2) * S::STRIDE + smaller(tap / VECTOR, S::SIZE - 1);
-        return values + ((position % 2 * LINES + line) * S::OUT_WIDTH + window % S::OUT_WIDTH) * VECTOR;
+        const unsigned corner = window + window / S::OUT_WIDTH * ((2 * S::STRIDE - 1) * S::OUT_WIDTH);
+        const unsigned line = position % 2 * LINES + position / 2 * S::STRIDE;
+
+        return values + corner * VECTOR + clamp<S::SIZE, TAPS / VECTOR>(tap / VECTOR) * (S::OUT_WIDTH * VECTOR) +
+               line * (S::OUT_WIDTH * VECTOR);
     }
 
-    DEVICE void load(const Context &context, unsigned image) const
-    {
-        const Real *__restrict__ pixels = output_of<typename S::Previous>(context) + image * S::IN_PITCH;
+    // A thread takes both columns of a line of a window. It loads when it is made, and stores when it is called.
+    struct Loader {
+        static constexpr int PASSES = ceil_div(VECTORS / 2, THREADS), REACH = S::SIZE + S::STRIDE;
 
-#pragma unroll 4
-        for (unsigned first = 0; first < VECTORS; first += THREADS) {
-            const unsigned vector = smaller(first + threadIdx.x, VECTORS - 1);
-            const int y = int(vector / S::OUT_WIDTH % LINES) - S::PAD;
-            const int x = int(vector % S::OUT_WIDTH * 2 + vector / (VECTORS / 2)) * S::STRIDE - S::PAD;
-            Pair pairs[VECTOR / 2] = {0, 0, 0, ONE_BITS << 16};
+        // Where no pair straddles an edge, pixels are loaded two at a time.
+        static constexpr int WIDTH = (S::IN_WIDTH | S::PAD) % 2 ? 1 : 2;
+
+        Pair pixels[PASSES][ceil_div(REACH, WIDTH)];
+
+        DEVICE Loader(const Context &context, unsigned image)
+        {
+#pragma unroll
+            for (int pass = 0; pass < PASSES; pass++) {
+                const unsigned item = clamp<VECTORS / 2, PASSES * THREADS>(pass * THREADS + threadIdx.x);
+                const int y = int(item / S::OUT_WIDTH) - S::PAD,
+                          left = int(item % S::OUT_WIDTH) * 2 * S::STRIDE - S::PAD;
+                const Real *line =
+                    output_of<typename S::Previous>(context) + image * S::IN_PITCH + (y * S::IN_WIDTH + left);
 
 #pragma unroll
-            for (int i = 0; i < S::SIZE; i++) {
-                if (S::PAD == 0 || (unsigned(y) < S::IN_HEIGHT && unsigned(x + i) < S::IN_WIDTH))
-                    pairs[i / 2] |= Pair(pixels[y * S::IN_WIDTH + x + i].bits) << i % 2 * 16;
+                for (int x = 0; x < REACH; x += WIDTH) {
+                    const bool inside = S::PAD == 0 || (unsigned(y) < S::IN_HEIGHT && unsigned(left + x) < S::IN_WIDTH);
+                    pixels[pass][x / WIDTH] = !inside      ? 0
+                                              : WIDTH == 2 ? *reinterpret_cast<const Pair *>(line + x)
+                                                           : line[x].bits;
+                }
             }
-            if (first + threadIdx.x < VECTORS)
-                reinterpret_cast<uint4 *>(values)[vector] = make_uint4(pairs[0], pairs[1], pairs[2], pairs[3]);
         }
-    }
+
+        DEVICE void operator()(const UnfoldedImage &image) const
+        {
+#pragma unroll
+            for (int n = 0; n < 2 * PASSES; n++) {
+                const unsigned pass = n / 2, item = pass * THREADS + threadIdx.x;
+                Pair pairs[VECTOR / 2] = {0, 0, 0, ONE_BITS << 16};
+
+#pragma unroll
+                for (int i = 0; i < S::SIZE; i++) {
+                    const int x = n % 2 * S::STRIDE + i;
+                    pairs[i / 2] |= (pixels[pass][x / WIDTH] >> x % WIDTH * 16 & 0xffff) << i % 2 * 16;
+                }
+                if (item < VECTORS / 2)
+                    reinterpret_cast<uint4 *>(image.values)[n % 2 * (VECTORS / 2) + item] =
+                        make_uint4(pairs[0], pairs[1], pairs[2], pairs[3]);
+            }
+        }
+    };
 };
 
 // The weights to match: a row for each of the TAPS.
 template <class S>
 struct UnfoldedWeights {
-    static constexpr int WIDTH = VECTOR;
-    static constexpr bool REREAD = false;
+    static constexpr int WIDTH = VECTOR, ROW_PITCH = 0;
     const Real *weights;
 
     DEVICE Source at(unsigned row, unsigned column) const

@@ -1,5 +1,6 @@
 // Tensors seen as the operands of an implicit GEMM. A view's at(row, column) gives the Source of WIDTH neighbouring
 // columns. Beyond its edges a matrix is zero. Nothing is unfolded in memory, as im2col would do.
+// Where rows are evenly spaced, ROW_PITCH says how far, which spares each copy the arithmetic. Otherwise it is 0.
 #pragma once
 
 #include "stage.cuh"
@@ -7,37 +8,23 @@
 constexpr unsigned ONE_BITS = !TENSOR_CORES ? 0x3f800000 : IS_BFLOAT16 ? 0x3f80 : 0x3c00;
 __device__ const uint4 ONE_THEN_ZEROS = {ONE_BITS, 0, 0, 0};
 
-template <int ROWS, int COLUMNS, class Value = Real>
+template <int COLUMNS, class Value = Real>
 struct Matrix {
-    static constexpr int WIDTH = 16 / sizeof(Value);
-    static constexpr bool REREAD = false;
+    static constexpr int WIDTH = 16 / sizeof(Value), ROW_PITCH = COLUMNS;
     const Value *values;
-
-    DEVICE Source at(int row, int column) const
-    {
-        return {values + column + (long long)row * COLUMNS, row < ROWS && column < COLUMNS};
-    }
-};
-
-// The same with a number of rows that differs between blocks.
-template <int COLUMNS>
-struct FirstRows {
-    static constexpr int WIDTH = VECTOR;
-    static constexpr bool REREAD = false;
-    const Real *values;
     int rows;
 
     DEVICE Source at(int row, int column) const
     {
-        return {values + column + row * COLUMNS, row < rows && column < COLUMNS};
+        return {values + column + (long long)row * COLUMNS, row < rows && column < COLUMNS};
     }
 };
 
-// A row for each pixel: the inputs under its filter, then a 1. That sums the gradient of the biases.
-template <class S>
+// A row for each pixel: the inputs under its filter. WITH_ONE, a 1 follows them, which sums the biases' gradient.
+template <class S, bool WITH_ONE>
 struct Patches {
     static constexpr int WIDTH = S::IN_CHANNELS % VECTOR ? 1 : VECTOR;
-    static constexpr bool REREAD = S::SIZE > 1;
+    static constexpr int ROW_PITCH = S::IS_DENSE && !WITH_ONE ? S::IN_PITCH : 0;
     const Real *input;
 
     DEVICE Source at(unsigned row, unsigned column) const
@@ -47,12 +34,12 @@ struct Patches {
         const int top = pixel.y * S::STRIDE - S::PAD;
         const int left = pixel.x * S::STRIDE - S::PAD;
         const int corner = pixel.image * S::IN_PITCH + (top * S::IN_WIDTH + left) * S::IN_CHANNELS;
-        const int within = column / RUN * (S::IN_WIDTH * S::IN_CHANNELS) + column % RUN;
+        const int within = S::IS_DENSE ? column : column / RUN * (S::IN_WIDTH * S::IN_CHANNELS) + column % RUN;
         const bool inside =
             S::PAD == 0 || ((top + column / RUN < S::IN_HEIGHT) & (left + column % RUN / S::IN_CHANNELS < S::IN_WIDTH));
 
         // Without branches, and with all that depends on the column alone kept apart.
-        const bool is_one = column == S::FAN_IN;
+        const bool is_one = WITH_ONE && column == S::FAN_IN;
         const Real *base = is_one ? reinterpret_cast<const Real *>(&ONE_THEN_ZEROS) : input + within;
         return {base + (is_one ? 0 : corner), bool(is_one | ((row < S::PIXELS) & (column < S::FAN_IN) & inside))};
     }
@@ -63,8 +50,7 @@ template <class S, int PITCH>
 struct PaddedImage {
     static constexpr int LINE = S::IN_WIDTH * S::IN_CHANNELS;
     static constexpr int BORDER = S::PAD * S::IN_CHANNELS;
-    static constexpr int WIDTH = (LINE | BORDER | PITCH) % VECTOR ? 1 : VECTOR;
-    static constexpr bool REREAD = false;
+    static constexpr int WIDTH = (LINE | BORDER | PITCH) % VECTOR ? 1 : VECTOR, ROW_PITCH = LINE;
     const Real *image;
 
     DEVICE Source at(int row, int column) const
@@ -79,8 +65,7 @@ enum PixelOrder { BY_LINE, BY_COLUMN };
 // One image's delta: a row for each pixel.
 template <class S, PixelOrder ORDER>
 struct ImageDelta {
-    static constexpr int WIDTH = VECTOR;
-    static constexpr bool REREAD = false;
+    static constexpr int WIDTH = VECTOR, ROW_PITCH = 0;
     const Real *delta;
 
     DEVICE Source at(unsigned row, unsigned column) const
@@ -95,8 +80,7 @@ struct ImageDelta {
 // A row for each input pixel: tap by tap, the delta of the pixel that met it with that tap.
 template <class S>
 struct DeltaPatches {
-    static constexpr int WIDTH = VECTOR;
-    static constexpr bool REREAD = S::SIZE > 1;
+    static constexpr int WIDTH = VECTOR, ROW_PITCH = S::IS_DENSE ? S::CHANNELS : 0;
     const Real *delta;
 
     DEVICE Source at(unsigned row, unsigned column) const
@@ -113,8 +97,7 @@ struct DeltaPatches {
 // A row for each input channel: tap by tap, its weight in every filter.
 template <class S>
 struct WeightsByChannel {
-    static constexpr int WIDTH = VECTOR;
-    static constexpr bool REREAD = false;
+    static constexpr int WIDTH = VECTOR, ROW_PITCH = S::CHANNELS;
     const Real *weights;
 
     DEVICE Source at(int row, unsigned column) const
@@ -129,8 +112,7 @@ struct WeightsByChannel {
 // The rows of the weights that belong to GROUP neighbouring input channels, tap by tap.
 template <class S, int GROUP>
 struct WeightsOfGroup {
-    static constexpr int WIDTH = VECTOR;
-    static constexpr bool REREAD = false;
+    static constexpr int WIDTH = VECTOR, ROW_PITCH = 0;
     const Real *weights;
     unsigned first_channel;
 
@@ -161,14 +143,15 @@ DEVICE void start_tile_copy(Value *to, const View &view, int first_row, int firs
         if ((THREADS % ACROSS && top >= DOWN) || (left && column >= COLUMNS))
             break;
 
+        const Value *first = static_cast<const Value *>(view.at(first_row + top, first_column + column).address);
 #pragma unroll 16
-        for (int down = 0; down < ROWS / DOWN * DOWN; down += DOWN)
-            start_copy<BYTES, View::REREAD>(corner + int(sizeof(Value)) * PITCH * down,
-                                            view.at(first_row + top + down, first_column + column));
+        for (int down = 0; down < ROWS; down += DOWN) {
+            const Source from = view.at(first_row + top + down, first_column + column);
 
-        constexpr int LAST = ROWS / DOWN * DOWN;
-        if (LAST + top < ROWS)
-            start_copy<BYTES, View::REREAD>(corner + int(sizeof(Value)) * PITCH * LAST,
-                                            view.at(first_row + top + LAST, first_column + column));
+            if (down + DOWN <= ROWS || down + top < ROWS)
+                start_copy<BYTES>(
+                    corner + int(sizeof(Value)) * PITCH * down,
+                    {View::ROW_PITCH ? first + size_t(down) * View::ROW_PITCH : from.address, from.present});
+        }
     }
 }

@@ -3,6 +3,21 @@
 
 #include "gemm.cuh"
 
+// Keeps the other copies of a quad of weights up to date. `at` is its offset in WEIGHTS.
+template <class S>
+DEVICE void store_copies(const Context &context, unsigned at, const Quad &value)
+{
+    constexpr int PITCH = transposed_pitch<S>();
+    const unsigned row = at / S::CHANNELS, filter = at % S::CHANNELS;
+
+    if (TENSOR_CORES)
+        store_quad(rounded_weights_of<S>(context) + at, value);
+#pragma unroll
+    for (int i = 0; i < 4 && S::TRANSPOSED && row < S::FAN_IN; i++)
+        context.memory[S::TRANSPOSED + ((filter + i) * S::IN_CHANNELS + row % S::IN_CHANNELS) * PITCH +
+                       row / S::IN_CHANNELS] = value[i];
+}
+
 // One quad's update. Like BackwardEpilogue, it loads when it is made, and stores when it is called.
 template <class S>
 struct Update {
@@ -29,8 +44,7 @@ struct Update {
         for (int i = 0; i < 4; i++)
             optimize(step, at < S::FAN_IN * S::CHANNELS, gradient[i] / LOSS_SCALE, value[i], first[i], second[i]);
 
-        if (TENSOR_CORES)
-            store_quad(rounded_weights_of<S>(context) + at, value);
+        store_copies<S>(context, at, value);
         store_quad(address(context, 0), value);
         store_quad(address(context, 1), first);
         if (ADAM)
@@ -51,8 +65,8 @@ DEVICE void weight_gradient(const Context &context, unsigned block)
     const unsigned first_filter = block % TILES_ACROSS * T::COLUMNS;
 
     const auto compute = [&] {
-        Sums::template compute<PREFETCH>(Patches<S>{output_of<typename S::Previous>(context)},
-                                         Matrix<S::PIXELS, S::CHANNELS>{delta_of<S>(context)}, first_row, first_filter,
+        Sums::template compute<PREFETCH>(Patches<S, true>{output_of<typename S::Previous>(context)},
+                                         Matrix<S::CHANNELS>{delta_of<S>(context), S::PIXELS}, first_row, first_filter,
                                          split * T::ROUNDS * T::K);
     };
     const auto offset = [&](int row, int column) { return (first_row + row) * S::CHANNELS + first_filter + column; };
@@ -113,8 +127,8 @@ DEVICE void update(const Context &context, unsigned block)
 
 // Once, after the host has loaded the weights.
 template <class S>
-DEVICE void round_weights(const Context &context)
+DEVICE void copy_weights(const Context &context)
 {
     for (int at = 4 * (blockIdx.x * THREADS + threadIdx.x); at < S::ROWS * S::CHANNELS; at += 4 * THREADS * gridDim.x)
-        store_quad(rounded_weights_of<S>(context) + at, load_quad(context.memory + S::WEIGHTS + at));
+        store_copies<S>(context, at, load_quad(context.memory + S::WEIGHTS + at));
 }
