@@ -69,7 +69,6 @@ void sparse_offer_pair_backward(const struct plan *plan, struct subkernel *best)
 /* resident.c: offers the sub-kernels on tensor cores that keep small maps in shared memory. */
 void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best);
 void resident_offer_pair_backward(const struct plan *plan, struct subkernel *best);
-void resident_offer_weight_gradient(const struct plan *plan, struct subkernel *best);
 
 /* Fills in `turn`, but for its kernel, if the last two stages suit it. */
 bool resident_fit_dense_turn(const struct plan *plan, struct subkernel *turn);

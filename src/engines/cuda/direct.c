@@ -30,7 +30,13 @@ static void try_forward(const struct plan *plan, struct resident_shape shape, in
     int slice_threads = shape.lines * strips * filters / 4;
     int per_image = CEIL_DIV(planned->live.height, shape.lines) * CEIL_DIV(planned->out.channels, filters);
 
-    shape.slices = even_piece(pieces, GPU_BLOCK_THREADS / slice_threads);
+    /* The threads that whole slices leave over can take a short one, if they are whole warps. */
+    int whole = GPU_BLOCK_THREADS / slice_threads;
+    int spare = GPU_BLOCK_THREADS - whole * slice_threads;
+    bool has_short = spare && spare % WARP == 0 && pieces % whole * CEIL_DIV(slice_threads, spare) <= pieces / whole;
+
+    shape.pieces = has_short ? pieces / whole : CEIL_DIV(pieces, whole);
+    shape.slices = CEIL_DIV(pieces, shape.pieces);
     shape.images = (int)CEIL_DIV((long long)plan->batch * per_image, 2 * plan->limits.multiprocessors);
     shape.images = lead_in.windows ? 1 : MIN(shape.images, plan->batch);
     shape.windows = lead_in.windows;
@@ -51,12 +57,11 @@ static void try_forward(const struct plan *plan, struct resident_shape shape, in
     double piece = weight_loads * 4 * shape.span * SLIDING_CYCLES + 5 * weight_loads +
                    filter_reach(layer, shape.span) * planned->load_width;
     int epilogue_turns = CEIL_DIV(shape.lines / window * planned->out.width * filters / 4, SCHEDULERS * WARP);
-    int own_pieces = CEIL_DIV(pieces, shape.slices);
     double epilogue = epilogue_turns * (EPILOGUE_INSTRUCTIONS + 5.0 * shape.slices * window * window);
     double between = epilogue + 2 * BARRIER_CYCLES + 4 * input / L2_BYTES_PER_CYCLE + MEMORY_LATENCY / 2.0;
 
     /* With many images to a block, two blocks drift apart, and one multiplies while the other is between images. */
-    double image = cost_turns(slice_threads * shape.slices, waves) * own_pieces * piece +
+    double image = cost_turns(MIN(slice_threads * shape.slices, GPU_BLOCK_THREADS), waves) * shape.pieces * piece +
                    between / (shape.images >= MANY_IMAGES ? MIN(waves, 2) : 1);
 
     candidate.tiling.cycles =

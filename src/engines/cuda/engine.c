@@ -183,7 +183,6 @@ static const struct {
     [SUBKERNEL_PAIR_BACKWARD] = {"weight-gradient+data-gradient", 2, {1, 1}},
     [SUBKERNEL_SPARSE_PAIR_BACKWARD] = {"weight-gradient+data-gradient", 2, {1, 1}},
     [SUBKERNEL_WEIGHT_GRADIENT] = {"weight-gradient", 1, {1}},
-    [SUBKERNEL_RESIDENT_WEIGHT_GRADIENT] = {"weight-gradient", 1, {1}},
     [SUBKERNEL_SPARSE_WEIGHT_GRADIENT] = {"weight-gradient", 1, {1}},
     [SUBKERNEL_FIRST_WEIGHT_GRADIENT] = {"weight-gradient", 1, {1}},
     [SUBKERNEL_UPDATE] = {"update", 1, {0}},

@@ -27,7 +27,6 @@ kernel_sources += files(
   'kernels/pair_forward.cuh',
   'kernels/panel.cuh',
   'kernels/pool.cuh',
-  'kernels/resident_weight_gradient.cuh',
   'kernels/sparse_pair_backward.cuh',
   'kernels/sparse_weight_gradient.cuh',
   'kernels/stage.cuh',

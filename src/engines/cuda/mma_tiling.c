@@ -60,7 +60,8 @@ static void try_buffers(struct search *search, struct tiling tiling)
 {
     const struct gemm_problem *gemm = search->gemm;
     int panels =
-        panel_bytes(gemm->a_k_major, tiling.rows, tiling.k) + panel_bytes(gemm->b_k_major, tiling.columns, tiling.k);
+        panel_bytes(gemm->a_k_major, tiling.rows, tiling.k) +
+        (gemm->a_k_major ? HALF_BYTES * tiling.columns * tiling.k : panel_bytes(false, tiling.columns, tiling.k));
     int sums = (int)sizeof(float) * tiling.slices * tiling.rows * odd_half_pitch(tiling.columns);
 
     tiling.buffers = MIN(MIN(tiling.rounds, MAX_BUFFERS), search->plan->limits.shared_bytes / panels);

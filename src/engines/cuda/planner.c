@@ -216,9 +216,7 @@ static void add_weight_gradient(struct plan *plan, int stage, int ready, int rel
 
     sub->prefetch = input_is_fresh ? PREFETCH_NONE : PREFETCH_A;
     tiling_offer(plan, &gemm, *sub, sub);
-    if (plan_is_half(plan))
-        resident_offer_weight_gradient(plan, sub);
-    else
+    if (!plan_is_half(plan))
         sparse_offer_weight_gradient(plan, sub, plan_find_producer(plan, stage));
     if (sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->tiling.splits == 1)
         sub->kernel = released;

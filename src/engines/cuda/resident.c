@@ -4,9 +4,11 @@
 enum {
     MOST_FIRST_FILTERS = 64, /* a warp has them all, for 32 pixels */
     MOST_STEPS = 48,         /* of a warp along K, which are unrolled */
-    MOST_IMAGES = 16,
-    POOLING_INSTRUCTIONS = 50, /* for two channels of a window */
-    ADDRESS_CYCLES = 40,       /* for 16 of K, in the first round */
+    MOST_FILTERS = 256,
+    FIRST_TURN_CYCLES = 400, /* for a warp to convolve and pool eight windows, and then for each filter */
+    FIRST_FILTER_CYCLES = 30,
+    SHARED_L2_BYTES_PER_CYCLE = 64, /* where many multiprocessors read the same */
+    ADDRESS_CYCLES = 40,            /* for 16 of K, in the first round */
     TURN_IMAGES = 16,
     TURN_MOST_COLUMNS = 64,
 };
@@ -28,6 +30,11 @@ static int sums_bytes(const struct tiling *tiling)
 static double panel_bytes(int rows, int columns)
 {
     return (double)HALF_BYTES * rows * odd_half_pitch(columns);
+}
+
+static double weights_bytes(int rows, int columns)
+{
+    return (double)HALF_BYTES * rows * columns;
 }
 
 static struct tiling share_out(struct product product, int down, int across, int slices)
@@ -108,37 +115,44 @@ static double unfolded_bytes(const struct planned_stage *first)
 }
 
 /* The sizes are those of kernels/pair_forward.cuh. */
-void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best)
+static void try_pair_forward(const struct plan *plan, int lines, int filters, struct subkernel *best)
 {
-    if (!pair_suits(plan))
-        return;
-
     const struct planned_stage *first = &plan->stages[1];
     const struct planned_stage *second = first + 1;
-    int size = second->stage.layer->size;
-    int border = 2 * second->stage.layer->pad;
-    int eights = CEIL_DIV(shape_pixels(first->out), 8);
-    double fixed = panel_bytes((second->in.height + border) * (second->in.width + border), second->in.channels) +
-                   unfolded_bytes(first) + panel_bytes(unfolded_taps(first), first->out.channels) +
-                   (double)sizeof(float) * first->out.channels;
-    double first_cycles = cost_mma_cycles(eights, 2 * MMA_ROWS, first->out.channels, unfolded_taps(first)) +
-                          (double)CEIL_DIV(eights, SCHEDULERS) * first->out.channels / 8 * POOLING_INSTRUCTIONS;
+    const struct layer *layer = second->stage.layer;
+    struct subkernel candidate = {SUBKERNEL_PAIR_FORWARD, 2, .resident.lines = lines};
+    struct tiling *tiling = &candidate.tiling;
 
-    for (int filters = MMA_COLUMNS; filters <= second->out.channels; filters += MMA_COLUMNS) {
-        struct subkernel candidate = {.kind = SUBKERNEL_PAIR_FORWARD, .stage = 2};
-        struct tiling *tiling = &candidate.tiling;
+    *tiling = cover((struct product){lines * second->live.width, filters, second->fan_in / layer->size, layer->size,
+                                     plan->limits.shared_bytes});
 
-        *tiling = cover((struct product){shape_pixels(second->live), filters, second->fan_in / size, size,
-                                         plan->limits.shared_bytes});
-        if (isinf(tiling->cycles))
-            break;
+    int map_pixels = (second->in.height + 2 * layer->pad) * (second->in.width + 2 * layer->pad);
+    int first_windows = MIN(filter_reach(layer, lines), second->in.height) * second->in.width;
+    double first_cycles = (double)CEIL_DIV(first_windows, 8 * BLOCK_WARPS) *
+                          (FIRST_TURN_CYCLES + first->out.channels * FIRST_FILTER_CYCLES);
+    double weights = layer->size * weights_bytes(tiling->k, tiling->columns);
+    double inputs = panel_bytes(map_pixels, second->in.channels) + unfolded_bytes(first) +
+                    weights_bytes(unfolded_taps(first), first->out.channels);
 
-        double weights = size * panel_bytes(tiling->k, tiling->columns);
-        tiling->blocks = plan->batch * CEIL_DIV(second->out.channels, tiling->columns);
-        tiling->shared_bytes = cost_bytes(fmax(weights + fixed, sums_bytes(tiling)));
-        tiling->cycles =
-            kernel_cycles(plan, tiling->blocks, hypot(first_cycles, weights / L2_BYTES_PER_CYCLE) + tiling->cycles);
-        cost_offer(plan, &candidate, best);
+    if (isinf(tiling->cycles))
+        return;
+    tiling->blocks = plan->batch * (second->live.height / lines) * CEIL_DIV(second->out.channels, tiling->columns);
+    tiling->shared_bytes = cost_bytes(fmax(weights + inputs, sums_bytes(tiling)));
+    tiling->cycles =
+        kernel_cycles(plan, tiling->blocks, first_cycles + weights / SHARED_L2_BYTES_PER_CYCLE + tiling->cycles);
+    cost_offer(plan, &candidate, best);
+}
+
+void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best)
+{
+    const struct planned_stage *second = &plan->stages[2];
+
+    for (int lines = second->stage.window; pair_suits(plan) && lines <= second->live.height;
+         lines += second->stage.window) {
+        for (int filters = MMA_COLUMNS;
+             filters <= MIN(second->out.channels, MOST_FILTERS) && second->live.height % lines == 0;
+             filters += MMA_COLUMNS)
+            try_pair_forward(plan, lines, filters, best);
     }
 }
 
@@ -168,7 +182,7 @@ void resident_offer_pair_backward(const struct plan *plan, struct subkernel *bes
         if (isinf(tiling->cycles + then->cycles))
             break;
 
-        double weights = size * panel_bytes(tiling->columns, tiling->k);
+        double weights = size * weights_bytes(tiling->columns, tiling->k);
         double block = (PREFETCH_UNHIDDEN * weights + delta) / L2_BYTES_PER_CYCLE + tiling->cycles +
                        kept / SHARED_BYTES_PER_CYCLE + then->cycles;
 
@@ -177,45 +191,6 @@ void resident_offer_pair_backward(const struct plan *plan, struct subkernel *bes
         tiling->shared_bytes = cost_bytes(fmax(fmax(weights + delta, sums_bytes(tiling)) + kept, sums_bytes(then)));
         tiling->cycles = kernel_cycles(plan, tiling->blocks, block);
         cost_offer(plan, &candidate, best);
-    }
-}
-
-/* The sizes are those of kernels/resident_weight_gradient.cuh. */
-static void try_weight_gradient(const struct plan *plan, int images, int filters, struct subkernel *best)
-{
-    const struct planned_stage *planned = &plan->stages[best->stage];
-    int size = planned->stage.layer->size;
-    int rows = size * planned->in.channels + 1;
-    struct subkernel candidate = *best;
-    struct tiling *tiling = &candidate.tiling;
-
-    candidate.kind = SUBKERNEL_RESIDENT_WEIGHT_GRADIENT;
-    *tiling = cover((struct product){rows, filters, shape_pixels(planned->live), images, plan->limits.shared_bytes});
-    if (isinf(tiling->cycles))
-        return;
-
-    int map_pixels = planned->live.height * (planned->live.width + size - 1) + 1;
-    double operands =
-        images * (panel_bytes(tiling->k, tiling->columns) + panel_bytes(map_pixels, planned->in.channels));
-    double partial = (double)sizeof(float) * rows * filters;
-
-    tiling->splits = CEIL_DIV(plan->batch, images);
-    tiling->blocks = tiling->splits * size * CEIL_DIV(planned->out.channels, tiling->columns);
-    tiling->shared_bytes = cost_bytes(fmax(operands, sums_bytes(tiling)));
-    tiling->cycles =
-        kernel_cycles(plan, tiling->blocks, (operands + 2 * partial) / L2_BYTES_PER_CYCLE + tiling->cycles) +
-        EXTRA_KERNEL_CYCLES - BLOCK_CYCLES;
-    cost_offer(plan, &candidate, best);
-}
-
-void resident_offer_weight_gradient(const struct plan *plan, struct subkernel *best)
-{
-    const struct planned_stage *planned = &plan->stages[best->stage];
-
-    for (int images = 1; images <= MIN(plan->batch, MOST_IMAGES) && is_small_convolution(planned); images++) {
-        for (int filters = MMA_COLUMNS; filters <= MIN(planned->out.channels, GPU_BLOCK_THREADS);
-             filters += MMA_COLUMNS)
-            try_weight_gradient(plan, images, filters, best);
     }
 }
 
@@ -236,8 +211,8 @@ bool resident_fit_dense_turn(const struct plan *plan, struct subkernel *turn)
         struct tiling tiling = {.rows = TURN_IMAGES, .columns = MAX(columns, logits), .slices = BLOCK_WARPS};
 
         tiling.blocks = CEIL_DIV(plan->batch, TURN_IMAGES) * CEIL_DIV(hidden->fan_in, columns);
-        tiling.shared_bytes = cost_bytes(sums_bytes(&tiling) + panel_bytes(TURN_IMAGES + columns, units) +
-                                         panel_bytes(units + TURN_IMAGES, logits));
+        tiling.shared_bytes = cost_bytes(sums_bytes(&tiling) + panel_bytes(TURN_IMAGES, units) +
+                                         panel_bytes(TURN_IMAGES, logits) + weights_bytes(columns + logits, units));
         if (tiling.blocks <= plan->limits.multiprocessors && tiling.shared_bytes <= plan->limits.shared_bytes) {
             *turn = (struct subkernel){SUBKERNEL_DENSE_TURN, plan->stage_count - 1, .tiling = tiling, .group = columns};
             return true;

@@ -53,12 +53,12 @@ static const char *subkernel_function(struct arena *arena, const struct subkerne
         return text_format(arena, "forward<%s>", gemm);
     case SUBKERNEL_DIRECT_FORWARD:
         return text_format(arena, "DirectForward<Stage%d, %d, %d, %d, %d, %d>::run<%s>", sub->stage, shape->images,
-                           shape->lines, sub->group, shape->span, shape->slices, PREFETCH_NAMES[sub->prefetch]);
+                           shape->lines, sub->group, shape->span, shape->pieces, PREFETCH_NAMES[sub->prefetch]);
     case SUBKERNEL_PAIR_FORWARD:
-        return text_format(arena, "PairForward<%s>::run", tiled);
+        return text_format(arena, "PairForward<%s, %d>::run", tiled, shape->lines);
     case SUBKERNEL_DIRECT_PAIR_FORWARD:
         return text_format(arena, "DirectPairForward<Stage%d, %d, %d, %d, %d>::run", sub->stage, sub->group,
-                           shape->span, shape->slices, shape->windows);
+                           shape->span, shape->pieces, shape->windows);
     case SUBKERNEL_POOL_FORWARD:
         return text_format(arena, "pool_forward<Stage%d>", sub->stage);
     case SUBKERNEL_HEAD:
@@ -78,8 +78,6 @@ static const char *subkernel_function(struct arena *arena, const struct subkerne
                            sub->group);
     case SUBKERNEL_SPARSE_PAIR_BACKWARD:
         return text_format(arena, "SparsePairBackward<Stage%d, %d, %d>::run", sub->stage, sub->group, shape->slices);
-    case SUBKERNEL_RESIDENT_WEIGHT_GRADIENT:
-        return text_format(arena, "ResidentWeightGradient<%s>::run", tiled);
     case SUBKERNEL_WEIGHT_GRADIENT:
         return text_format(arena, "weight_gradient<%s, %d>", gemm, sub->tiling.splits);
     case SUBKERNEL_SPARSE_WEIGHT_GRADIENT:

@@ -18,8 +18,8 @@ class DenseTurn
     typedef Gemm<Tiling<IMAGES, LOGITS, IMAGES, LOGITS, WARPS, UNITS, 1, 1>, K_MAJOR, MN_MAJOR> LogitSums;
     typedef Gemm<Tiling<IMAGES, COLUMNS, IMAGES, COLUMNS, WARPS, UNITS, 1, 1>, K_MAJOR, K_MAJOR> InputSums;
     typedef Panel<K_MAJOR, IMAGES, UNITS> Units; // the hidden layer's outputs, and then its delta
-    typedef Panel<MN_MAJOR, LOGITS, UNITS> LastWeights;
-    typedef Panel<K_MAJOR, COLUMNS, UNITS> HiddenWeights;
+    typedef WeightPanel<MN_MAJOR, LOGITS, UNITS> LastWeights;
+    typedef WeightPanel<K_MAJOR, COLUMNS, UNITS> HiddenWeights;
     typedef Panel<K_MAJOR, IMAGES, LOGITS> LastDelta;
 
     // Offsets in shared memory, after the sums.
@@ -95,37 +95,36 @@ class DenseTurn
         }
     };
 
-    // A warp takes the units that will be its slice of K, 16 at a time.
+    // A warp takes the units that will be its slice of K.
     DEVICE static void back_through_last()
     {
-        const Panel<K_MAJOR, UNITS, LOGITS> transposed = {shared(LAST_WEIGHTS)};
+        constexpr int OWN = UNITS / WARPS, AT_ONCE = OWN % 64 ? OWN % 32 ? 16 : 32 : 64;
+        const WeightPanel<K_MAJOR, UNITS, LOGITS> transposed = {shared(LAST_WEIGHTS)};
 
 #pragma unroll
-        for (int own = 0; own < UNITS / WARPS; own += 16) {
-            const int first_unit = warp_number() * (UNITS / WARPS) + own;
-            WarpTile<IMAGES, 16> tile = {};
+        for (int own = 0; own < OWN; own += AT_ONCE) {
+            const int first_unit = warp_number() * OWN + own;
+            Real *corner = Units{shared(UNITS_AT)}(0, first_unit);
+            WarpTile<IMAGES, AT_ONCE> tile = {};
 
 #pragma unroll
             for (int k = 0; k < LOGITS; k += 16)
-                tile.template add_product<K_MAJOR, K_MAJOR>(LastDelta{shared(LAST_DELTA)}, transposed, 0, first_unit,
-                                                            k);
-            tile.for_each_pair([&](int row, int column, float first, float second) {
-                Pair &pair = pair_at(Units{shared(UNITS_AT)}(row, first_unit + column));
+                tile.template add_product<K_MAJOR, K_MAJOR>(LastDelta{shared(LAST_DELTA)}, transposed, k, 0,
+                                                            first_unit);
+            tile.template for_each_pair<Units::PITCH>(corner, [](Real *unit, float first, float second) {
+                const Pair outputs = pair_at(unit);
 
-                pair = make_pair(deactivate(Hidden::ACTIVATION, first, element(pair, 0)),
-                                 deactivate(Hidden::ACTIVATION, second, element(pair, 1)));
+                pair_at(unit) = make_pair(deactivate(Hidden::ACTIVATION, first, element(outputs, 0)),
+                                          deactivate(Hidden::ACTIVATION, second, element(outputs, 1)));
             });
         }
         __syncwarp();
     }
 
-    DEVICE static void compute(const Context &context, unsigned first_image, Softmax &softmax)
+    DEVICE static void compute(Softmax &softmax)
     {
         const Units units = {shared(UNITS_AT)};
 
-        await_previous_kernel();
-        units.start_copy(Matrix<Hidden::CHANNELS>{output_of<Hidden>(context), BATCH}, first_image, 0);
-        commit_copies();
         await_copies<0>();
 
         LogitSums::multiply(units, LastWeights{shared(LAST_WEIGHTS)});
@@ -140,14 +139,18 @@ class DenseTurn
     {
         const unsigned first_image = block / PARTS * IMAGES, part = block % PARTS;
 
-        LastWeights{shared(LAST_WEIGHTS)}.start_copy(
-            Matrix<Last::CHANNELS>{rounded_weights_of<Last>(context), Last::FAN_IN}, 0, 0);
+        LastWeights{shared(LAST_WEIGHTS)}.start_copy(Weights<Last>{rounded_weights_of<Last>(context), Last::FAN_IN}, 0,
+                                                     0);
         HiddenWeights{shared(HIDDEN_WEIGHTS)}.start_copy(
-            Matrix<Hidden::CHANNELS>{rounded_weights_of<Hidden>(context), Hidden::FAN_IN}, part * COLUMNS, 0);
+            Weights<Hidden>{rounded_weights_of<Hidden>(context), Hidden::FAN_IN}, part * COLUMNS, 0);
 
         Softmax softmax(context, first_image);
+        await_previous_kernel();
+        Units{shared(UNITS_AT)}.start_copy(Matrix<Hidden::CHANNELS>{output_of<Hidden>(context), BATCH}, first_image, 0);
+        commit_copies();
+
         run_epilogue<IMAGES, COLUMNS, Epilogue, Epilogue::REGISTERS>(
-            BATCH - first_image, Hidden::FAN_IN - part * COLUMNS, [&] { compute(context, first_image, softmax); },
+            BATCH - first_image, Hidden::FAN_IN - part * COLUMNS, [&] { compute(softmax); },
             [&](int row, int column) {
                 return Epilogue(context, (first_image + row) * Hidden::FAN_IN + part * COLUMNS + column);
             },

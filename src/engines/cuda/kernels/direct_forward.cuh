@@ -6,12 +6,15 @@
 
 #include "forward.cuh"
 
-// A block takes IMAGES images in turn, and of each LINES lines of pixels and FILTERS filters.
-template <class S, int IMAGES, int LINES, int FILTERS, int SPAN, int SLICES>
+// A block takes IMAGES images in turn, and of each LINES lines of pixels and FILTERS filters. A slice of its threads
+// takes OWN_PIECES pieces, each of which is one line of the filters for a group of channels.
+template <class S, int IMAGES, int LINES, int FILTERS, int SPAN, int OWN_PIECES>
 struct DirectForward {
     static constexpr int WIDTH = S::IN_CHANNELS % 4 ? 1 : 4; // channels that are loaded together
     static constexpr int GROUPS = S::IN_CHANNELS / WIDTH;
     static constexpr int STRIPS = ceil_div(S::OUT_WIDTH * S::WINDOW, SPAN);
+    static constexpr int SLICE_THREADS = LINES * STRIPS * FILTERS / 4;
+    static constexpr int PIECES = S::SIZE * GROUPS, SLICES = ceil_div(PIECES, OWN_PIECES);
     static constexpr int REACH = ceil_div(filter_reach<S>(SPAN) * WIDTH, 4); // quads under a strip's filters
     static constexpr int IN_LINES = filter_reach<S>(LINES);
     static constexpr int IN_FLOATS = round_up(filter_reach<S>(STRIPS * SPAN) * S::IN_CHANNELS, 4);
@@ -29,7 +32,6 @@ struct DirectForward {
         start_tile_copy<S::FAN_IN + 1, FILTERS, FILTERS>(shared_memory(), view, 0, first_filter);
     }
 
-    // One line of a filter, for one group of channels.
     DEVICE static void accumulate(const float *input, const float *weights, Quad (&sums)[SPAN])
     {
         Quad values[REACH];
@@ -54,20 +56,18 @@ struct DirectForward {
     }
 
     // Neighbouring lanes take neighbouring lines, so they load the same weights, and inputs from different banks.
-    DEVICE static void convolve()
+    DEVICE static void convolve(unsigned item)
     {
-        const int line = threadIdx.x % LINES;
-        const int first_pixel = threadIdx.x / LINES % STRIPS * SPAN;
-        const int filter = threadIdx.x / (LINES * STRIPS) % (FILTERS / 4) * 4;
-        const int slice = threadIdx.x / (LINES * STRIPS * FILTERS / 4);
+        const int line = item % LINES;
+        const int first_pixel = item / LINES % STRIPS * SPAN;
+        const int filter = item / (LINES * STRIPS) % (FILTERS / 4) * 4;
+        const int slice = item / SLICE_THREADS;
         const float *input = shared_memory() + INPUT + (line * IN_PITCH + first_pixel * S::IN_CHANNELS) * S::STRIDE;
         const float *weights = shared_memory() + filter;
         Quad sums[SPAN] = {};
 
-        if (slice >= SLICES)
-            return;
 #pragma unroll 1
-        for (unsigned piece = slice; piece < S::SIZE * GROUPS; piece += SLICES) {
+        for (unsigned piece = slice * OWN_PIECES; piece < smaller((slice + 1) * OWN_PIECES, PIECES); piece++) {
             const int down = piece / GROUPS;
             const int channel = piece % GROUPS * WIDTH;
 
@@ -79,9 +79,20 @@ struct DirectForward {
         const Quad biases = slice == 0 ? load_quad(weights + S::FAN_IN * FILTERS) : Quad();
         float *to = shared_memory() + SUMS + (slice * LINES + line) * SUMS_PITCH + first_pixel * FILTERS + filter;
 #pragma unroll
-        for (int pixel = 0; pixel < SPAN; pixel++) {
-            sums[pixel] += biases;
-            store_quad(to + pixel * FILTERS, sums[pixel]);
+        for (int pixel = 0; pixel < SPAN; pixel++)
+            store_quad(to + pixel * FILTERS, sums[pixel] + biases);
+    }
+
+    // The last slice may be a short one that has too few threads left. They then take several turns.
+    DEVICE static void convolve()
+    {
+        constexpr int FULL = (SLICES - 1) * SLICE_THREADS;
+
+#pragma unroll 1
+        for (unsigned item = threadIdx.x; item < SLICES * SLICE_THREADS; item += THREADS - FULL) {
+            convolve(item);
+            if (item < FULL || SLICES * SLICE_THREADS <= THREADS)
+                break;
         }
     }
 

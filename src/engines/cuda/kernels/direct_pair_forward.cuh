@@ -1,16 +1,16 @@
 // The first two convolutions in one kernel, in fp32, with the map between them in shared memory. The first has one
 // input channel, stride 1 and 2 x 2 pooling. A block takes one image and FILTERS filters of the second, S, as
-// DirectForward does. All of an image's blocks compute the first.
+// DirectForward does. All of an image's blocks compute the first, and store the same values.
 #pragma once
 
 #include "direct_forward.cuh"
 
 // For the first, a thread takes a quad of filters and WINDOWS windows in a row, and pools them in its registers.
-template <class S, int FILTERS, int SPAN, int SLICES, int WINDOWS>
+template <class S, int FILTERS, int SPAN, int OWN_PIECES, int WINDOWS>
 class DirectPairForward
 {
     typedef typename S::Previous First;
-    typedef DirectForward<S, 1, S::OUT_HEIGHT * S::WINDOW, FILTERS, SPAN, SLICES> Second;
+    typedef DirectForward<S, 1, S::OUT_HEIGHT * S::WINDOW, FILTERS, SPAN, OWN_PIECES> Second;
 
     static constexpr int PARTS = ceil_div(S::CHANNELS, FILTERS);
     static constexpr int QUADS = First::CHANNELS / 4, STRIPS = ceil_div(First::OUT_WIDTH, WINDOWS);
@@ -43,7 +43,7 @@ class DirectPairForward
         }
     }
 
-    DEVICE static void convolve_first(const Context &context, unsigned image, unsigned item, bool saves)
+    DEVICE static void convolve_first(const Context &context, unsigned image, unsigned item)
     {
         const unsigned filter = item % QUADS * 4, first_x = item / QUADS % STRIPS * WINDOWS,
                        y = item / (QUADS * STRIPS);
@@ -68,7 +68,7 @@ class DirectPairForward
 
             const Quad output = forward_epilogue<First>(
                 context, image * First::OUT_VALUES + (y * First::OUT_WIDTH + x) * First::CHANNELS + filter,
-                [&](int position) { return sums[position / 2][2 * window + position % 2] + biases; }, saves);
+                [&](int position) { return sums[position / 2][2 * window + position % 2] + biases; });
             if (y + S::PAD < Second::IN_LINES && column < Second::IN_FLOATS)
                 store_quad(shared_memory() + Second::INPUT + (y + S::PAD) * Second::IN_PITCH + column, output);
         }
@@ -95,7 +95,7 @@ class DirectPairForward
         await_copies<1>();
 #pragma unroll 1
         for (unsigned item = threadIdx.x; item < First::OUT_HEIGHT * STRIPS * QUADS; item += THREADS)
-            convolve_first(context, image, item, item / WARP % PARTS == part);
+            convolve_first(context, image, item);
 
         await_copies<0>();
         Second::convolve();

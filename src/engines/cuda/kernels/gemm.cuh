@@ -20,7 +20,9 @@ class Gemm
 {
     typedef Accumulator<T, A_MAJOR, B_MAJOR> Sums;
     typedef Panel<A_MAJOR, T::ROWS, T::K> A;
-    typedef Panel<B_MAJOR, T::COLUMNS, T::K> B;
+
+    // B is the weights, but for their own gradient, where A is transposed.
+    typedef Panel<B_MAJOR, T::COLUMNS, T::K, TENSOR_CORES && A_MAJOR == K_MAJOR ? 8 : 1> B;
 
     static constexpr int AHEAD = T::BUFFERS >= T::ROUNDS ? T::ROUNDS : T::BUFFERS - 1;
 
@@ -76,8 +78,7 @@ class Gemm
         share(sums);
     }
 
-    // The same for operands that are whole in shared memory already, as functions of a line, a k and a round. A round
-    // should only add a constant to the address, so that the arithmetic is done once. The sums may overwrite them.
+    // The same on tensor cores, for operands that are whole in shared memory already. The sums may overwrite them.
     template <class OperandA, class OperandB>
     DEVICE static void multiply(const OperandA &a, const OperandB &b)
     {
@@ -86,8 +87,7 @@ class Gemm
         if (sums.has_work()) {
 #pragma unroll
             for (int round = 0; round < T::ROUNDS; round++)
-                sums.accumulate([&](int line, int k) { return a(line, k, round); },
-                                [&](int line, int k) { return b(line, k, round); });
+                sums.accumulate(a, b, round);
         }
         share(sums);
     }

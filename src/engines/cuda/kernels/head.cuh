@@ -2,12 +2,13 @@
 // then softmax and loss, then back through those layers. As separate kernels they would be all waiting and no work.
 #pragma once
 
-#include "views.cuh"
+#include "gemm.cuh"
 
 // The dense stage S and the LAYERS - 1 before it. Each has its output, its gradient and its weights in shared memory.
 template <class S, int LAYERS>
 struct Head {
     typedef Head<typename S::Previous, LAYERS - 1> Before;
+    typedef typename Before::Input Input;
 
     static constexpr int PITCH = odd_pitch(S::CHANNELS);
     static constexpr int VALUES = Before::END;
@@ -90,6 +91,8 @@ struct Head {
 // The stage ahead of the head, which other kernels compute.
 template <class S>
 struct Head<S, 0> {
+    typedef S Input;
+
     static constexpr int VALUES = 0;
     static constexpr int GRADIENT = S::OUT_VALUES;
     static constexpr int END = 2 * S::OUT_VALUES;
@@ -109,27 +112,17 @@ struct Head<S, 0> {
         shared_memory()[GRADIENT + unit] = gradient;
     }
 
-    DEVICE static void backward(const Context &context, unsigned image)
+    DEVICE static void backward(const Context &, unsigned)
     {
         __syncthreads();
-        for (int at = 4 * threadIdx.x; at < S::OUT_VALUES; at += 4 * THREADS)
-            BackwardEpilogue<S>(context, image * S::OUT_VALUES + at)(load_quad(shared_memory() + GRADIENT + at));
     }
 };
 
-template <class Last, int LAYERS, bool PREFETCH_WEIGHTS>
-DEVICE void head(const Context &context, unsigned image)
+template <class Last, int LAYERS>
+DEVICE void turn_back(const Context &context, unsigned image, int label, int images)
 {
     typedef Head<Last, LAYERS> Layers;
     float *gradient = shared_memory() + Layers::GRADIENT;
-    const int label = context.slot.labels[image];
-    const int images = context.slot.step->images;
-
-    if (!PREFETCH_WEIGHTS)
-        await_previous_kernel();
-    Layers::start_weights(context);
-    if (PREFETCH_WEIGHTS)
-        await_previous_kernel();
 
     Layers::forward(context, image);
     if (threadIdx.x < WARP) {
@@ -141,4 +134,26 @@ DEVICE void head(const Context &context, unsigned image)
             Layers::store_delta(context, image, unit, unit < CLASSES ? gradient[unit] * LOSS_SCALE : 0);
     }
     Layers::backward(context, image);
+}
+
+template <class Last, int LAYERS, bool PREFETCH_WEIGHTS>
+DEVICE void head(const Context &context, unsigned image)
+{
+    typedef typename Head<Last, LAYERS>::Input Input;
+    typedef BackwardEpilogue<Input> Epilogue;
+    const int label = context.slot.labels[image];
+    const int images = context.slot.step->images;
+
+    if (!PREFETCH_WEIGHTS)
+        await_previous_kernel();
+    Head<Last, LAYERS>::start_weights(context);
+    if (PREFETCH_WEIGHTS)
+        await_previous_kernel();
+
+    run_epilogue<1, Input::OUT_VALUES, Epilogue, Epilogue::REGISTERS>(
+        Input::REQUIRES_GRAD, Input::OUT_VALUES, [&] { turn_back<Last, LAYERS>(context, image, label, images); },
+        [&](int, int at) { return Epilogue(context, image * Input::OUT_VALUES + at); },
+        [](const Epilogue &epilogue, int, int at) {
+            epilogue(load_quad(shared_memory() + Head<Input, 0>::GRADIENT + at));
+        });
 }

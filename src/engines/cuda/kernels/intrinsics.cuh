@@ -140,15 +140,20 @@ DEVICE void copy_now(unsigned to, Source from)
 
 // Starts copying 2, 4 or 16 bytes into shared memory.
 // There are no asynchronous copies of 2 bytes, and none before Ampere. The thread then does the work at once.
-// Copies go through L1 (.ca): past it, those into padded rows take two to four times as long.
-template <int BYTES>
+// WHOLE_LINES says that cache lines arrive in shared memory as they are. They can then go past L1, which otherwise
+// takes two to four times as long.
+template <int BYTES, bool WHOLE_LINES = false>
 DEVICE void start_copy(unsigned to, Source from)
 {
     if (BYTES == 2)
         return copy_now<unsigned short>(to, from);
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from.address), "n"(larger(BYTES, 4)),
-                 "r"(from.present ? BYTES : 0));
+    if (WHOLE_LINES)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from.address), "n"(16),
+                     "r"(from.present ? 16 : 0));
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from.address),
+                     "n"(larger(BYTES, 4)), "r"(from.present ? BYTES : 0));
 #else
     BYTES == 4 ? copy_now<float>(to, from) : copy_now<float4>(to, from);
 #endif

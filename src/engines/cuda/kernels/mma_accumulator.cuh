@@ -3,6 +3,29 @@
 
 #include "panel.cuh"
 
+// A place in an operand: the part that differs between threads, and the part that is known when compiling.
+struct Place {
+    int line, k;
+    int more_lines, more_k, round;
+};
+
+// An operand is a function of a line, a k and a round, which gives the address of a vector in shared memory. So any
+// layout will do: a convolution's overlapping patches are only addresses in one map. A round must only add a constant.
+// Constants are added last, where the compiler can make them part of the load.
+template <class Operand>
+DEVICE unsigned locate(const Operand &operand, Place at)
+{
+    return unsigned(__cvta_generic_to_shared(operand(at.line + at.more_lines, at.k + at.more_k, 0))) +
+           2 * unsigned(operand(0, 0, at.round) - operand(0, 0, 0));
+}
+
+template <Major MAJOR, int LINES, int K, int BLOCK>
+DEVICE unsigned locate(const Panel<MAJOR, LINES, K, BLOCK> &panel, Place at)
+{
+    return unsigned(__cvta_generic_to_shared(panel(at.line, at.k))) +
+           2 * (panel.offset(at.more_lines, at.more_k) + at.round * panel.VALUES);
+}
+
 // A warp's sums, and the products that add to them.
 template <int ROWS, int COLUMNS>
 struct WarpTile {
@@ -21,49 +44,43 @@ struct WarpTile {
         return lane_line(major == K_MAJOR ? MN_MAJOR : K_MAJOR, !is_a);
     }
 
-    // Adds 16 of K. An operand is a function of a line and a k, which gives the address of a vector in shared memory.
-    // So any layout will do: a convolution's overlapping patches are only addresses in one map.
+    // Adds 16 of K, from `first_k + k` on.
     template <Major A_MAJOR, Major B_MAJOR, class A, class B>
-    DEVICE void add_product(const A &a, const B &b, int first_row, int first_column, int k)
+    DEVICE void add_product(const A &a, const B &b, int k, int first_row = 0, int first_column = 0, int first_k = 0,
+                            int round = 0)
     {
-        const int row = first_row + lane_line(A_MAJOR, true), a_k = k + lane_k(A_MAJOR, true);
-        const int column = first_column + lane_line(B_MAJOR, false), b_k = k + lane_k(B_MAJOR, false);
+        const int row = first_row + lane_line(A_MAJOR, true), a_k = first_k + lane_k(A_MAJOR, true);
+        const int column = first_column + lane_line(B_MAJOR, false), b_k = first_k + lane_k(B_MAJOR, false);
         Pair rows[DOWN][4], columns[2 * ACROSS + 2];
 
 #pragma unroll
         for (int i = 0; i < DOWN; i++)
-            load_matrices<4, A_MAJOR == MN_MAJOR>(rows[i], a(row + 16 * i, a_k));
+            load_matrices<4, A_MAJOR == MN_MAJOR>(rows[i], locate(a, {row, a_k, 16 * i, k, round}));
 #pragma unroll
         for (int j = 0; j < ACROSS; j += 2) {
             if (j + 1 < ACROSS)
-                load_matrices<4, B_MAJOR == MN_MAJOR>(columns + 2 * j, b(column + 8 * j, b_k));
+                load_matrices<4, B_MAJOR == MN_MAJOR>(columns + 2 * j, locate(b, {column, b_k, 8 * j, k, round}));
             else
-                load_matrices<2, B_MAJOR == MN_MAJOR>(columns + 2 * j, b(column + 8 * j, b_k));
+                load_matrices<2, B_MAJOR == MN_MAJOR>(columns + 2 * j, locate(b, {column, b_k, 8 * j, k, round}));
         }
 #pragma unroll
         for (int n = 0; n < DOWN * ACROSS; n++)
             multiply_matrices(sums[n % DOWN][n / DOWN], rows[n % DOWN], columns + n / DOWN * 2);
     }
 
-    // Calls `visit(row, column, first, second)` with each pair of this lane's sums.
-    template <class Visit>
-    DEVICE void for_each_pair(const Visit &visit) const
+    // Calls `visit(address, first, second)` with each pair of this lane's sums, and its place in an array.
+    template <int PITCH, class Value, class Visit>
+    DEVICE void for_each_pair(Value *corner, const Visit &visit) const
     {
+        Value *own = corner + (lane_number() / 4 * PITCH + lane_number() % 4 * 2);
+
 #pragma unroll
         for (int n = 0; n < 2 * DOWN * ACROSS; n++) {
             const Quad &quad = sums[n / ACROSS / 2][n % ACROSS];
             const int lower = n / ACROSS % 2;
 
-            visit(n / ACROSS * 8 + lane_number() / 4, n % ACROSS * 8 + lane_number() % 4 * 2, quad[2 * lower],
-                  quad[2 * lower + 1]);
+            visit(own + (n / ACROSS * 8 * PITCH + n % ACROSS * 8), quad[2 * lower], quad[2 * lower + 1]);
         }
-    }
-
-    DEVICE void store(float *corner, int pitch) const
-    {
-        for_each_pair([&](int row, int column, float first, float second) {
-            *reinterpret_cast<float2 *>(corner + row * pitch + column) = make_float2(first, second);
-        });
     }
 };
 
@@ -92,15 +109,17 @@ struct Accumulator {
     }
 
     template <class A, class B>
-    DEVICE void accumulate(const A &a, const B &b)
+    DEVICE void accumulate(const A &a, const B &b, int round = 0)
     {
 #pragma unroll
         for (int k = 0; k < SLICE_K; k += 16)
-            tile.template add_product<A_MAJOR, B_MAJOR>(a, b, first_row, first_column, slice * SLICE_K + k);
+            tile.template add_product<A_MAJOR, B_MAJOR>(a, b, k, first_row, first_column, slice * SLICE_K, round);
     }
 
     DEVICE void store() const
     {
-        tile.store(shared_memory() + (slice * T::ROWS + first_row) * PITCH + first_column, PITCH);
+        tile.template for_each_pair<PITCH>(
+            shared_memory() + (slice * T::ROWS + first_row) * PITCH + first_column,
+            [](float *to, float first, float second) { *reinterpret_cast<float2 *>(to) = make_float2(first, second); });
     }
 };

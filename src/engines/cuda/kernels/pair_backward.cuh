@@ -21,7 +21,7 @@ class PairBackward
     static constexpr int GROUPS = ceil_div(S::IN_CHANNELS, GROUP);
     static constexpr int SPAN = S::OUT_WIDTH * S::WINDOW;
 
-    typedef Panel<K_MAJOR, T::COLUMNS, T::K> Weights;
+    typedef WeightPanel<K_MAJOR, T::COLUMNS, T::K> Weights;
     typedef Panel<K_MAJOR, (S::IN_HEIGHT + S::SIZE - 1) * SPAN, S::CHANNELS> Delta; // with zeros above and below
     typedef Panel<MN_MAJOR, FirstT::COLUMNS, FirstT::K> FirstDelta;                 // a round for each position
 
@@ -45,7 +45,7 @@ class PairBackward
         {
             const unsigned channel = first_channel + row % GROUP;
 
-            return {weights + ((row / GROUP * S::IN_CHANNELS + channel) * S::CHANNELS + column),
+            return {weights + weight_offset<S>(row / GROUP * S::IN_CHANNELS + channel, column),
                     bool((row < S::SIZE * GROUP) & (channel < S::IN_CHANNELS) & (column < S::CHANNELS))};
         }
     };
@@ -54,10 +54,16 @@ class PairBackward
     {
         const ImageDelta<S, BY_LINE> delta = {delta_of<S>(context) + image * (S::PIXELS / BATCH) * S::CHANNELS};
 
-        load_image(Input{shared(INPUT)});
         await_previous_kernel();
         Delta{shared(DELTA)}.start_copy(delta, (S::PAD + 1 - S::SIZE) * SPAN, 0);
         commit_copies();
+
+        load_image(Input{shared(INPUT)});
+#pragma unroll
+        for (int first = FIRST_DELTA; first < INPUT; first += VECTOR * THREADS) {
+            if (first + VECTOR * threadIdx.x < INPUT)
+                reinterpret_cast<uint4 *>(shared(first))[threadIdx.x] = uint4();
+        }
         await_copies<0>();
 
         Sums::multiply(
@@ -76,12 +82,21 @@ class PairBackward
         for (int tap = 0; tap < S::SIZE; tap++) {
             const unsigned x = window % S::IN_WIDTH + S::PAD - tap;
 
-            if (x < SPAN)
-                sum += Sums::at(window / S::IN_WIDTH * SPAN + x, tap * GROUP + column);
+            // Without a branch, so that all loads go out together.
+            sum.multiply_add(x < SPAN,
+                             Sums::at(window / S::IN_WIDTH * SPAN + (x < SPAN ? x : 0), tap * GROUP + column));
         }
+
+        // Beside a maximum the delta is zero already.
+        Real *first = FirstDelta{shared(FIRST_DELTA)}(column, window);
 #pragma unroll
-        for (int position = 0; position < Input::AREA; position++)
-            store_quad(FirstDelta{shared(FIRST_DELTA)}(column, window, position), epilogue.share(sum, position));
+        for (int i = 0; i < 4; i++) {
+            if (First::POOLING == MAX_POOL)
+                first[epilogue.position_of(i) * FirstDelta::VALUES + i].bits =
+                    make_pair(deactivate(First::ACTIVATION, sum[i], epilogue.outputs[0][i]), 0);
+            else
+                store_quad(first + i * FirstDelta::VALUES, epilogue.share(sum, i));
+        }
     }
 
   public:
@@ -96,13 +111,6 @@ class PairBackward
         for (int line = 0; line < S::SIZE; line++) {
             const Real *weights = rounded_weights_of<S>(context) + line * (S::SIZE * S::IN_CHANNELS * S::CHANNELS);
             Weights{shared(0)}[line].start_copy(WeightLine{weights, first_channel}, 0, 0);
-        }
-
-        constexpr int PADDING = (FirstT::K - Input::WINDOWS) * FirstDelta::PITCH;
-        for (int at = 4 * threadIdx.x; at < PADDING; at += 4 * THREADS) {
-#pragma unroll
-            for (int position = 0; position < Input::AREA; position++)
-                store_quad(FirstDelta{shared(FIRST_DELTA)}(0, Input::WINDOWS, position) + at, Quad());
         }
 
         run_epilogue<Input::WINDOWS, GROUP, Epilogue, Epilogue::REGISTERS>(

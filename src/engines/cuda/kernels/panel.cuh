@@ -18,22 +18,20 @@ struct Tiling {
 enum Major { K_MAJOR, MN_MAJOR };
 
 // One round of an operand, laid out as in its view. A line is a row of the result for A, and a column for B.
-template <Major MAJOR, int LINES, int K>
+template <Major MAJOR, int LINES, int K, int BLOCK = 1>
 struct Panel {
-    static constexpr int PITCH = MAJOR == K_MAJOR ? odd_pitch(K, VECTOR)
-                                 : TENSOR_CORES   ? odd_pitch(LINES, VECTOR)
-                                                  : LINES;
-    static constexpr int VALUES = PITCH * (MAJOR == K_MAJOR ? LINES : K);
+    static constexpr int ROWS = MAJOR == K_MAJOR ? LINES : K, COLUMNS = MAJOR == K_MAJOR ? K : LINES;
+    static constexpr int PITCH =
+        BLOCK == 1 && (MAJOR == K_MAJOR || TENSOR_CORES) ? odd_pitch(COLUMNS, VECTOR) : COLUMNS;
+    static constexpr int VALUES = ROWS * PITCH;
 
     Real *values;
 
     template <class View>
     DEVICE void start_copy(const View &view, int first_line, int first_k) const
     {
-        if (MAJOR == K_MAJOR)
-            start_tile_copy<LINES, K, PITCH>(values, view, first_line, first_k);
-        else
-            start_tile_copy<K, LINES, PITCH>(values, view, first_k, first_line);
+        start_tile_copy<ROWS, COLUMNS, PITCH, BLOCK>(values, view, MAJOR == K_MAJOR ? first_line : first_k,
+                                                     MAJOR == K_MAJOR ? first_k : first_line);
     }
 
     // The panel of a later round, if they follow each other.
@@ -42,8 +40,18 @@ struct Panel {
         return {values + round * VALUES};
     }
 
-    DEVICE Real *operator()(int line, int k, int round = 0) const
+    // In blocks, both must be multiples of 8.
+    DEVICE static int offset(int line, int k)
     {
-        return values + round * VALUES + (MAJOR == K_MAJOR ? line * PITCH + k : k * PITCH + line);
+        return MAJOR == K_MAJOR ? line * PITCH + k * BLOCK : k * PITCH + line * BLOCK;
+    }
+
+    // Blocks are only for load_matrices(), where a lane's row in its block is always the same.
+    DEVICE Real *operator()(int line, int k) const
+    {
+        return values + offset(line, k) + int(threadIdx.x % BLOCK) * (BLOCK - PITCH);
     }
 };
+
+template <Major MAJOR, int LINES, int K>
+using WeightPanel = Panel<MAJOR, LINES, K, TENSOR_CORES ? 8 : 1>;

@@ -4,7 +4,7 @@
 // of one pixel. Tensors are channels last, and all lie in one allocation, at these offsets:
 //
 //   WEIGHTS  [FAN_IN + 1, padded to ROWS][CHANNELS]   row FAN_IN holds the biases
-//   ROUNDED  the same as Reals, for the tensor cores; in fp32 it is WEIGHTS
+//   ROUNDED  the same as Reals for the tensor cores, in blocks of 8 x 8; in fp32 it is WEIGHTS
 //   TRANSPOSED  if it is not 0: the same as [CHANNELS][IN_CHANNELS][taps, padded], for sparse_pair_backward.cuh
 //   OUTPUT   [batch][OUT_HEIGHT][OUT_WIDTH][CHANNELS]
 //   ARGMAX   a byte for each output: the maximum's position in its window
@@ -50,6 +50,14 @@ template <class S>
 DEVICE Real *rounded_weights_of(const Context &context)
 {
     return reinterpret_cast<Real *>(context.memory + S::ROUNDED);
+}
+
+// An offset in ROUNDED. A block is a cache line, so a tile of any shape is whole lines, to be read in either direction.
+template <class S>
+DEVICE unsigned weight_offset(unsigned row, unsigned filter)
+{
+    return TENSOR_CORES ? row / 8 * 8 * S::CHANNELS + filter / 8 * 64 + row % 8 * 8 + filter % 8
+                        : row * S::CHANNELS + filter;
 }
 
 template <class S>
@@ -134,6 +142,12 @@ struct BackwardEpilogue {
                 PER_POSITION ? load_quad(delta + position * S::CHANNELS) : load_quad(output_of<S>(context) + at);
     }
 
+    // Of the maximum of channel `i`.
+    DEVICE unsigned position_of(int i) const
+    {
+        return argmax >> 8 * i & 0xff;
+    }
+
     // What a position of the window gets.
     DEVICE Quad share(const Quad &gradient, int position) const
     {
@@ -141,7 +155,7 @@ struct BackwardEpilogue {
 
 #pragma unroll
         for (int i = 0; i < 4; i++) {
-            const bool chosen = (argmax >> 8 * i & 0xff) == position;
+            const bool chosen = position_of(i) == position;
             const float passed = USES_ARGMAX ? (chosen ? gradient[i] : 0) : gradient[i] / AREA;
 
             result[i] = deactivate(S::ACTIVATION, passed, outputs[PER_POSITION ? position : 0][i]);

@@ -10,7 +10,6 @@
 #include "dense_turn.cuh"
 #include "pair_backward.cuh"
 #include "pair_forward.cuh"
-#include "resident_weight_gradient.cuh"
 #else
 #include "direct_data_gradient.cuh"
 #include "direct_forward.cuh"

@@ -64,10 +64,8 @@ DEVICE unsigned warp_number()
 
 // Loads 2 or 4 matrices from shared memory. Lane 8 * matrix + row says where that row is.
 template <int COUNT, bool TRANSPOSE>
-DEVICE void load_matrices(Pair *to, const Real *row)
+DEVICE void load_matrices(Pair *to, unsigned from)
 {
-    const unsigned from = __cvta_generic_to_shared(row);
-
     if (COUNT == 4 && TRANSPOSE)
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                      : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])

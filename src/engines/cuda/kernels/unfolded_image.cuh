@@ -82,7 +82,7 @@ struct UnfoldedWeights {
 
     DEVICE Source at(unsigned row, unsigned column) const
     {
-        return {weights + (row / VECTOR * S::SIZE + row % VECTOR) * S::CHANNELS + column,
+        return {weights + weight_offset<S>(row / VECTOR * S::SIZE + row % VECTOR, column),
                 row / VECTOR < S::SIZE && row % VECTOR < S::SIZE};
     }
 };

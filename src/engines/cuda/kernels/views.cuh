@@ -94,6 +94,19 @@ struct DeltaPatches {
     }
 };
 
+// The first rows of a stage's ROUNDED.
+template <class S>
+struct Weights {
+    static constexpr int WIDTH = VECTOR, ROW_PITCH = S::CHANNELS;
+    const Real *values;
+    int rows;
+
+    DEVICE Source at(int row, int column) const
+    {
+        return {values + weight_offset<S>(row, column), row < rows && column < S::CHANNELS};
+    }
+};
+
 // A row for each input channel: tap by tap, its weight in every filter.
 template <class S>
 struct WeightsByChannel {
@@ -104,7 +117,7 @@ struct WeightsByChannel {
     {
         const unsigned tap = column / S::CHANNELS;
 
-        return {weights + (tap * S::IN_CHANNELS * S::CHANNELS + column % S::CHANNELS) + (long long)row * S::CHANNELS,
+        return {weights + tap * (S::IN_CHANNELS * S::CHANNELS) + weight_offset<S>(row, column % S::CHANNELS),
                 row < S::IN_CHANNELS && tap < S::SIZE * S::SIZE};
     }
 };
@@ -121,26 +134,27 @@ struct WeightsOfGroup {
         const unsigned tap = row / GROUP;
         const unsigned channel = first_channel + row % GROUP;
 
-        return {weights + column + (tap * S::IN_CHANNELS + channel) * S::CHANNELS,
+        return {weights + weight_offset<S>(tap * S::IN_CHANNELS + channel, column),
                 bool((tap < S::SIZE * S::SIZE) & (channel < S::IN_CHANNELS) & (column < S::CHANNELS))};
     }
 };
 
 // The block starts copying a tile of a view into shared memory. Each thread keeps to its column, so that the
-// column's share of the address arithmetic is done once.
-template <int ROWS, int COLUMNS, int PITCH, class Value, class View>
+// column's share of the address arithmetic is done once. With a BLOCK of 8, the tile is laid out like ROUNDED.
+template <int ROWS, int COLUMNS, int PITCH, int BLOCK = 1, class Value, class View>
 DEVICE void start_tile_copy(Value *to, const View &view, int first_row, int first_column)
 {
-    constexpr int ACROSS = smaller(COLUMNS / View::WIDTH, THREADS);
-    constexpr int BYTES = View::WIDTH * sizeof(Value);
-    constexpr int DOWN = THREADS / ACROSS;
-    const int top = threadIdx.x / ACROSS;
+    constexpr int ACROSS = smaller(COLUMNS / View::WIDTH, THREADS / BLOCK);
+    constexpr int DOWN = THREADS / BLOCK / ACROSS * BLOCK;
+    constexpr int BYTES = View::WIDTH * sizeof(Value), LINE = 128 / sizeof(Value);
+    constexpr bool WHOLE_LINES = BYTES == 16 && View::ROW_PITCH && (BLOCK > 1 || (PITCH | View::ROW_PITCH) % LINE == 0);
+    const int within = threadIdx.x % BLOCK, top = threadIdx.x / (BLOCK * ACROSS) * BLOCK + within;
 
 #pragma unroll
     for (int left = 0; left < COLUMNS; left += ACROSS * View::WIDTH) {
-        const int column = left + threadIdx.x % ACROSS * View::WIDTH;
-        const unsigned corner = shared_address(to + top * PITCH + column);
-        if ((THREADS % ACROSS && top >= DOWN) || (left && column >= COLUMNS))
+        const int column = left + threadIdx.x / BLOCK % ACROSS * View::WIDTH;
+        const unsigned corner = shared_address(to + (top - within) * PITCH + (column + within) * BLOCK);
+        if ((THREADS / BLOCK % ACROSS && top >= DOWN) || (left && column >= COLUMNS))
             break;
 
         const Value *first = static_cast<const Value *>(view.at(first_row + top, first_column + column).address);
@@ -149,7 +163,7 @@ DEVICE void start_tile_copy(Value *to, const View &view, int first_row, int firs
             const Source from = view.at(first_row + top + down, first_column + column);
 
             if (down + DOWN <= ROWS || down + top < ROWS)
-                start_copy<BYTES>(
+                start_copy<BYTES, WHOLE_LINES>(
                     corner + int(sizeof(Value)) * PITCH * down,
                     {View::ROW_PITCH ? first + size_t(down) * View::ROW_PITCH : from.address, from.present});
         }

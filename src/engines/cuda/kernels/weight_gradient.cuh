@@ -11,7 +11,7 @@ DEVICE void store_copies(const Context &context, unsigned at, const Quad &value)
     const unsigned row = at / S::CHANNELS, filter = at % S::CHANNELS;
 
     if (TENSOR_CORES)
-        store_quad(rounded_weights_of<S>(context) + at, value);
+        store_quad(rounded_weights_of<S>(context) + weight_offset<S>(row, filter), value);
 #pragma unroll
     for (int i = 0; i < 4 && S::TRANSPOSED && row < S::FAN_IN; i++)
         context.memory[S::TRANSPOSED + ((filter + i) * S::IN_CHANNELS + row % S::IN_CHANNELS) * PITCH +
