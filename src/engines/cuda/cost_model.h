@@ -12,6 +12,7 @@ enum {
     BLOCK_WARPS = GPU_BLOCK_THREADS / WARP,
     SCHEDULERS = 4,
     L2_BYTES_PER_CYCLE = 24,
+    BROADCAST_BYTES_PER_CYCLE = 64, /* where many multiprocessors read the same */
     SHARED_BYTES_PER_CYCLE = 128,
     SUMS_BYTES_PER_CYCLE = 32, /* of slices' sums, into shared memory and out again */
     CYCLES_PER_QUAD_LOAD = 2,  /* by a warp, from shared memory, when pairs of lanes agree */
@@ -113,16 +114,21 @@ static inline int cost_copy_passes(bool k_major, int lines, int k, int width)
     return CEIL_DIV(rows, MAX(GPU_BLOCK_THREADS / columns, 1)) * CEIL_DIV(columns, GPU_BLOCK_THREADS);
 }
 
-/* For so many warps to multiply a tile each, with both operands from shared memory. */
+/* For so many warps to multiply a tile each, with both operands from shared memory, if they never wait. */
+static inline double cost_mma_throughput(int warps, int rows, int columns, int k)
+{
+    int products = CEIL_DIV(warps, SCHEDULERS) * (rows / MMA_ROWS) * (columns / MMA_COLUMNS);
+    double loading = (double)warps * (rows + columns) * MMA_K * HALF_BYTES / SHARED_BYTES_PER_CYCLE;
+
+    return hypot(products * MMA_CYCLES, loading) * k / MMA_K;
+}
+
+/* With few warps, each one's own pace may be what counts. */
 static inline double cost_mma_cycles(int warps, int rows, int columns, int k)
 {
-    int products = (rows / MMA_ROWS) * (columns / MMA_COLUMNS);
-    double loads = (rows + columns) / 16.0;
-    double shared = warps * loads * 16 * MMA_K * HALF_BYTES / SHARED_BYTES_PER_CYCLE;
+    double instructions = (double)rows * columns / (MMA_ROWS * MMA_COLUMNS) + (rows + columns) / 16.0 + 1;
 
-    return fmax(hypot(CEIL_DIV(warps, SCHEDULERS) * products * MMA_CYCLES, shared),
-                (products + loads + 1) * LONE_MMA_CYCLES) *
-           k / MMA_K;
+    return fmax(cost_mma_throughput(warps, rows, columns, k), instructions * LONE_MMA_CYCLES * k / MMA_K);
 }
 
 /* For sizes that may overflow an int. */

@@ -5,7 +5,7 @@
 #include "engines/gpu/trainer.h"
 #include "stack/api/nvrtc.h"
 
-enum { ALL_SHARED_PERCENT = 100, TURING_CAPABILITY = 75, HALF_TYPES_CUDA = 11 };
+enum { ALL_SHARED_PERCENT = 100, FEW_BLOCKS_EACH = 3, TURING_CAPABILITY = 75, HALF_TYPES_CUDA = 11 };
 
 struct cuda_engine {
     struct trainer trainer;
@@ -54,21 +54,25 @@ static enum status enqueue_forward(void *state, struct trainer_slot slot)
 
 /*
  * A kernel that starts early finds the GPU unevenly taken, and its blocks pile up where there is room while other
- * multiprocessors get none. Where there are enough for one each, a block asks for so much that no second one fits.
- * Ahead of a larger kernel, idle blocks take the rest, so that it too starts with one block on each.
+ * multiprocessors get none. So a block asks for more shared memory than it needs. Where there is a multiprocessor for
+ * each, no second one fits, and idle blocks take those that are left. The next kernel then finds one place on each,
+ * and can have it while this one runs. A kernel with a few more blocks gets two on each.
  */
 static void spread_small_kernels(struct plan *plan, const struct gpu *gpu)
 {
     int multiprocessors = gpu->limits.multiprocessors;
+    int lone_bytes = gpu->lone_block_shared_bytes;
+    bool follows_lone = false;
 
     for (int i = 0; i < plan->kernel_count && gpu_overlaps(gpu); i++) {
         struct kernel *kernel = &plan->kernels[i];
+        bool is_lone = kernel->blocks <= multiprocessors && !follows_lone;
 
-        if (kernel->blocks > multiprocessors)
-            continue;
-        kernel->shared_bytes = MAX(kernel->shared_bytes, gpu->lone_block_shared_bytes);
-        if (i + 1 < plan->kernel_count && kernel[1].blocks > multiprocessors)
+        if (kernel->blocks <= FEW_BLOCKS_EACH * multiprocessors)
+            kernel->shared_bytes = MAX(kernel->shared_bytes, is_lone ? lone_bytes : lone_bytes * 2 / 3);
+        if (is_lone)
             kernel->blocks = multiprocessors;
+        follows_lone = is_lone;
     }
 }
 

@@ -25,19 +25,20 @@ static int shared_bytes(const struct gemm_problem *gemm, const struct tiling *ti
 }
 
 /* A round is bound by instruction issue, by shared memory, or by L2. */
-static double round_cycles(const struct gemm_problem *gemm, const struct tiling *tiling, int resident_blocks)
+static double round_cycles(const struct gemm_problem *gemm, const struct tiling *tiling, int resident_blocks,
+                           bool copies)
 {
     int threads = tiling->rows / tiling->owned_rows * (tiling->columns / tiling->owned_columns) * tiling->slices;
     int warps = CEIL_DIV(threads, WARP);
     double turns = cost_turns(threads, resident_blocks);
     double steps = tiling->k / (4.0 * tiling->slices);
     double loads = tiling->owned_rows + tiling->owned_columns;
-    double bytes = 4.0 * (tiling->rows + tiling->columns) * tiling->k;
+    double bytes = copies * 4.0 * (tiling->rows + tiling->columns) * tiling->k;
 
     double copying = cost_copy_passes(gemm->a_k_major, tiling->rows, tiling->k, gemm->a_width) * gemm->a_instructions +
                      cost_copy_passes(gemm->b_k_major, tiling->columns, tiling->k, 4) * MATRIX_INSTRUCTIONS;
     double issue = turns * steps * (4 * tiling->owned_rows * tiling->owned_columns * GEMM_CYCLES + loads) +
-                   copying * GPU_BLOCK_THREADS / (WARP * SCHEDULERS);
+                   copies * copying * GPU_BLOCK_THREADS / (WARP * SCHEDULERS);
     /* Slices that share half a warp load from the same banks. */
     double conflicts = fmax(1, 0.5 * WARP * tiling->slices / threads);
     double shared = warps * steps * loads * CYCLES_PER_QUAD_LOAD * conflicts + 2 * bytes / SHARED_BYTES_PER_CYCLE;
@@ -55,9 +56,20 @@ static double estimate_cycles(const struct search *search, const struct tiling *
     int ahead = tiling->buffers >= tiling->rounds ? tiling->rounds : tiling->buffers - 1;
     double tile_bytes = 4.0 * tiling->rows * tiling->columns;
 
-    double round = round_cycles(gemm, tiling, resident);
+    double round = round_cycles(gemm, tiling, resident, true);
     double stall = fmax((double)MEMORY_LATENCY / resident - ahead * round, 0) / ahead;
     double first_arrival = MEMORY_LATENCY + 4.0 * (tiling->rows + tiling->columns) * tiling->k / L2_BYTES_PER_CYCLE;
+
+    /* With all rounds in flight at once, nothing is left to copy among the multiplications. */
+    if (ahead == tiling->rounds && waves == 1) {
+        enum prefetch prefetch = search->candidate.prefetch;
+        double lines = tiling->rows * (prefetch & PREFETCH_A ? PREFETCH_UNHIDDEN : 1) +
+                       tiling->columns * (prefetch & PREFETCH_B ? PREFETCH_UNHIDDEN : 1);
+
+        round = round_cycles(gemm, tiling, resident, false);
+        first_arrival = MEMORY_LATENCY + 4 * lines * tiling->k * tiling->rounds / BROADCAST_BYTES_PER_CYCLE;
+    }
+
     double ending = tiling->slices * tile_bytes / SUMS_BYTES_PER_CYCLE + tile_bytes / L2_BYTES_PER_CYCLE;
     double block = tiling->rounds * round + (tiling->rounds - ahead) * stall + ending;
     double cycles = waves * block + ceil(waves / 2.0) * (first_arrival + MEMORY_LATENCY);

@@ -7,8 +7,7 @@ enum {
     MOST_FILTERS = 256,
     FIRST_TURN_CYCLES = 400, /* for a warp to convolve and pool eight windows, and then for each filter */
     FIRST_FILTER_CYCLES = 30,
-    SHARED_L2_BYTES_PER_CYCLE = 64, /* where many multiprocessors read the same */
-    ADDRESS_CYCLES = 40,            /* for 16 of K, in the first round */
+    ADDRESS_CYCLES = 40, /* for 16 of K, in the first round */
     TURN_IMAGES = 16,
     TURN_MOST_COLUMNS = 64,
 };
@@ -20,6 +19,7 @@ struct product {
     int k; /* of a round */
     int rounds;
     int room;
+    bool has_company; /* a block of another sub-kernel, which works while this one waits */
 };
 
 static int sums_bytes(const struct tiling *tiling)
@@ -55,10 +55,11 @@ static struct tiling share_out(struct product product, int down, int across, int
     tiling.columns = across * tiling.owned_columns;
     if ((double)tiling.owned_rows * tiling.owned_columns <= MMA_MOST_SUMS * WARP && steps <= MOST_STEPS &&
         sums_bytes(&tiling) <= product.room)
-        tiling.cycles = cost_mma_cycles(warps, tiling.owned_rows, tiling.owned_columns, steps * MMA_K) +
-                        (double)steps / tiling.rounds * ADDRESS_CYCLES +
-                        tiling.owned_rows * tiling.owned_columns / 4.0 +
-                        2.0 * sums_bytes(&tiling) / SHARED_BYTES_PER_CYCLE + 2 * BARRIER_CYCLES;
+        tiling.cycles =
+            (product.has_company ? cost_mma_throughput : cost_mma_cycles)(warps, tiling.owned_rows,
+                                                                          tiling.owned_columns, steps * MMA_K) +
+            (double)steps / tiling.rounds * ADDRESS_CYCLES + tiling.owned_rows * tiling.owned_columns / 4.0 +
+            2.0 * sums_bytes(&tiling) / SHARED_BYTES_PER_CYCLE + 2 * BARRIER_CYCLES;
     return tiling;
 }
 
@@ -124,7 +125,7 @@ static void try_pair_forward(const struct plan *plan, int lines, int filters, st
     struct tiling *tiling = &candidate.tiling;
 
     *tiling = cover((struct product){lines * second->live.width, filters, second->fan_in / layer->size, layer->size,
-                                     plan->limits.shared_bytes});
+                                     plan->limits.shared_bytes, false});
 
     int map_pixels = (second->in.height + 2 * layer->pad) * (second->in.width + 2 * layer->pad);
     int first_windows = MIN(filter_reach(layer, lines), second->in.height) * second->in.width;
@@ -132,14 +133,14 @@ static void try_pair_forward(const struct plan *plan, int lines, int filters, st
                           (FIRST_TURN_CYCLES + first->out.channels * FIRST_FILTER_CYCLES);
     double weights = layer->size * weights_bytes(tiling->k, tiling->columns);
     double inputs = panel_bytes(map_pixels, second->in.channels) + unfolded_bytes(first) +
-                    weights_bytes(unfolded_taps(first), first->out.channels);
+                    weights_bytes(unfolded_taps(first), first->out.channels) + first->out_values;
 
     if (isinf(tiling->cycles))
         return;
     tiling->blocks = plan->batch * (second->live.height / lines) * CEIL_DIV(second->out.channels, tiling->columns);
     tiling->shared_bytes = cost_bytes(fmax(weights + inputs, sums_bytes(tiling)));
     tiling->cycles =
-        kernel_cycles(plan, tiling->blocks, first_cycles + weights / SHARED_L2_BYTES_PER_CYCLE + tiling->cycles);
+        kernel_cycles(plan, tiling->blocks, first_cycles + weights / BROADCAST_BYTES_PER_CYCLE + tiling->cycles);
     cost_offer(plan, &candidate, best);
 }
 
@@ -173,12 +174,13 @@ void resident_offer_pair_backward(const struct plan *plan, struct subkernel *bes
             .kind = SUBKERNEL_PAIR_BACKWARD, .stage = 2, .kernel = best->kernel, .group = group};
         struct tiling *tiling = &candidate.tiling;
         struct tiling *then = &candidate.second_tiling;
-        struct product product = {unfolded_taps(first), group, shape_pixels(first->out), 4, plan->limits.shared_bytes};
+        struct product product = {unfolded_taps(first),      group, shape_pixels(first->out), 4,
+                                  plan->limits.shared_bytes, false};
 
         *then = cover(product);
         double kept = then->rounds * panel_bytes(then->k, then->columns) + unfolded_bytes(first);
         *tiling = cover((struct product){second->in.height * span, size * group, second->out.channels, size,
-                                         plan->limits.shared_bytes - cost_bytes(kept)});
+                                         plan->limits.shared_bytes - cost_bytes(kept), true});
         if (isinf(tiling->cycles + then->cycles))
             break;
 

@@ -7,7 +7,7 @@ enum {
     FIRST_MAX_TAPS = 49, /* a register for each */
     FIRST_MAX_FILTERS = 64,
     PAIR_MAX_REGISTERS = 104, /* for sums and weights */
-    BRANCH_CYCLES = 10,
+    BRANCH_CYCLES = 30,
 };
 
 /* How many images a block takes, if `groups` blocks share each image and all of them fill the GPU `fills` times. */

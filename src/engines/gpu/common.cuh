@@ -87,13 +87,12 @@ DEVICE void release_next_kernel()
 // From Hopper on, a kernel starts while the one before it still runs, and waits here for that one's results.
 // It lets the next kernel start only after that. So ahead of this call it may touch whatever the one before it
 // does not, and everything older is complete.
-DEVICE void await_previous_kernel(bool releases = true)
+DEVICE void await_previous_kernel()
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
-    if (releases)
-        release_next_kernel();
+    release_next_kernel();
 }
 
 DEVICE float activate(Activation activation, float x)

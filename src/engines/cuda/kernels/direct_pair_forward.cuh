@@ -1,6 +1,6 @@
 // The first two convolutions in one kernel, in fp32, with the map between them in shared memory. The first has one
 // input channel, stride 1 and 2 x 2 pooling. A block takes one image and FILTERS filters of the second, S, as
-// DirectForward does. All of an image's blocks compute the first, and store the same values.
+// DirectForward does. All of an image's blocks compute the first.
 #pragma once
 
 #include "direct_forward.cuh"
@@ -43,7 +43,7 @@ class DirectPairForward
         }
     }
 
-    DEVICE static void convolve_first(const Context &context, unsigned image, unsigned item)
+    DEVICE static void convolve_first(const Context &context, unsigned image, unsigned item, bool saves)
     {
         const unsigned filter = item % QUADS * 4, first_x = item / QUADS % STRIPS * WINDOWS,
                        y = item / (QUADS * STRIPS);
@@ -68,7 +68,7 @@ class DirectPairForward
 
             const Quad output = forward_epilogue<First>(
                 context, image * First::OUT_VALUES + (y * First::OUT_WIDTH + x) * First::CHANNELS + filter,
-                [&](int position) { return sums[position / 2][2 * window + position % 2] + biases; });
+                [&](int position) { return sums[position / 2][2 * window + position % 2] + biases; }, saves);
             if (y + S::PAD < Second::IN_LINES && column < Second::IN_FLOATS)
                 store_quad(shared_memory() + Second::INPUT + (y + S::PAD) * Second::IN_PITCH + column, output);
         }
@@ -95,7 +95,7 @@ class DirectPairForward
         await_copies<1>();
 #pragma unroll 1
         for (unsigned item = threadIdx.x; item < First::OUT_HEIGHT * STRIPS * QUADS; item += THREADS)
-            convolve_first(context, image, item);
+            convolve_first(context, image, item, item / WARP % PARTS == part);
 
         await_copies<0>();
         Second::convolve();

@@ -31,7 +31,7 @@ struct Pooled {
 
 // Pools and activates a quad of one window, whose sums are `sums_at(0)` and so on. `at` is its offset in OUTPUT.
 template <class S, class Sums>
-DEVICE Quad forward_epilogue(const Context &context, unsigned at, const Sums &sums_at)
+DEVICE Quad forward_epilogue(const Context &context, unsigned at, const Sums &sums_at, bool saves = true)
 {
     constexpr int AREA = S::WINDOW * S::WINDOW;
     Pooled<S> pooled[4] = {};
@@ -42,14 +42,15 @@ DEVICE Quad forward_epilogue(const Context &context, unsigned at, const Sums &su
 #pragma unroll
         for (int i = 0; i < 4; i++)
             sums[i] = pooled[i].take(position, sums[i]);
-        if (BackwardEpilogue<S>::PER_POSITION)
+        if (BackwardEpilogue<S>::PER_POSITION && saves)
             store_quad(delta_of<S>(context) + (at / S::CHANNELS * AREA + position) * S::CHANNELS + at % S::CHANNELS,
                        sums);
     }
 
     const Quad output = {{pooled[0].output(), pooled[1].output(), pooled[2].output(), pooled[3].output()}};
-    store_quad(output_of<S>(context) + at, output);
-    if (S::POOLING == MAX_POOL)
+    if (saves)
+        store_quad(output_of<S>(context) + at, output);
+    if (saves && S::POOLING == MAX_POOL)
         context.memory[S::ARGMAX + at / 4] =
             __uint_as_float(pooled[0].argmax | pooled[1].argmax << 8 | pooled[2].argmax << 16 | pooled[3].argmax << 24);
     return output;

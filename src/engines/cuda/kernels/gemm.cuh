@@ -47,11 +47,13 @@ class Gemm
     template <Prefetch PREFETCH, class ViewA, class ViewB>
     DEVICE static void compute(const ViewA &a, const ViewB &b, int first_row, int first_column, int first_k)
     {
+        constexpr int URGENT = AHEAD < T::ROUNDS ? PREFETCH_NONE : PREFETCH_BOTH & ~PREFETCH;
         const auto start = [&](int operands, int round) {
             if (operands & PREFETCH_A)
-                A{buffer(round)}.start_copy(a, first_row, first_k + round * T::K);
+                A{buffer(round)}.template start_copy<(URGENT & PREFETCH_A) != 0>(a, first_row, first_k + round * T::K);
             if (operands & PREFETCH_B)
-                B{buffer(round) + A::VALUES}.start_copy(b, first_column, first_k + round * T::K);
+                B{buffer(round) + A::VALUES}.template start_copy<(URGENT & PREFETCH_B) != 0>(b, first_column,
+                                                                                             first_k + round * T::K);
         };
         Sums sums;
 

@@ -3,7 +3,7 @@
 
 #include "common.cuh"
 
-extern __shared__ float4 shared_quads[];
+extern __shared__ __align__(128) float4 shared_quads[];
 
 template <class Value = float>
 DEVICE Value *shared_memory()
@@ -140,15 +140,13 @@ DEVICE void copy_now(unsigned to, Source from)
 
 // Starts copying 2, 4 or 16 bytes into shared memory.
 // There are no asynchronous copies of 2 bytes, and none before Ampere. The thread then does the work at once.
-// WHOLE_LINES says that cache lines arrive in shared memory as they are. They can then go past L1, which otherwise
-// takes two to four times as long.
-template <int BYTES, bool WHOLE_LINES = false>
+template <int BYTES, bool PAST_L1 = false>
 DEVICE void start_copy(unsigned to, Source from)
 {
     if (BYTES == 2)
         return copy_now<unsigned short>(to, from);
 #if __CUDA_ARCH__ >= 800
-    if (WHOLE_LINES)
+    if (PAST_L1)
         asm volatile("cp.async.cg.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from.address), "n"(16),
                      "r"(from.present ? 16 : 0));
     else

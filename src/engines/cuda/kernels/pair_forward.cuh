@@ -1,6 +1,6 @@
 // The first two convolutions in one kernel, on tensor cores, with the map between them in shared memory.
 // A block takes one image, and of the second, S, LINES lines and T::COLUMNS filters. It computes what it needs of the
-// first. Where blocks overlap they store the same values: taking turns would cost more in branches than it saves.
+// first. Where blocks overlap, they store the same values.
 #pragma once
 
 #include "forward.cuh"
@@ -26,27 +26,30 @@ class PairForward
     static constexpr int MAP = S::SIZE * WeightLine::VALUES;
     static constexpr int INPUT = MAP + (S::IN_HEIGHT + 2 * S::PAD) * MAP_WIDTH * MAP_PITCH;
     static constexpr int FIRST_WEIGHTS = INPUT + Input::VALUES;
+    static constexpr int ARGMAX = FIRST_WEIGHTS + FirstWeights::VALUES;
 
     DEVICE static Real *shared(int offset)
     {
         return shared_memory<Real>() + offset;
     }
 
+    DEVICE static Real *output_at(unsigned window)
+    {
+        return shared(MAP + (window + window / S::IN_WIDTH * (2 * S::PAD) + (MAP_WIDTH + 1) * S::PAD) * MAP_PITCH);
+    }
+
     // The first convolution's epilogue for one window. Of every eight channels, a lane has two.
     struct Window {
-        Real *in_map, *output, *activations;
-        unsigned short *argmax;
+        Real *output, *argmax, *activations;
 
         DEVICE Window(const Context &context, unsigned image, unsigned window)
         {
             const unsigned channel = lane_number() % 4 * 2;
-            const unsigned pixel = window + window / S::IN_WIDTH * (2 * S::PAD) + (MAP_WIDTH + 1) * S::PAD;
-            const unsigned first = (image * Input::WINDOWS + window) * First::CHANNELS;
 
-            in_map = shared(MAP + pixel * MAP_PITCH + channel);
-            output = output_of<First>(context) + (first + channel);
-            activations = delta_of<First>(context) + (first * Input::AREA + channel);
-            argmax = reinterpret_cast<unsigned short *>(context.memory + First::ARGMAX) + (first + channel) / 2;
+            output = output_at(window) + channel;
+            argmax = shared(ARGMAX + (window * First::CHANNELS + channel) / 2);
+            activations = delta_of<First>(context) +
+                          ((image * Input::WINDOWS + window) * Input::AREA * First::CHANNELS + channel);
         }
 
         DEVICE void finish(int eight, const Quad &upper, const Quad &lower, float2 bias) const
@@ -70,10 +73,9 @@ class PairForward
                 other.value += bias.y;
             }
 
-            const Pair outputs = pair_at(in_map + eight) = make_pair(one.output(), other.output());
-            pair_at(output + eight) = outputs;
+            pair_at(output + eight) = make_pair(one.output(), other.output());
             if (is_max)
-                argmax[eight / 2] = one.argmax + 256 * other.argmax;
+                argmax[eight / 2].bits = one.argmax + 256 * other.argmax;
         }
     };
 
@@ -97,6 +99,21 @@ class PairForward
 #pragma unroll
         for (int j = 0; j < First::CHANNELS / 8; j++)
             window.finish(8 * j, tile.sums[0][j], tile.sums[1][j], biases[j]);
+    }
+
+    // For the way back. A lane's own pairs would fill no sector, and hold up the loads behind them.
+    DEVICE static void save_first(const Context &context, unsigned image, unsigned first_window)
+    {
+        for_each_quad<FIRST_WINDOWS, First::CHANNELS / 2>(
+            FIRST_WINDOWS, First::CHANNELS, [&](int own, int half_channel) {
+                const unsigned window = first_window + own, at = window * First::CHANNELS + 2 * half_channel;
+
+                *reinterpret_cast<uint4 *>(output_of<First>(context) + (image * First::OUT_VALUES + at)) =
+                    *reinterpret_cast<const uint4 *>(output_at(window) + 2 * half_channel);
+                if (First::POOLING == MAX_POOL)
+                    *reinterpret_cast<uint2 *>(context.memory + First::ARGMAX + (image * First::OUT_VALUES + at) / 4) =
+                        *reinterpret_cast<const uint2 *>(shared(ARGMAX + at / 2));
+            });
     }
 
     DEVICE static const Real *patches(unsigned row, unsigned k, int line)
@@ -128,28 +145,24 @@ class PairForward
 #pragma unroll
         for (int j = 0; j < First::CHANNELS / 8; j++)
             biases[j] = reinterpret_cast<const float2 *>(biases_of<First>(context))[4 * j + lane_number() % 4];
+#pragma unroll
+        for (int line = 0; line < S::SIZE; line++)
+            WeightLine{shared(0)}[line].start_copy(
+                Weights<S>{rounded_weights_of<S>(context) + line * RUN * S::CHANNELS, RUN}, part * T::COLUMNS, 0);
+        commit_copies();
         tile.load_biases(context);
         load_image(Input{shared(INPUT)});
 
-        // A warp that starts many copies has to wait for the earlier ones. So they are spread over the first
-        // convolution.
-        constexpr int TURNS = ceil_div(FIRST_WINDOWS, THREADS / 4), LINES_A_TURN = ceil_div(S::SIZE, TURNS);
+        await_copies<1>();
 #pragma unroll
-        for (int turn = 0; turn < TURNS; turn++) {
-#pragma unroll
-            for (int line = turn * LINES_A_TURN; line < smaller((turn + 1) * LINES_A_TURN, S::SIZE); line++)
-                WeightLine{shared(0)}[line].start_copy(
-                    Weights<S>{rounded_weights_of<S>(context) + line * RUN * S::CHANNELS, RUN}, part * T::COLUMNS, 0);
-            commit_copies();
-            if (turn == 0)
-                await_copies<1>();
-
-            const unsigned own = turn * (THREADS / 4) + 8 * warp_number();
-            if (own < FIRST_WINDOWS)
-                convolve_first(context, image, first_window + own, biases);
+        for (int first = 0; first < FIRST_WINDOWS; first += 8 * THREADS / WARP) {
+            if (first + 8 * warp_number() < FIRST_WINDOWS)
+                convolve_first(context, image, first_window + first + 8 * warp_number(), biases);
         }
 
         await_copies<0>();
+        if (part == PARTS - 1)
+            save_first(context, image, first_window);
         Sums::multiply(
             [&](int row, int k, int line) { return patches(row, k, line) + band * (LINES * MAP_WIDTH * MAP_PITCH); },
             WeightLine{shared(0)});

@@ -27,11 +27,11 @@ struct Panel {
 
     Real *values;
 
-    template <class View>
+    template <bool URGENT = false, class View>
     DEVICE void start_copy(const View &view, int first_line, int first_k) const
     {
-        start_tile_copy<ROWS, COLUMNS, PITCH, BLOCK>(values, view, MAJOR == K_MAJOR ? first_line : first_k,
-                                                     MAJOR == K_MAJOR ? first_k : first_line);
+        start_tile_copy<ROWS, COLUMNS, PITCH, BLOCK, URGENT || TENSOR_CORES>(
+            values, view, MAJOR == K_MAJOR ? first_line : first_k, MAJOR == K_MAJOR ? first_k : first_line);
     }
 
     // The panel of a later round, if they follow each other.
