@@ -61,7 +61,7 @@ static double estimate_cycles(const struct search *search, const struct tiling *
     double first_arrival = MEMORY_LATENCY + 4.0 * (tiling->rows + tiling->columns) * tiling->k / L2_BYTES_PER_CYCLE;
 
     /* With all rounds in flight at once, nothing is left to copy among the multiplications. */
-    if (ahead == tiling->rounds && waves == 1) {
+    if (ahead == tiling->rounds && waves == 1 && gemm->a_k_major) {
         enum prefetch prefetch = search->candidate.prefetch;
         double lines = tiling->rows * (prefetch & PREFETCH_A ? PREFETCH_UNHIDDEN : 1) +
                        tiling->columns * (prefetch & PREFETCH_B ? PREFETCH_UNHIDDEN : 1);

@@ -299,10 +299,10 @@ static double block_cycles(const struct plan *plan, const struct subkernel *sub)
     if (sub->chained)
         sub = plan_find_producer(plan, sub->stage);
 
-    /* Split-K's estimate has the update's kernel in it. */
-    return (sub->tiling.cycles -
-            (sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->tiling.splits > 1 ? EXTRA_KERNEL_CYCLES : 0)) /
-           cost_waves(plan, sub->tiling.blocks);
+    /* The pair's chain of phases is the longest, and has the most to fetch ahead. */
+    if (sub->kind == SUBKERNEL_PAIR_BACKWARD || sub->kind == SUBKERNEL_SPARSE_PAIR_BACKWARD)
+        return INFINITY;
+    return sub->tiling.cycles / cost_waves(plan, sub->tiling.blocks);
 }
 
 /* Long blocks start first, so that short ones fill the gaps at the end. */

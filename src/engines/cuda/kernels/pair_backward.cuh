@@ -54,16 +54,16 @@ class PairBackward
     {
         const ImageDelta<S, BY_LINE> delta = {delta_of<S>(context) + image * (S::PIXELS / BATCH) * S::CHANNELS};
 
-        await_previous_kernel();
-        Delta{shared(DELTA)}.start_copy(delta, (S::PAD + 1 - S::SIZE) * SPAN, 0);
-        commit_copies();
-
         load_image(Input{shared(INPUT)});
 #pragma unroll
         for (int first = FIRST_DELTA; first < INPUT; first += VECTOR * THREADS) {
             if (first + VECTOR * threadIdx.x < INPUT)
                 reinterpret_cast<uint4 *>(shared(first))[threadIdx.x] = uint4();
         }
+
+        await_previous_kernel();
+        Delta{shared(DELTA)}.start_copy(delta, (S::PAD + 1 - S::SIZE) * SPAN, 0);
+        commit_copies();
         await_copies<0>();
 
         Sums::multiply(

@@ -108,20 +108,17 @@ class SparsePairBackward
         Quad sums[LINES][REACH / 4] = {};
 
 #pragma unroll 1
-        for (int filter = warp / S::OUT_HEIGHT; filter < FILTERS && warp < SLICES * S::OUT_HEIGHT; filter += SLICES) {
+        for (int filter = warp / S::OUT_HEIGHT; filter < FILTERS && has_work; filter += SLICES) {
             const Entry entry = entries()[warp % S::OUT_HEIGHT * FILTERS + filter];
             Quad weights[ceil_div(TAPS, 4)];
 
 #pragma unroll
             for (int tap = 0; tap < TAPS; tap += 4)
                 weights[tap / 4] =
-                    load_quad(shared_memory() + WEIGHTS +
-                              (filter * S::IN_CHANNELS + clamp<S::IN_CHANNELS, WARP>(channel)) * TAPS_PITCH + tap);
+                    load_quad(shared_memory() + WEIGHTS + (filter * S::IN_CHANNELS + channel) * TAPS_PITCH + tap);
 #pragma unroll
             for (int x = 0; x < S::OUT_WIDTH; x++) {
-                // A vote tells the compiler that the lanes agree, and so spares the code that would join them again.
-                const bool right = __any_sync(WHOLE_WARP, entry.positions >> 2 * x & 1);
-                const bool lower = __any_sync(WHOLE_WARP, entry.positions >> 2 * x & 2);
+                const bool right = entry.positions >> 2 * x & 1, lower = entry.positions >> 2 * x & 2;
 
                 if (lower)
                     right ? scatter(sums, 1, 2 * x + 1, entry.gradients[x], weights)
