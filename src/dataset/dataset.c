@@ -4,6 +4,7 @@
 
 #include "dataset/known.h"
 #include "dataset/locate.h"
+#include "dataset/unpacked.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process.h"
@@ -21,7 +22,7 @@ struct download {
 static enum status read_checked(const char *path, const struct known_dataset *known, enum dataset_file file,
                                 struct idx *idx)
 {
-    TRY(idx_read(path, idx_content_of(file), idx));
+    TRY(unpacked_read(path, file, idx));
     if (text_equal(idx->sum.hex, known->sums[file]))
         return STATUS_OK;
     shared_memory_free(&idx->memory);
@@ -156,16 +157,16 @@ static struct strings drop_wrong_formats(struct arena *arena, struct strings pat
     return kept.count ? kept : paths;
 }
 
-static enum status read_copies(struct strings paths, enum idx_content content, struct idx *idx)
+static enum status read_copies(struct strings paths, enum dataset_file file, struct idx *idx)
 {
-    TRY(idx_read(paths.items[0], content, idx));
+    TRY(unpacked_read(paths.items[0], file, idx));
     if (idx->gzip_layers > 1)
         note("%s was compressed twice; that does no harm.", paths.items[0]);
 
     for (int i = 1; i < paths.count; i++) {
         struct idx copy;
 
-        TRY(idx_read(paths.items[i], content, &copy));
+        TRY(idx_read(paths.items[i], idx_content_of(file), &copy));
         shared_memory_free(&copy.memory);
         if (!text_equal(copy.sum.hex, idx->sum.hex))
             return FAIL(STATUS_BAD_INPUT, "%s and %s differ. Which one do you mean? Move the other away.",
@@ -187,7 +188,7 @@ static enum status read_folder(struct arena *arena, const char *folder, const ch
         struct strings paths = drop_wrong_formats(arena, location.paths[file]);
 
         parts->paths[file] = paths.items[0];
-        TRY(read_copies(paths, idx_content_of(file), &parts->files[file]));
+        TRY(read_copies(paths, file, &parts->files[file]));
     }
     return STATUS_OK;
 }

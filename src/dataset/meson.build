@@ -4,4 +4,5 @@ sources += files(
   'known.c',
   'locate.c',
   'unpack.c',
+  'unpacked.c',
 )

@@ -22,6 +22,7 @@ struct engine_options {
     char algo[ALGO_BYTES]; /* "autotune", "heuristic", or pins */
     int most_candidates;   /* of each library call to try, where speed is no concern; 0 for all */
     bool graphs;
+    bool is_serial; /* no kernel starts before the last has ended, for tests of those that do */
     int threads;
     int device;
 };

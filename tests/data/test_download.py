@@ -145,5 +145,21 @@ class Download(QuickCase):
         self.assertEqual(result.rows[0]["dataset"], "custom")
 
 
+@unittest.skipUnless(INSTALLED.is_dir(), "dataset-fashion-mnist is not installed")
+class Unpacked(QuickCase):
+    def test_published_images_come_from_the_cache_the_second_time(self):
+        env = {"HOME": self.folder, "BENCH_DATA": INSTALLED}
+        first = self.train("--steps", 3, env=env).rows[0]
+        entry = max(self.folder.glob(".cache/lenet-bench/computed/*"), key=lambda path: path.stat().st_size)
+        made = entry.stat()
+        second = self.train("--steps", 3, env=env).rows[0]
+
+        self.assertGreater(made.st_size, 60_000 * 28 * 28)
+        self.assertEqual(entry.stat().st_ino, made.st_ino)
+        self.assertGreater(entry.stat().st_mtime_ns, made.st_mtime_ns)
+        for column in "dataset_hash", "train_loss", "test_accuracy":
+            self.assertEqual(second[column], first[column])
+
+
 if __name__ == "__main__":
     main()

@@ -19,6 +19,7 @@ static const double TOLERANCE_BELOW_FP32 = 4e-2; /* flipped ties move trained lo
 
 static const struct engine *engine;
 static bool graphs = true;
+static bool is_serial;
 static enum cudnn_api_choice api;
 static enum precision precision;
 
@@ -37,6 +38,7 @@ static struct rig *open_rig(const struct engine *which, const struct shape_case 
     *dataset = support_dataset(shape->height, shape->width, shape->classes, shape->images, INFERRED);
     options.optimizer = (struct optimizer){shape->optimizer, optimizer_default_rate(shape->optimizer)};
     options.graphs = graphs;
+    options.is_serial = is_serial;
     options.api = api;
     options.precision = precision;
     options.most_candidates = precision != PRECISION_FP32 && *shape->name ? FEW_CANDIDATES : 0;
@@ -136,25 +138,43 @@ static void matches_the_reference_within_its_precision(void **state)
 
 static const struct shape_case LONG_RUN = {"", "lenet5", 28, 28, 10, .batch = 64, .images = 64 * 13 + 32};
 
-/* With graphs and without, in fresh engines: a race between overlapping kernels would show here. */
-static void gives_the_same_bits_every_time(void **state)
+/* In fresh engines: twice alike, then with graphs the other way, then serially. A race between kernels would show. */
+static void assert_the_same_bits(const struct shape_case *shape)
 {
     bool wanted_graphs = graphs;
-    struct result results[3];
-    size_t bytes = 0;
+    struct result results[4];
+    size_t bytes = shape_case_net(shape)->parameter_count * sizeof(float);
 
-    (void)state;
     for (int i = 0; i < COUNT_OF(results); i++) {
         graphs = i == 2 ? !wanted_graphs : wanted_graphs;
+        is_serial = i == 3;
 
-        struct rig *rig = open_rig(engine, &LONG_RUN);
-        results[i] = train(rig, &LONG_RUN, 0);
-        bytes = rig->setup.net->parameter_count * sizeof(float);
+        struct rig *rig = open_rig(engine, shape);
+        results[i] = train(rig, shape, 0);
         rig_close(rig);
     }
     graphs = wanted_graphs;
-    assert_memory_equal(results[0].change, results[1].change, bytes);
-    assert_memory_equal(results[0].change, results[2].change, bytes);
+    is_serial = false;
+    for (int i = 1; i < COUNT_OF(results); i++)
+        assert_memory_equal(results[0].change, results[i].change, bytes);
+}
+
+static void gives_the_same_bits_every_time(void **state)
+{
+    (void)state;
+    assert_the_same_bits(&LONG_RUN);
+}
+
+/* Each shape has its own chain of kernels, and so its own rules on what may be read early. */
+static void overlapped_launches_give_the_bits_of_serial_ones(void **state)
+{
+    (void)state;
+    FOR_EACH_OF (shape, shape_cases, shape_case_count) {
+        struct shape_case longer = *shape;
+
+        longer.images = MAX(shape->images, 9 * shape->batch);
+        assert_the_same_bits(&longer);
+    }
 }
 
 static void passes_the_check_and_profiles_every_layer(void **state)
@@ -291,7 +311,7 @@ static void follows_the_heuristic_and_pins(void **state)
 
 int main(int count, char **words)
 {
-    struct CMUnitTest *tests = ARENA_NEW(&scratch, struct CMUnitTest, shape_case_count + 4);
+    struct CMUnitTest *tests = ARENA_NEW(&scratch, struct CMUnitTest, shape_case_count + 5);
     int mode = count > 1 ? mode_find(words[1]) : -1;
     int total = 0;
 
@@ -316,8 +336,11 @@ int main(int count, char **words)
         tests[total++] = (struct CMUnitTest)cmocka_unit_test(gives_the_same_bits_every_time);
     } else {
         tests[total++] = (struct CMUnitTest)cmocka_unit_test(follows_the_heuristic_and_pins);
-        tests[total++] = (struct CMUnitTest)cmocka_unit_test(fails_the_check_with_a_planted_wrong_gradient);
     }
+    if (mode != MODE_CPU)
+        tests[total++] = (struct CMUnitTest)cmocka_unit_test(fails_the_check_with_a_planted_wrong_gradient);
+    if (mode == MODE_CUDA)
+        tests[total++] = (struct CMUnitTest)cmocka_unit_test(overlapped_launches_give_the_bits_of_serial_ones);
     if (mode == MODE_CUDNN && precision == PRECISION_FP32)
         tests[total++] = (struct CMUnitTest)cmocka_unit_test(keeps_wide_winograd_from_adam);
     return _cmocka_run_group_tests(words[1], tests, total, NULL, NULL) != 0;

@@ -1,4 +1,4 @@
-/* Every GPU kernel goes through NVRTC, which needs no GPU: kernels_compile [shipped | shapes]. */
+/* Every GPU kernel goes through NVRTC, which needs no GPU: kernels_compile [shipped | shapes | cards]. */
 #include <string.h>
 
 #include "engines/cuda/plan.h"
@@ -10,6 +10,20 @@
 
 static const struct gpu_limits LARGE_CARD = {90, 132, 115712};
 static const struct gpu_limits SMALL_CARD = {75, 6, 49152};
+
+/* A card of each architecture with tensor cores, but for Hopper, which the other tests have. */
+static const struct card {
+    const char *name;
+    struct gpu_limits limits;
+    enum precision precision;
+} CARDS[] = {
+    {"an RTX 2060 in fp16", {75, 30, 49152}, PRECISION_FP16},
+    {"an A100 in fp16", {80, 108, 82944}, PRECISION_FP16},
+    {"an RTX 3060 in bf16", {86, 28, 50176}, PRECISION_BF16},
+    {"an RTX 4090 in bf16", {89, 128, 50176}, PRECISION_BF16},
+    {"a B200 in fp16", {100, 148, 115712}, PRECISION_FP16},
+    {"an RTX 5090 in bf16", {120, 170, 50176}, PRECISION_BF16},
+};
 
 static const struct shape_case SHIPPED[] = {
     {"lenet5", "lenet5", 28, 28, 10, .batch = 64},
@@ -30,21 +44,22 @@ static void compile(const char *source, int capability, const char *kernel)
     assert_non_null(memmem(image.bytes, image.length, kernel, strlen(kernel)));
 }
 
-static struct plan *make_plan(const struct shape_case *shape, struct gpu_limits limits)
+static struct plan *make_plan(const struct shape_case *shape, struct gpu_limits limits, enum precision precision)
 {
     struct plan *plan = ARENA_NEW(&scratch, struct plan, 1);
 
     plan->net = shape_case_net(shape);
     plan->batch = shape->batch;
     plan->optimizer = shape->optimizer;
+    plan->precision = precision;
     plan->limits = limits;
     assert_ok(plan_make(plan));
     return plan;
 }
 
-static void compile_plan(const struct shape_case *shape, struct gpu_limits limits)
+static void compile_plan(const struct shape_case *shape, struct gpu_limits limits, enum precision precision)
 {
-    const struct plan *plan = make_plan(shape, limits);
+    const struct plan *plan = make_plan(shape, limits, precision);
 
     for (int kernel = 0; kernel < plan->kernel_count; kernel++) {
         assert_in_range(plan->kernels[kernel].blocks, 1, INT32_MAX);
@@ -54,15 +69,31 @@ static void compile_plan(const struct shape_case *shape, struct gpu_limits limit
             text_format(&scratch, PLAN_KERNEL_NAME, plan->kernel_count - 1));
 }
 
-static void for_a_large_and_a_small_card(void **state)
+/* The half types need CUDA 11. */
+static enum precision if_supported(enum precision precision)
 {
-    compile_plan(*state, LARGE_CARD);
-    compile_plan(*state, SMALL_CARD);
+    return nvrtc_load() == STATUS_OK && nvrtc.version.major >= 11 ? precision : PRECISION_FP32;
 }
 
+static void for_a_large_and_a_small_card(void **state)
+{
+    compile_plan(*state, LARGE_CARD, if_supported(PRECISION_BF16));
+    compile_plan(*state, SMALL_CARD, PRECISION_FP32);
+}
+
+/* The precisions take turns, to save time. */
 static void for_a_large_card(void **state)
 {
-    compile_plan(*state, LARGE_CARD);
+    const struct shape_case *shape = *state;
+
+    compile_plan(shape, LARGE_CARD, if_supported((shape - shape_cases) % 2 ? PRECISION_BF16 : PRECISION_FP32));
+}
+
+static void lenet5_for_a_card(void **state)
+{
+    const struct card *card = *state;
+
+    compile_plan(SHIPPED, card->limits, card->precision);
 }
 
 static void kernels_of_the_cudnn_mode(void **state)
@@ -89,8 +120,9 @@ static void the_shapes_reach_every_kernel(void **state)
     bool chained = false;
 
     (void)state;
-    for (int i = 0; i < 2 * shape_case_count; i++) {
-        const struct plan *plan = make_plan(&shape_cases[i / 2], i % 2 ? SMALL_CARD : LARGE_CARD);
+    for (int i = 0; i < 4 * shape_case_count; i++) {
+        const struct plan *plan = make_plan(&shape_cases[i / 4], i % 2 ? SMALL_CARD : LARGE_CARD,
+                                            i / 2 % 2 ? PRECISION_FP16 : PRECISION_FP32);
 
         for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
             kinds |= 1U << sub->kind;
@@ -104,8 +136,20 @@ static void the_shapes_reach_every_kernel(void **state)
     assert_true(chained);
 }
 
+static int run_cards(void)
+{
+    struct CMUnitTest tests[COUNT_OF(CARDS)];
+
+    for (int i = 0; i < COUNT_OF(CARDS); i++)
+        tests[i] = (struct CMUnitTest){CARDS[i].name, lenet5_for_a_card, .initial_state = (void *)&CARDS[i]};
+    return cmocka_run_group_tests_name("cards", tests, NULL, NULL) != 0;
+}
+
 int main(int count, char **words)
 {
+    if (count > 1 && text_equal(words[1], "cards"))
+        return run_cards();
+
     bool shipped = count < 2 || text_equal(words[1], "shipped");
     const struct shape_case *cases = shipped ? SHIPPED : shape_cases;
     int total = shipped ? COUNT_OF(SHIPPED) : shape_case_count;

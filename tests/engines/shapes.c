@@ -24,6 +24,13 @@ const struct shape_case shape_cases[] = {
      "a conv filters=18 size=5 pad=1 activation=relu\n p maxpool size=2\n b conv filters=42 size=5 pad=1\n"
      "q maxpool size=2\n" CLASSIFIER,
      25, 21, 10, .batch = 61, .images = 70, .optimizer = OPTIMIZER_SGD},
+    {"a strided pair on an odd image, and many classes",
+     "a conv filters=10 size=7 stride=2 pad=3 activation=relu\n p maxpool size=2\n b conv filters=9 size=3 pad=1\n"
+     "q maxpool size=2\n d dense units=300 activation=tanh\n" CLASSIFIER,
+     25, 21, 47, .batch = 18, .images = 41, .optimizer = OPTIMIZER_ADAM},
+    {"a pair that pools only once",
+     "a conv filters=6 size=2 activation=relu\n p avgpool size=2\n b conv filters=12 size=4 pad=2 activation=relu\n"
+     CLASSIFIER, 12, 14, 4, .batch = 5, .images = 12},
     {"a stride wider than the filter", "a conv filters=5 size=1\n b conv filters=6 size=2 stride=3\n" CLASSIFIER,
      10, 9, 2, .batch = 3, .images = 7, .optimizer = OPTIMIZER_ADAM},
     {"a first filter too wide to unfold", "a conv filters=3 size=6 pad=1\n p maxpool size=2\n" CLASSIFIER,

@@ -47,9 +47,17 @@ struct gemm_problem {
     int a_instructions; /* per copy, with the address arithmetic */
     int result_bytes;   /* that the epilogue moves for each sum */
     int row_multiple;   /* of a tile: the size of a pooling window */
+    int largest_tile;   /* if not 0: in values */
+    int block_cycles;   /* a price on each block */
     int instances;      /* if not 0: this is a batch of so many GEMMs, and each must be a single tile */
     bool may_split_k;
 };
+
+static inline bool gemm_allows(const struct gemm_problem *gemm, const struct tiling *tiling, int tiles)
+{
+    return tiling->rows % gemm->row_multiple == 0 && (!gemm->instances || tiles == 1) &&
+           (!gemm->largest_tile || tiling->rows * tiling->columns <= gemm->largest_tile);
+}
 
 /* fma_tiling.c for fp32, and mma_tiling.c for the half types: offer `candidate` with every tiling of an implicit GEMM.
  */

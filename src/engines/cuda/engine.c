@@ -28,7 +28,7 @@ static enum status launch(const struct cuda_engine *engine, int kernel, struct t
         .kernel = engine->functions[kernel],
         .blocks = engine->plan.kernels[kernel].blocks,
         .shared_bytes = engine->plan.kernels[kernel].shared_bytes,
-        .early = early,
+        .early = early && !engine->trainer.setup->options.is_serial,
     };
 
     return gpu_launch(&engine->trainer.gpu, launch, (void *[]){&(struct context){engine->memory, slot}});
@@ -70,8 +70,8 @@ static void spread_small_kernels(struct plan *plan, const struct gpu *gpu)
 
         if (kernel->blocks <= FEW_BLOCKS_EACH * multiprocessors)
             kernel->shared_bytes = MAX(kernel->shared_bytes, is_lone ? lone_bytes : lone_bytes * 2 / 3);
-        if (is_lone)
-            kernel->blocks = multiprocessors;
+        if (is_lone || !plan_releases_early(plan, i))
+            kernel->blocks = MAX(kernel->blocks, multiprocessors);
         follows_lone = is_lone;
     }
 }

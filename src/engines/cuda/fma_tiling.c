@@ -86,7 +86,7 @@ static void try_buffers(struct search *search, struct tiling tiling)
         if (tiling.shared_bytes > search->plan->limits.shared_bytes)
             continue;
 
-        tiling.cycles = estimate_cycles(search, &tiling);
+        tiling.cycles = estimate_cycles(search, &tiling) + (double)tiling.blocks * search->gemm->block_cycles;
         search->candidate.tiling = tiling;
         cost_offer(search->plan, &search->candidate, search->best);
         return;
@@ -117,7 +117,7 @@ static void try_tile(struct search *search, struct tiling tiling)
     int threads = tiling.rows / tiling.owned_rows * (tiling.columns / tiling.owned_columns);
     int max_slices = MIN(GPU_BLOCK_THREADS / threads, MAX_SLICES);
 
-    if (tiling.rows % gemm->row_multiple || (gemm->instances && tiles > 1))
+    if (!gemm_allows(gemm, &tiling, tiles))
         return;
 
     for (tiling.slices = max_slices; tiling.slices; tiling.slices /= 2) {
@@ -130,7 +130,7 @@ static void try_tile(struct search *search, struct tiling tiling)
             if (splits > 1)
                 try_k_tiles(search, tiling, tiles, splits);
         }
-        if (gemm->k > 16 * tiling.slices)
+        if (gemm->k > 16 * tiling.slices && !isinf(search->best->tiling.cycles))
             break;
     }
 }

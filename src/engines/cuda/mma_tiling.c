@@ -68,7 +68,7 @@ static void try_buffers(struct search *search, struct tiling tiling)
     if (tiling.buffers < MIN(tiling.rounds, 2))
         return;
     tiling.shared_bytes = MAX(tiling.buffers * panels, sums);
-    tiling.cycles = estimate_cycles(search, &tiling);
+    tiling.cycles = estimate_cycles(search, &tiling) + (double)tiling.blocks * search->gemm->block_cycles;
     search->candidate.tiling = tiling;
     cost_offer(search->plan, &search->candidate, search->best);
 }
@@ -92,7 +92,7 @@ static void try_tile(struct search *search, struct tiling tiling, int warps)
     const struct gemm_problem *gemm = search->gemm;
     int tiles = CEIL_DIV(gemm->rows, tiling.rows) * CEIL_DIV(gemm->columns, tiling.columns);
 
-    if (tiling.rows % gemm->row_multiple || (gemm->instances && tiles > 1))
+    if (!gemm_allows(gemm, &tiling, tiles))
         return;
     for (tiling.slices = 1; tiling.slices * warps <= BLOCK_WARPS; tiling.slices *= 2) {
         try_k_tiles(search, tiling, gemm->instances ? gemm->instances : tiles, 1);

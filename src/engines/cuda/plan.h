@@ -145,6 +145,15 @@ static inline int plan_vector(const struct plan *plan)
     return 16 / precision_bytes(plan->precision);
 }
 
+/*
+ * Whether a kernel lets the next one start ahead of its own wait. The one before the head does: until it waits, the
+ * head reads only weights, and those are complete once the step's first kernel has waited.
+ */
+static inline bool plan_releases_early(const struct plan *plan, int kernel)
+{
+    return kernel > 0 && kernel == plan->forward_kernels - 2;
+}
+
 /* planner.c. Fills in the rest of a plan, given its first five fields. */
 enum status plan_make(struct plan *plan);
 

@@ -6,6 +6,9 @@ enum {
     SCATTER_MAX_PIXELS = 256,
     UPDATE_MAX_REDUCERS = 32,
     UPDATE_LOADS_PER_THREAD = 8,
+    UPDATE_TILE_VALUES = 2048,
+    SHORT_SUM = 128,
+    CROWDING_CYCLES = 20, /* for each block that takes a place from other sub-kernels */
 };
 
 static const struct tiling UNDECIDED = {.cycles = INFINITY};
@@ -210,7 +213,11 @@ static void add_weight_gradient(struct plan *plan, int stage, int ready, int rel
     struct planned_stage *planned = &plan->stages[stage];
     struct gemm_problem gemm = gemm_of(planned, planned->rows, planned->out.channels, planned->pixels);
 
+    /* With a short sum, it is all update. That is bound by memory, and fills the gaps best in small tiles. */
+    gemm.largest_tile = planned->pixels <= SHORT_SUM ? UPDATE_TILE_VALUES : 0;
+    gemm.block_cycles = planned->pixels <= SHORT_SUM && planned[-1].requires_grad ? CROWDING_CYCLES : 0;
     gemm.may_split_k = true;
+
     struct subkernel *sub = add_subkernel(plan, SUBKERNEL_WEIGHT_GRADIENT, stage, ready, UNDECIDED);
     bool input_is_fresh = ready == plan->forward_kernels && stage > plan->first_head_stage;
 
@@ -300,7 +307,8 @@ static double block_cycles(const struct plan *plan, const struct subkernel *sub)
         sub = plan_find_producer(plan, sub->stage);
 
     /* The pair's chain of phases is the longest, and has the most to fetch ahead. */
-    if (sub->kind == SUBKERNEL_PAIR_BACKWARD || sub->kind == SUBKERNEL_SPARSE_PAIR_BACKWARD)
+    if ((sub->kind == SUBKERNEL_PAIR_BACKWARD || sub->kind == SUBKERNEL_SPARSE_PAIR_BACKWARD) &&
+        cost_waves(plan, sub->tiling.blocks) == 1)
         return INFINITY;
     return sub->tiling.cycles / cost_waves(plan, sub->tiling.blocks);
 }

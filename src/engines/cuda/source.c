@@ -98,9 +98,7 @@ static void write_kernel(struct text *source, const struct plan *plan, int kerne
     text_add(source,
              "\nextern \"C\" __global__ void __launch_bounds__(THREADS, 2) " PLAN_KERNEL_NAME "(Context context)\n{\n",
              kernel);
-
-    /* Ahead of its wait the head reads only weights, and those are complete once the step's first kernel has waited. */
-    if (kernel > 0 && kernel == plan->forward_kernels - 2)
+    if (plan_releases_early(plan, kernel))
         text_add(source, "    release_next_kernel();\n");
     for (const struct subkernel *sub = plan->subkernels, *end = sub + plan->subkernel_count; sub < end; sub++) {
         if (sub->kernel != kernel)

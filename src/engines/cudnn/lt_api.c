@@ -51,7 +51,8 @@ enum status lt_describe(struct arena *arena, struct call *call, const struct gem
 
     TRY(CUBLAS_LT(cublasLtMatmulPreferenceCreate, &d->preference));
     TRY(CUBLAS_LT(cublasLtMatmulPreferenceSetAttribute, d->preference, LT_PREFERENCE_REDUCTIONS,
-                  &(uint32_t){LT_REDUCTION_IN_COMPUTE_TYPE}, sizeof(uint32_t)));
+                  &(uint32_t){gemm->any_reduction ? LT_REDUCTION_ANY : LT_REDUCTION_IN_COMPUTE_TYPE},
+                  sizeof(uint32_t)));
     return CUBLAS_LT(cublasLtMatmulPreferenceSetAttribute, d->preference, LT_PREFERENCE_WORKSPACE_BYTES,
                      &(uint64_t){(uint64_t)gemm->workspace_mib << 20}, sizeof(uint64_t));
 }

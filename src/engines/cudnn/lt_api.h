@@ -22,6 +22,7 @@ struct gemm {
     float beta;
     unsigned epilogue; /* LT_EPILOGUE_ bits */
     int workspace_mib;
+    bool any_reduction; /* of split-K, also one that adds in the order in which its blocks finish */
 };
 
 enum status lt_describe(struct arena *arena, struct call *call, const struct gemm *gemm);

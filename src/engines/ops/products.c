@@ -147,6 +147,7 @@ static enum status describe_matmul(struct replay *replay)
         .beta = op->has_residual,
         .epilogue = (op->has_bias ? LT_EPILOGUE_BIAS : 0) | activations[op->matmul.activation],
         .workspace_mib = op->matmul.workspace_mib,
+        .any_reduction = !precision_is_half(result_type(op)), /* as frameworks allow; sums stay in fp32 */
     };
 
     return lt_describe(&replay->arena, &replay->call, &gemm);

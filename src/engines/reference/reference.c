@@ -1,5 +1,7 @@
 #include "engines/reference/reference.h"
 
+#include <float.h>
+
 /* Below this many multiplications, starting threads costs more than it saves. */
 static const double PARALLEL_PRODUCTS = 1e6;
 
@@ -144,7 +146,10 @@ double reference_round(enum precision type, double value)
         exponent = MAX(exponent, FP16_LEAST_EXPONENT);
 
     int last_digit = exponent - (type == PRECISION_BF16 ? BF16_DIGITS : FP16_DIGITS); /* TF32 has those of fp16 */
-    return ldexp(nearbyint(ldexp(value, -last_digit)), last_digit);
+    double shift = ldexp(1.5, last_digit + DBL_MANT_DIG - 1);
+
+    /* In this sum, that digit is a double's last. */
+    return value + shift - shift;
 }
 
 /* For one image, as [channels][height][width]. A library stores a half-type convolution before it has its bias. */

@@ -13,7 +13,7 @@ DEVICE void gather_data_gradient(const Context &context, unsigned block)
     const unsigned first_pixel = block / TILES_ACROSS * T::ROWS;
     const unsigned first_channel = block % TILES_ACROSS * T::COLUMNS;
 
-    run_epilogue<T::ROWS, T::COLUMNS, Epilogue, Epilogue::REGISTERS>(
+    run_epilogue<T::ROWS, T::COLUMNS, Epilogue, Epilogue::REGISTERS, Sums::SUMS_REGISTERS>(
         BATCH * S::IN_HEIGHT * S::IN_WIDTH - first_pixel, S::IN_CHANNELS - first_channel,
         [&] {
             Sums::template compute<PREFETCH>(DeltaPatches<S>{delta_of<S>(context)},
@@ -39,7 +39,7 @@ DEVICE void scatter_data_gradient(const Context &context, unsigned block)
     const unsigned image = block / GROUPS;
     const unsigned first_channel = block % GROUPS * GROUP;
 
-    run_epilogue<IN_PIXELS, GROUP, Epilogue, Epilogue::REGISTERS>(
+    run_epilogue<IN_PIXELS, GROUP, Epilogue, Epilogue::REGISTERS, Sums::SUMS_REGISTERS>(
         IN_PIXELS, S::IN_CHANNELS - first_channel,
         [&] {
             Sums::template compute<PREFETCH>(

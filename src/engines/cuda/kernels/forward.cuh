@@ -107,12 +107,14 @@ DEVICE void forward(const Context &context, unsigned block)
     const unsigned first_filter = block % TILES_ACROSS * T::COLUMNS;
     ForwardTile<S, T::COLUMNS> tile(first_filter);
 
-    if (PREFETCH & PREFETCH_B)
+    // The biases are as old as the weights, but need registers to wait in.
+    constexpr bool EARLY = PREFETCH & PREFETCH_B && Sums::SUMS_REGISTERS < 64;
+    if (EARLY)
         tile.load_biases(context);
     Sums::template compute<PREFETCH>(Patches<S, false>{output_of<typename S::Previous>(context)},
                                      Weights<S>{rounded_weights_of<S>(context), S::FAN_IN}, first_pixel, first_filter,
                                      0);
-    if (!(PREFETCH & PREFETCH_B))
+    if (!EARLY)
         tile.load_biases(context);
 
     tile.template finish<Sums>(context, first_pixel / AREA, smaller(T::ROWS, S::PIXELS - first_pixel) / AREA,

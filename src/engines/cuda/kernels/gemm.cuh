@@ -40,6 +40,8 @@ class Gemm
     }
 
   public:
+    static constexpr int SUMS_REGISTERS = T::OWNED_ROWS * T::OWNED_COLUMNS / (TENSOR_CORES ? WARP : 1);
+
     // How many Reals' worth of shared memory the sums take, from its start.
     static constexpr int SUMS_VALUES = T::SLICES * T::ROWS * Sums::PITCH * sizeof(float) / sizeof(Real);
 
@@ -71,6 +73,10 @@ class Gemm
         for (int round = 0; round < T::ROUNDS; round++) {
             // Past this barrier nobody reads the previous round's buffer any more, so it can be refilled.
             await_copies<AHEAD - 1>();
+
+            // Beside so many sums, the rows' addresses would spill. This keeps the compiler from saving them.
+            if (SUMS_REGISTERS >= 64 && A_MAJOR == K_MAJOR && !TENSOR_CORES)
+                asm volatile("" : "+r"(first_row));
             if (AHEAD < T::ROUNDS && round + AHEAD < T::ROUNDS)
                 start(PREFETCH_BOTH, round + AHEAD);
             commit_copies();
@@ -126,14 +132,16 @@ DEVICE void for_each_quad(int live_rows, int live_columns, const Visit &visit)
 
 // The block computes a tile, and runs an epilogue on it. `open(row, column)` loads what a quad's Epilogue needs, into
 // so many REGISTERS, and `close(epilogue, row, column)` finishes it. A thread opens several at once, to wait for memory
-// once, and if that is all of its quads it does so ahead of `compute()`. So the previous kernel must not write to them.
-template <int ROWS, int COLUMNS, class Epilogue, int REGISTERS, class Compute, class Open, class Close>
+// once. If that is all of its quads, and they fit beside its SUMS, it opens them ahead of `compute()`. So the previous
+// kernel must not write to them, unless the caller has waited for it.
+template <int ROWS, int COLUMNS, class Epilogue, int REGISTERS, int SUMS = 0, class Compute, class Open, class Close>
 DEVICE void run_epilogue(int live_rows, int live_columns, const Compute &compute, const Open &open, const Close &close)
 {
-    constexpr int SPARE_REGISTERS = 40;
+    constexpr int SPARE_REGISTERS = 40, SHARED_REGISTERS = 72;
     constexpr int QUADS = ROWS * COLUMNS / 4;
     constexpr int AT_ONCE = smaller(ceil_div(QUADS, THREADS), larger(SPARE_REGISTERS / REGISTERS, 1));
-    constexpr bool EARLY = AT_ONCE * THREADS >= QUADS && REGISTERS <= SPARE_REGISTERS;
+    constexpr bool EARLY =
+        AT_ONCE * THREADS >= QUADS && AT_ONCE * REGISTERS <= smaller(SPARE_REGISTERS, SHARED_REGISTERS - SUMS);
 
     if (!EARLY)
         compute();

@@ -113,7 +113,7 @@ class PairBackward
             Weights{shared(0)}[line].start_copy(WeightLine{weights, first_channel}, 0, 0);
         }
 
-        run_epilogue<Input::WINDOWS, GROUP, Epilogue, Epilogue::REGISTERS>(
+        run_epilogue<Input::WINDOWS, GROUP, Epilogue, Epilogue::REGISTERS, Sums::SUMS_REGISTERS>(
             Input::WINDOWS, live_channels, [&] { multiply_delta(context, image, load_image); },
             [&](int window, int column) {
                 return Epilogue(context, (image * Input::WINDOWS + window) * S::IN_CHANNELS + first_channel + column);

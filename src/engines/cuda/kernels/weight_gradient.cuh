@@ -83,7 +83,7 @@ DEVICE void weight_gradient(const Context &context, unsigned block)
     }
 
     const Step step = *context.slot.step;
-    run_epilogue<T::ROWS, T::COLUMNS, Update<S>, ADAM ? 12 : 8>(
+    run_epilogue<T::ROWS, T::COLUMNS, Update<S>, ADAM ? 12 : 8, Sums::SUMS_REGISTERS>(
         live_rows, live_columns, compute, [&](int row, int column) { return Update<S>(context, offset(row, column)); },
         [&](Update<S> &update, int row, int column) { update(context, step, Sums::at(row, column)); });
 }
