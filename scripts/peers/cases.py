@@ -30,13 +30,13 @@ CPU = ("eager+nhwc",)
 
 CASES = {
     "lenet5": Case("lenet5", STRICT, jax=True),
-    "lenet5-bf16": Case("lenet5", TENSOR_CORES, jax=True, modes=("cudnn",), precision="bf16"),
+    "lenet5-bf16": Case("lenet5", TENSOR_CORES, jax=True, precision="bf16"),
     "lenet5-1024": Case("lenet5", STRICT, jax=True, batch=1024),
     "lenet5-classic": Case("lenet5-classic", STRICT),
     "mlp": Case("mlp", STRICT),
     "vgg": Case("vgg", STRICT, jax=True),
     "vgg-tf32": Case("vgg", TENSOR_CORES, jax=True, modes=("cudnn",), precision="tf32"),
-    "vgg-bf16": Case("vgg", TENSOR_CORES, jax=True, modes=("cudnn",), precision="bf16"),
+    "vgg-bf16": Case("vgg", TENSOR_CORES, jax=True, precision="bf16"),
     "cpu-lenet5": Case("lenet5", CPU, modes=("cpu",)),
     "cpu-lenet5-classic": Case("lenet5-classic", CPU, modes=("cpu",)),
     "cpu-vgg": Case("vgg", CPU, modes=("cpu",), steps=50),

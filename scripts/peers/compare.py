@@ -38,10 +38,14 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def modes_of(args: argparse.Namespace, case: Case) -> list[str]:
+    return [mode for mode in case.modes if mode not in args.without]
+
+
 def time_ours(args: argparse.Namespace, case: Case, repeat: int) -> list[Row]:
     with tempfile.TemporaryDirectory() as results:
         flags = {
-            "mode": ",".join(case.modes), "net": case.net, "batch": case.batch, "precision": case.precision,
+            "mode": ",".join(modes_of(args, case)), "net": case.net, "batch": case.batch, "precision": case.precision,
             "steps": case.steps, "repeat": repeat, "data": args.data, "label": "peers", "results": results,
         }  # fmt: skip
         outcome = program.run(args.bench, flags)
@@ -126,7 +130,7 @@ def print_ratios(args: argparse.Namespace, rows: dict[str, list[Row]]) -> bool:
         times = median_times(case, own)
         peers = {peer: times.get(peer_mode(peer, case)) for peer in peers_of(args, case)}
         best = min(filter(None, peers.values()), default=None)
-        for mode in case.modes:
+        for mode in modes_of(args, case):
             figures = {"ours": times.get(mode)} | peers
             cells = {who: f"{value:.4f}" if value else "missing" for who, value in figures.items()}
             ratio = f"{best / times[mode]:.2f}x" if best and all(figures.values()) else ""
@@ -147,7 +151,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--repeat", type=program.count, default=5, metavar="N", help="our processes (default: 5)")
     parser.add_argument("--peer-repeat", type=program.count, default=5, metavar="N", help="their epochs (default: 5)")
     parser.add_argument("--jobs", type=program.count, default=4, metavar="N", help="peers that compile at once (4)")
-    parser.add_argument("--without", action="append", default=[], choices=PEER_SCRIPTS, help="leave this peer out")
+    parser.add_argument(
+        "--without", action="append", default=[], choices=[*PEER_SCRIPTS, "cuda", "cudnn"], help="a peer or a mode"
+    )
     parser.add_argument(
         "--out",
         type=Path,
@@ -161,6 +167,8 @@ def parse_arguments() -> argparse.Namespace:
     for name in args.cases:
         if name not in CASES:
             parser.error(f"there is no case '{name}'; choose from {', '.join([*GROUPS, *CASES])}")
+        if not modes_of(args, CASES[name]):
+            parser.error(f"--without leaves the case '{name}' none of our modes")
     if args.out.exists():
         parser.error(f"{args.out} exists already; name another file with --out")
     return args
