@@ -152,12 +152,13 @@ class Logs(CaptureCase):
         self.assertIn("1 call not understood: attention with more than a causal mask", result.stdout)
 
     def test_trials_do_not_count(self):
+        xla = calls(1, "|", 1, 2, 2, 3, "|", 3, 4, 4) + calls(2, 2, thread=2)
         for story, log, keys in (
             ("no autotuning", calls("|", 1, "|", 1, "|", 1), "count=3"),
             ("an engine for each alignment", calls("|", 1, "|", 2, "|", 1), "count=3"),
             ("PyTorch", calls("|", 1, 1, 2, 2, 3, 3, 2, "|", 2, "|", 2), "autotuned=yes count=3"),
             ("PyTorch, whose last trial wins", calls("|", 1, 1, 2, 2, 2, "|", 2), "autotuned=yes count=2"),
-            ("XLA, which is interrupted", calls(1, "|", 1, 2, 2, 3, "|", 3, 4, 4) + calls(2, 2, thread=2), "autotuned=yes count=2"),
+            ("XLA, which is interrupted", xla, "autotuned=yes count=2"),
             ("two threads", calls(1, 1) + calls(7, thread=2) + calls(2, 2, 2), "autotuned=yes count=2"),
         ):
             with self.subTest(story):

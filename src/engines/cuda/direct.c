@@ -110,8 +110,8 @@ void direct_offer_pair_forward(const struct plan *plan, struct subkernel *best)
         int strips = CEIL_DIV(first->out.width, windows);
         double threads = (double)first->out.height * strips * first->out.channels / 4;
         double line = (16.0 * windows * SLIDING_CYCLES + 2) * layer->size + filter_reach(layer, 2 * windows);
-        double image =
-            (double)filter_reach(layer, first->live.height) * ROUND_UP(filter_reach(layer, 2 * strips * windows), 4);
+        int pitch = ROUND_UP(filter_reach(layer, 2 * strips * windows), 4);
+        double image = (double)filter_reach(layer, first->live.height) * pitch;
         struct lead_in lead_in = {
             .windows = windows,
             .cycles = ceil(threads / (SCHEDULERS * WARP)) * (layer->size * line + windows * EPILOGUE_INSTRUCTIONS),

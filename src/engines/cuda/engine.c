@@ -5,7 +5,7 @@
 #include "engines/gpu/trainer.h"
 #include "stack/api/nvrtc.h"
 
-enum { ALL_SHARED_PERCENT = 100, FEW_BLOCKS_EACH = 3, TURING_CAPABILITY = 75, HALF_TYPES_CUDA = 11 };
+enum { ALL_SHARED_PERCENT = 100, TURING_CAPABILITY = 75, HALF_TYPES_CUDA = 11 };
 
 struct cuda_engine {
     struct trainer trainer;
@@ -50,30 +50,6 @@ static enum status enqueue_forward(void *state, struct trainer_slot slot)
     for (int kernel = 0; kernel < engine->plan.forward_kernels; kernel++)
         TRY(launch(engine, kernel, slot, kernel > 0));
     return STATUS_OK;
-}
-
-/*
- * A kernel that starts early finds the GPU unevenly taken, and its blocks pile up where there is room while other
- * multiprocessors get none. So a block asks for more shared memory than it needs. Where there is a multiprocessor for
- * each, no second one fits, and idle blocks take those that are left. The next kernel then finds one place on each,
- * and can have it while this one runs. A kernel with a few more blocks gets two on each.
- */
-static void spread_small_kernels(struct plan *plan, const struct gpu *gpu)
-{
-    int multiprocessors = gpu->limits.multiprocessors;
-    int lone_bytes = gpu->lone_block_shared_bytes;
-    bool follows_lone = false;
-
-    for (int i = 0; i < plan->kernel_count && gpu_overlaps(gpu); i++) {
-        struct kernel *kernel = &plan->kernels[i];
-        bool is_lone = kernel->blocks <= multiprocessors && !follows_lone;
-
-        if (kernel->blocks <= FEW_BLOCKS_EACH * multiprocessors)
-            kernel->shared_bytes = MAX(kernel->shared_bytes, is_lone ? lone_bytes : lone_bytes * 2 / 3);
-        if (is_lone || !plan_releases_early(plan, i))
-            kernel->blocks = MAX(kernel->blocks, multiprocessors);
-        follows_lone = is_lone;
-    }
 }
 
 static enum status find_functions(struct cuda_engine *engine, struct CUmod_st *module)
@@ -129,7 +105,8 @@ static enum status open_engine(const struct engine_setup *setup, void **state)
     TRY(plan_make(plan));
     TRY(gpu_allocate(&trainer->gpu, plan->total_floats * sizeof(float), &engine->memory));
     TRY(trainer_prepare(trainer, plan_write_source(&trainer->gpu.arena, plan), plan->stages[0].out_values, &module));
-    spread_small_kernels(plan, &trainer->gpu);
+    if (gpu_overlaps(&trainer->gpu))
+        plan_spread(plan, trainer->gpu.lone_block_shared_bytes);
     TRY(find_functions(engine, module));
 
     const struct planned_stage *last = &plan->stages[plan->stage_count - 1];

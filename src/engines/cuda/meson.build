@@ -6,6 +6,7 @@ sources += files(
   'mma_tiling.c',
   'planner.c',
   'resident.c',
+  'schedule.c',
   'source.c',
   'sparse.c',
 )

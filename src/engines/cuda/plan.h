@@ -104,7 +104,7 @@ struct subkernel {
     enum prefetch prefetch;
     bool chained;         /* it has no blocks of its own: those of the sub-kernel before go on with it */
     struct tiling tiling; /* what is not a GEMM uses only `blocks`, `shared_bytes` and `splits` */
-    int group;            /* channels or filters of a block; threads of an updated quad; layers of the head */
+    int group;            /* channels, filters or inputs of a block; threads of an updated quad; layers of the head */
     struct resident_shape resident;
     struct tiling second_tiling; /* of the first weight gradient, which ends SUBKERNEL_PAIR_BACKWARD */
 };
@@ -159,6 +159,10 @@ enum status plan_make(struct plan *plan);
 
 /* The sub-kernel in which each block completes a stage's delta for one image and `group` channels, or NULL. */
 const struct subkernel *plan_find_producer(const struct plan *plan, int stage);
+
+/* schedule.c. The first is the last part of plan_make(). The second is for a GPU on which kernels overlap. */
+void plan_schedule(struct plan *plan);
+void plan_spread(struct plan *plan, int lone_block_shared_bytes);
 
 /* layout.c. The first fills in the stages. The second makes room in the allocation, and returns its offset. */
 enum status plan_lay_out(struct plan *plan);

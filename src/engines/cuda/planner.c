@@ -1,4 +1,4 @@
-/* The planner: which sub-kernels a step needs, which kernel each goes into, and their order there. */
+/* The planner: which sub-kernels a step needs, and the first kernel in which each can run. */
 #include "engines/cuda/cost_model.h"
 
 enum {
@@ -281,68 +281,6 @@ static void skip_unpooling(struct plan *plan)
         plan->stages[stage].unpools &= needed[stage];
 }
 
-/*
- * The last kernel has little to do, and starts as soon as there is room. So it takes the head's small weight gradients,
- * which would crowd the first data gradient, and the dense ones of the kernel before, which would hold it up.
- */
-static void postpone_dense_gradients(struct plan *plan)
-{
-    int last = plan->kernel_count - 1;
-
-    FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
-        bool is_whole = sub->kind == SUBKERNEL_WEIGHT_GRADIENT && sub->tiling.splits == 1;
-        bool is_next = plan->stages[sub->stage].is_dense && sub->kernel == last - 1;
-
-        if (is_whole && sub->kernel < last && (is_next || sub->stage >= plan->first_head_stage)) {
-            sub->kernel = last;
-            sub->prefetch = PREFETCH_BOTH;
-        }
-    }
-}
-
-/* A chained sub-kernel sorts as the one whose blocks it runs in. */
-static double block_cycles(const struct plan *plan, const struct subkernel *sub)
-{
-    if (sub->chained)
-        sub = plan_find_producer(plan, sub->stage);
-
-    /* The pair's chain of phases is the longest, and has the most to fetch ahead. */
-    if ((sub->kind == SUBKERNEL_PAIR_BACKWARD || sub->kind == SUBKERNEL_SPARSE_PAIR_BACKWARD) &&
-        cost_waves(plan, sub->tiling.blocks) == 1)
-        return INFINITY;
-    return sub->tiling.cycles / cost_waves(plan, sub->tiling.blocks);
-}
-
-/* Long blocks start first, so that short ones fill the gaps at the end. */
-static bool goes_before(const struct plan *plan, const struct subkernel *one, const struct subkernel *other)
-{
-    return one->kernel != other->kernel ? one->kernel < other->kernel
-                                        : block_cycles(plan, one) > block_cycles(plan, other);
-}
-
-/* Stable, so a chained sub-kernel stays right behind its producer, where it was added. */
-static void sort_subkernels(struct plan *plan)
-{
-    for (struct subkernel *next = plan->subkernels + 1; next < plan->subkernels + plan->subkernel_count; next++) {
-        for (struct subkernel *sub = next; sub > plan->subkernels && goes_before(plan, sub, sub - 1); sub--) {
-            struct subkernel moved = *sub;
-
-            sub[0] = sub[-1];
-            sub[-1] = moved;
-        }
-    }
-}
-
-static void size_kernels(struct plan *plan)
-{
-    FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
-        struct kernel *kernel = &plan->kernels[sub->kernel];
-
-        kernel->blocks += sub->chained ? 0 : sub->tiling.blocks;
-        kernel->shared_bytes = MAX(kernel->shared_bytes, sub->tiling.shared_bytes);
-    }
-}
-
 enum status plan_make(struct plan *plan)
 {
     TRY(plan_lay_out(plan));
@@ -355,8 +293,6 @@ enum status plan_make(struct plan *plan)
         plan->kernel_count = MAX(plan->kernel_count, sub->kernel + 1);
     }
     skip_unpooling(plan);
-    postpone_dense_gradients(plan);
-    sort_subkernels(plan);
-    size_kernels(plan);
+    plan_schedule(plan);
     return STATUS_OK;
 }

@@ -84,7 +84,7 @@ static double kernel_cycles(const struct plan *plan, int blocks, double block_cy
 {
     int waves = cost_waves(plan, blocks);
 
-    return waves * (block_cycles + BLOCK_CYCLES) + CEIL_DIV(waves, 2) * 2.0 * MEMORY_LATENCY;
+    return waves * (block_cycles + BLOCK_CYCLES) + ceil(waves / 2.0) * 2 * MEMORY_LATENCY;
 }
 
 static bool is_small_convolution(const struct planned_stage *planned)
@@ -129,8 +129,8 @@ static void try_pair_forward(const struct plan *plan, int lines, int filters, st
 
     int map_pixels = (second->in.height + 2 * layer->pad) * (second->in.width + 2 * layer->pad);
     int first_windows = MIN(filter_reach(layer, lines), second->in.height) * second->in.width;
-    double first_cycles = (double)CEIL_DIV(first_windows, 8 * BLOCK_WARPS) *
-                          (FIRST_TURN_CYCLES + first->out.channels * FIRST_FILTER_CYCLES);
+    int turns = CEIL_DIV(first_windows, 8 * BLOCK_WARPS);
+    double first_cycles = (double)turns * (FIRST_TURN_CYCLES + first->out.channels * FIRST_FILTER_CYCLES);
     double weights = layer->size * weights_bytes(tiling->k, tiling->columns);
     double inputs = panel_bytes(map_pixels, second->in.channels) + unfolded_bytes(first) +
                     weights_bytes(unfolded_taps(first), first->out.channels) + first->out_values;

@@ -137,13 +137,15 @@ static void try_pair(const struct plan *plan, int parts, struct subkernel *best)
     double sums = (double)slices * lines * (layer->size + 1) * channels *
                   odd_pitch(ROUND_UP(filter_reach(layer, second->live.width), 4));
     double first_sums = (double)first_slices * odd_pitch((first->fan_in + 1) * channels);
-    double fixed = (double)filter_reach(first->stage.layer, first->live.height) *
-                       ROUND_UP(filter_reach(first->stage.layer, first->live.width), 4) +
-                   ROUND_UP(first->out_values / 4, 4) + (double)lines * filters * ROUND_UP(second->out.width + 1, 4);
+    int image_pitch = ROUND_UP(filter_reach(first->stage.layer, first->live.width), 4);
+    int tables = ROUND_UP(first->out_values / 4, 4) + lines * filters * ROUND_UP(second->out.width + 1, 4);
+    double fixed = (double)filter_reach(first->stage.layer, first->live.height) * image_pitch + tables;
 
     double filter = second->out.width * (taps * SLIDING_CYCLES + BRANCH_CYCLES) + taps;
-    double patches = (double)CEIL_DIV(second->in.height, first_slices) * second->in.width * BLOCK_WARPS;
-    double block = cost_turns(slices * lines * WARP, 2) * CEIL_DIV(filters, slices) * filter +
+    int own_filters = CEIL_DIV(filters, slices);
+    int own_lines = CEIL_DIV(second->in.height, first_slices);
+    double patches = (double)own_lines * second->in.width * BLOCK_WARPS;
+    double block = cost_turns(slices * lines * WARP, 2) * own_filters * filter +
                    patches * first->fan_in * SPARSE_CYCLES + 4 * weights / L2_BYTES_PER_CYCLE +
                    8 * (sums + first_sums) / SHARED_BYTES_PER_CYCLE + BLOCK_CYCLES;
 

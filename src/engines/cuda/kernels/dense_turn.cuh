@@ -28,11 +28,6 @@ class DenseTurn
     static constexpr int HIDDEN_WEIGHTS = LAST_WEIGHTS + LastWeights::VALUES;
     static constexpr int LAST_DELTA = HIDDEN_WEIGHTS + HiddenWeights::VALUES;
 
-    DEVICE static Real *shared(int offset)
-    {
-        return shared_memory<Real>() + offset;
-    }
-
     // LANES lanes take an image, and each every LANES-th class.
     struct Softmax {
         static constexpr int OWN = LOGITS / LANES;

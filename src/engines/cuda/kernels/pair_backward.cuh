@@ -30,11 +30,6 @@ class PairBackward
     static constexpr int FIRST_DELTA = larger(DELTA + Delta::VALUES, Sums::SUMS_VALUES);
     static constexpr int INPUT = FIRST_DELTA + Input::AREA * FirstDelta::VALUES;
 
-    DEVICE static Real *shared(int offset)
-    {
-        return shared_memory<Real>() + offset;
-    }
-
     // One line of the filters: a row for each of its columns and each channel of the group.
     struct WeightLine {
         static constexpr int WIDTH = VECTOR, ROW_PITCH = 0;
@@ -104,7 +99,6 @@ class PairBackward
     {
         const unsigned image = block / GROUPS, first_channel = block % GROUPS * GROUP;
         const int live_channels = S::IN_CHANNELS - first_channel;
-
         const typename Input::Loader load_image(context, image);
 
 #pragma unroll

@@ -18,7 +18,7 @@ class PairForward
     static constexpr int PARTS = ceil_div(S::CHANNELS, T::COLUMNS), BANDS = S::OUT_HEIGHT * S::WINDOW / LINES;
     static constexpr int FIRST_WINDOWS = smaller(filter_reach<S>(LINES), S::IN_HEIGHT) * S::IN_WIDTH;
     static constexpr int SPAN = S::OUT_WIDTH * S::WINDOW, PIXELS = LINES * SPAN;
-    static constexpr int LAST_WINDOW = Input::WINDOWS - FIRST_WINDOWS + round_up(FIRST_WINDOWS, 8); // at most, plus 1
+    static constexpr int PADDED_WINDOWS = Input::WINDOWS - FIRST_WINDOWS + round_up(FIRST_WINDOWS, 8);
     static constexpr int RUN = S::SIZE * S::IN_CHANNELS;
     static constexpr int MAP_WIDTH = S::IN_WIDTH + 2 * S::PAD, MAP_PITCH = odd_pitch(S::IN_CHANNELS, VECTOR);
 
@@ -27,11 +27,6 @@ class PairForward
     static constexpr int INPUT = MAP + (S::IN_HEIGHT + 2 * S::PAD) * MAP_WIDTH * MAP_PITCH;
     static constexpr int FIRST_WEIGHTS = INPUT + Input::VALUES;
     static constexpr int ARGMAX = FIRST_WEIGHTS + FirstWeights::VALUES;
-
-    DEVICE static Real *shared(int offset)
-    {
-        return shared_memory<Real>() + offset;
-    }
 
     DEVICE static Real *output_at(unsigned window)
     {
@@ -54,7 +49,7 @@ class PairForward
 
         DEVICE void finish(int eight, const Quad &upper, const Quad &lower, float2 bias) const
         {
-            // A maximum is the same with the bias as without.
+            // The bias does not move a maximum, so it is added afterwards, once.
             const bool is_max = First::POOLING == MAX_POOL;
             Pooled<First> one = {}, other = {};
 
@@ -84,7 +79,7 @@ class PairForward
                                       const float2 *biases)
     {
         const auto patches = [&](unsigned row, int tap, int) {
-            const unsigned window = clamp<Input::WINDOWS, LAST_WINDOW>(first_window + row % 8);
+            const unsigned window = clamp<Input::WINDOWS, PADDED_WINDOWS>(first_window + row % 8);
             return Input{shared(INPUT)}(window, row / 8, tap);
         };
         WarpTile<8 * Input::AREA, First::CHANNELS> tile = {};
@@ -94,7 +89,7 @@ class PairForward
             tile.template add_product<K_MAJOR, MN_MAJOR>(patches, FirstWeights{shared(FIRST_WEIGHTS)}, tap);
 
         const Window window(context, image, first_window + lane_number() / 4);
-        if (LAST_WINDOW > Input::WINDOWS && first_window + lane_number() / 4 >= Input::WINDOWS)
+        if (PADDED_WINDOWS > Input::WINDOWS && first_window + lane_number() / 4 >= Input::WINDOWS)
             return;
 #pragma unroll
         for (int j = 0; j < First::CHANNELS / 8; j++)

@@ -3,12 +3,13 @@
 // The host describes each stage as a struct of constants (source.c). A dense layer is a 1 x 1 convolution on a map
 // of one pixel. Tensors are channels last, and all lie in one allocation, at these offsets:
 //
-//   WEIGHTS  [FAN_IN + 1, padded to ROWS][CHANNELS]   row FAN_IN holds the biases
-//   ROUNDED  the same as Reals for the tensor cores, in blocks of 8 x 8; in fp32 it is WEIGHTS
-//   TRANSPOSED  if it is not 0: the same as [CHANNELS][IN_CHANNELS][taps, padded], for sparse_pair_backward.cuh
-//   OUTPUT   [batch][OUT_HEIGHT][OUT_WIDTH][CHANNELS]
-//   ARGMAX   a byte for each output: the maximum's position in its window
-//   DELTA    [batch][OUT_HEIGHT][OUT_WIDTH][WINDOW * WINDOW][CHANNELS]   the gradient at the convolution's sums
+//   WEIGHTS     [FAN_IN + 1, padded to ROWS][CHANNELS], where row FAN_IN holds the biases
+//   ROUNDED     the same as Reals for the tensor cores, in blocks of 8 x 8; in fp32 it is WEIGHTS
+//   TRANSPOSED  if not 0: the same as [CHANNELS][IN_CHANNELS][taps, padded], for sparse_pair_backward.cuh
+//   OUTPUT      [batch][OUT_HEIGHT][OUT_WIDTH][CHANNELS]
+//   ARGMAX      a byte for each output: the maximum's position in its window
+//   DELTA       [batch][OUT_HEIGHT][OUT_WIDTH][WINDOW * WINDOW][CHANNELS]: the gradient at the convolution's sums
+//   PARTIALS    [splits] of the shape of WEIGHTS: the parts of a split gradient
 //
 // So a convolution's pixels are numbered window by window, and those that pooling drops have no number.
 // Where nobody needs the gradient spread over the windows (UNPOOLS is false), DELTA has the shape of OUTPUT.

@@ -52,6 +52,11 @@ DEVICE void store_quad(Real *address, const Quad &quad)
     *reinterpret_cast<uint2 *>(address) = make_uint2(make_pair(quad[0], quad[1]), make_pair(quad[2], quad[3]));
 }
 
+DEVICE Real *shared(int offset)
+{
+    return shared_memory<Real>() + offset;
+}
+
 DEVICE unsigned lane_number()
 {
     return threadIdx.x % WARP;
