@@ -65,7 +65,7 @@ const struct option options[] = {
     {"--no-shuffle", NULL, OPTION_SWITCH, AT(no_shuffle), FOR_TIMING,
      .help = "take the images in the order of their file"},
     {"--precision", "NAME", OPTION_CHOICE, AT(precision), FOR_TRAINING, .fallback = "fp32",
-     .choices = precision_names, .help = "fp32, or in the cudnn mode tf32, bf16 or fp16"},
+     .choices = precision_names, .help = "fp32; on a GPU also bf16 or fp16, and in the cudnn mode tf32"},
     {"--api", "NAME", OPTION_CHOICE, AT(api), FOR_TRAINING, .fallback = "auto",
      .choices = cudnn_api_names, .help = "cuDNN's API: graph, legacy, or auto for graph where possible"},
     {"--algo", "HOW", OPTION_TEXT, AT(algo), FOR_TRAINING, .fallback = "autotune",

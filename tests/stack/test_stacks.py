@@ -129,6 +129,11 @@ class Runs(fakes.MachineCase):
             ("cannot run conv1, forward with eng99", "--algo", "conv1.forward=eng99"),
         ):
             self.assertIn(reason, self.train("--mode", "cudnn", *words, code=1).stderr)
+        for reason, *words in (
+            ("bf16 needs compute capability 8.0, and this GPU has 7.5", "--precision", "bf16"),
+            ("fp16 needs CUDA 11 in this mode, and the stack has 10.2", "--precision", "fp16", "--stack", "old"),
+        ):
+            self.assertIn(reason, self.train("--mode", "cuda", *words, code=1).stderr)
 
     def test_flags_that_contradict_each_other_are_bad_input(self):
         for reason, *words in (
