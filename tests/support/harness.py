@@ -32,6 +32,12 @@ NOBODY = 65534
 AS_ORDINARY_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
+def openblas_core():
+    """A distribution's OpenBLAS may not know a new CPU, and the program would then warn of that in every test."""
+    cpus = Path("/proc/cpuinfo")
+    return {"OPENBLAS_CORETYPE": "SkylakeX"} if cpus.exists() and "avx512vl" in cpus.read_text() else {}
+
+
 def linux_only(subject):
     """Mark a test, or a class of them, as one of Linux itself."""
     return unittest.skipIf(ON_WINDOWS, f"only Linux has {subject}")
@@ -96,6 +102,7 @@ class BenchCase(unittest.TestCase):
             "BENCH_DATA": str(self.data),
             "BENCH_OFFLINE": "1",
             "CUDA_VISIBLE_DEVICES": "",  # so that a test means the same on every machine
+            **openblas_core(),
         }
 
     def start(self, *words, program=PROGRAM, env=None, **options):
