@@ -35,7 +35,8 @@ AS_ORDINARY_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.g
 def openblas_core():
     """A distribution's OpenBLAS may not know a new CPU, and the program would then warn of that in every test."""
     cpus = Path("/proc/cpuinfo")
-    return {"OPENBLAS_CORETYPE": "SkylakeX"} if cpus.exists() and "avx512vl" in cpus.read_text() else {}
+    has_avx512 = cpus.exists() and "avx512vl" in cpus.read_text()
+    return {"OPENBLAS_CORETYPE": "SkylakeX"} if has_avx512 and not ON_WINDOWS else {}
 
 
 def linux_only(subject):
