@@ -56,9 +56,11 @@ struct DirectDataGradient {
         __syncthreads();
 
         float *to = shared_memory() + ((slice * S::SIZE + down) * LINES + line) * SUMS_PITCH + channel;
+        if (channel < channels) {
 #pragma unroll
-        for (int x = 0; x < REACH && channel < channels; x++)
-            store_quad(to + x * GROUP, sums[x]);
+            for (int x = 0; x < REACH; x++)
+                store_quad(to + x * GROUP, sums[x]);
+        }
         __syncthreads();
     }
 

@@ -53,10 +53,11 @@ struct FirstWeightGradient {
                                      const float (&sums)[S::FAN_IN + 1])
     {
         __syncthreads();
-
+        if (threadIdx.x < SLICES * FILTERS) {
 #pragma unroll
-        for (int k = 0; k <= S::FAN_IN && threadIdx.x < SLICES * FILTERS; k++)
-            shared_memory()[threadIdx.x / FILTERS * SUMS_PITCH + k * FILTERS + threadIdx.x % FILTERS] = sums[k];
+            for (int k = 0; k <= S::FAN_IN; k++)
+                shared_memory()[threadIdx.x / FILTERS * SUMS_PITCH + k * FILTERS + threadIdx.x % FILTERS] = sums[k];
+        }
         __syncthreads();
 
         for (int at = 4 * threadIdx.x; at < (S::FAN_IN + 1) * FILTERS; at += 4 * THREADS) {

@@ -129,9 +129,11 @@ class SparsePairBackward
             }
         }
         __syncthreads();
+        if (!has_work)
+            return;
 
 #pragma unroll
-        for (int n = 0; n < LINES * REACH / 4 && has_work; n++)
+        for (int n = 0; n < LINES * REACH / 4; n++)
             store_quad(sums_of(warp, n % LINES, channel) + n / LINES * 4, sums[n % LINES][n / LINES]);
     }
 
@@ -149,8 +151,10 @@ class SparsePairBackward
 #pragma unroll
         for (int back = 0; back < ceil_div(LINES, 2); back++) {
             const unsigned windows = (y + S::PAD) / 2 - back, line = (y + S::PAD) % 2 + 2 * back;
+            if (windows >= S::OUT_HEIGHT || line >= LINES)
+                continue;
 #pragma unroll
-            for (int n = 0; n < SLICES * REACH / 4 && windows < S::OUT_HEIGHT && line < LINES; n++)
+            for (int n = 0; n < SLICES * REACH / 4; n++)
                 gradients[n / SLICES] +=
                     load_quad(sums_of(n % SLICES * S::OUT_HEIGHT + windows, line, channel) + n / SLICES * 4);
         }

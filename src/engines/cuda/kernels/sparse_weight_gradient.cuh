@@ -132,11 +132,11 @@ struct SparseWeightGradient {
             __syncthreads();
         }
 
+        if (team < TEAMS) {
+            float *to = shared_memory() + 4 * (team * SUMS_PITCH + threadIdx.x % TEAM);
 #pragma unroll
-        for (int n = 0; n < 4 * PIECES && team < TEAMS; n++) {
-            float *to = shared_memory() + (team * 4 + n % 4) * SUMS_PITCH + (n / 4 * TEAM + threadIdx.x % TEAM) * 4;
-
-            store_quad(to, sums[n / 4][n % 4]);
+            for (int n = 0; n < 4 * PIECES; n++)
+                store_quad(to + n % 4 * SUMS_PITCH + n / 4 * TEAM * 4, sums[n / 4][n % 4]);
         }
         __syncthreads();
 

@@ -1,5 +1,8 @@
 // The sub-kernels of which a step is made. Each is a function of a stage and a block number, called by a whole block.
 // The host (source.c) puts the plan's types and constants ahead of this file, and the stages and kernels after.
+//
+// They suit NVRTC 9.2 and 10.2 as well. Those do not unroll a loop with a run-time term in its condition, and then keep
+// its arrays in local memory. So such a test stands outside the loop.
 #include "data_gradient.cuh"
 #include "forward.cuh"
 #include "head.cuh"

@@ -12,8 +12,10 @@ DEVICE void store_copies(const Context &context, unsigned at, const Quad &value)
 
     if (TENSOR_CORES)
         store_quad(rounded_weights_of<S>(context) + weight_offset<S>(row, filter), value);
+    if (!S::TRANSPOSED || row >= S::FAN_IN)
+        return;
 #pragma unroll
-    for (int i = 0; i < 4 && S::TRANSPOSED && row < S::FAN_IN; i++)
+    for (int i = 0; i < 4; i++)
         context.memory[S::TRANSPOSED + ((filter + i) * S::IN_CHANNELS + row % S::IN_CHANNELS) * PITCH +
                        row / S::IN_CHANNELS] = value[i];
 }
