@@ -17,7 +17,9 @@ class DenseTurn
 
     typedef Gemm<Tiling<IMAGES, LOGITS, IMAGES, LOGITS, WARPS, UNITS, 1, 1>, K_MAJOR, MN_MAJOR> LogitSums;
     typedef Gemm<Tiling<IMAGES, COLUMNS, IMAGES, COLUMNS, WARPS, UNITS, 1, 1>, K_MAJOR, K_MAJOR> InputSums;
-    typedef Panel<K_MAJOR, IMAGES, UNITS> Units; // the hidden layer's outputs, and then its delta
+    typedef WarpTile<IMAGES, 16> UnitTile;
+    typedef typename UnitTile::RowFragments Fragments;
+    typedef Panel<K_MAJOR, IMAGES, UNITS> Units; // the hidden layer's outputs
     typedef WeightPanel<MN_MAJOR, LOGITS, UNITS> LastWeights;
     typedef WeightPanel<K_MAJOR, COLUMNS, UNITS> HiddenWeights;
     typedef Panel<K_MAJOR, IMAGES, LOGITS> LastDelta;
@@ -90,43 +92,74 @@ class DenseTurn
         }
     };
 
-    // A warp takes the units that will be its slice of K.
-    DEVICE static void back_through_last()
+    // The delta of 16 hidden units. A product leaves its sums in the lanes that the next one wants its rows in.
+    DEVICE static Fragments back_through_last(int first_unit)
     {
-        constexpr int OWN = UNITS / WARPS, AT_ONCE = OWN % 64 ? OWN % 32 ? 16 : 32 : 64;
         const WeightPanel<K_MAJOR, UNITS, LOGITS> transposed = {shared(LAST_WEIGHTS)};
+        Fragments units = UnitTile::template load_rows<K_MAJOR>(Units{shared(UNITS_AT)}, 0, 0, first_unit);
+        UnitTile tile = {};
 
 #pragma unroll
-        for (int own = 0; own < OWN; own += AT_ONCE) {
-            const int first_unit = warp_number() * OWN + own;
-            Real *corner = Units{shared(UNITS_AT)}(0, first_unit);
-            WarpTile<IMAGES, AT_ONCE> tile = {};
-
+        for (int k = 0; k < LOGITS; k += 16)
+            tile.template add_product<K_MAJOR, K_MAJOR>(LastDelta{shared(LAST_DELTA)}, transposed, k, 0, first_unit);
 #pragma unroll
-            for (int k = 0; k < LOGITS; k += 16)
-                tile.template add_product<K_MAJOR, K_MAJOR>(LastDelta{shared(LAST_DELTA)}, transposed, k, 0,
-                                                            first_unit);
-            tile.template for_each_pair<Units::PITCH>(corner, [](Real *unit, float first, float second) {
-                const Pair outputs = pair_at(unit);
+        for (int i = 0; i < 4; i++) {
+            const float *sums = tile.sums[0][i / 2].values + i % 2 * 2;
+            Pair &pair = units.pairs[0][i];
 
-                pair_at(unit) = make_pair(deactivate(Hidden::ACTIVATION, first, element(outputs, 0)),
-                                          deactivate(Hidden::ACTIVATION, second, element(outputs, 1)));
-            });
+            pair = make_pair(deactivate(Hidden::ACTIVATION, sums[0], element(pair, 0)),
+                             deactivate(Hidden::ACTIVATION, sums[1], element(pair, 1)));
         }
-        __syncwarp();
+        return units;
     }
 
-    DEVICE static void compute(Softmax &softmax)
+    // For the hidden layer's weight gradient.
+    DEVICE static void save_delta(const Context &context, unsigned first_image, int first_unit, const Fragments &delta)
     {
-        const Units units = {shared(UNITS_AT)};
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            const unsigned image = first_image + i % 2 * 8 + lane_number() / 4;
+            const unsigned unit = first_unit + i / 2 * 8 + lane_number() % 4 * 2;
+
+            if (image < BATCH && unit < Hidden::CHANNELS)
+                pair_at(delta_of<Hidden>(context) + image * Hidden::CHANNELS + unit) = delta.pairs[0][i];
+        }
+    }
+
+    // A warp has a slice of the hidden units. The blocks with the same images share out the saving of their delta.
+    DEVICE static void go_back(const Context &context, unsigned first_image, unsigned part)
+    {
+        constexpr int STEPS = UNITS / WARPS / 16;
+        const int first_unit = warp_number() * (16 * STEPS);
+        typename InputSums::Sums sums;
+        Fragments deltas[STEPS];
+
+#pragma unroll
+        for (int step = 0; step < STEPS; step++) {
+            deltas[step] = back_through_last(first_unit + 16 * step);
+            sums.tile.add_product(deltas[step], sums.tile.template load_columns<K_MAJOR>(
+                                                    HiddenWeights{shared(HIDDEN_WEIGHTS)}, 16 * step, 0, first_unit));
+        }
+        sums.store();
+#pragma unroll
+        for (int step = 0; step < STEPS; step++) {
+            if ((warp_number() * STEPS + step) % PARTS == part)
+                save_delta(context, first_image, first_unit + 16 * step, deltas[step]);
+        }
+    }
+
+    DEVICE static void compute(const Context &context, unsigned first_image, unsigned part, Softmax &softmax)
+    {
+        typename LogitSums::Sums logits;
 
         await_copies<0>();
-
-        LogitSums::multiply(units, LastWeights{shared(LAST_WEIGHTS)});
+        logits.accumulate(Units{shared(UNITS_AT)}, LastWeights{shared(LAST_WEIGHTS)});
+        logits.store();
+        __syncthreads();
         softmax.run();
         __syncthreads();
-        back_through_last();
-        InputSums::multiply(units, HiddenWeights{shared(HIDDEN_WEIGHTS)});
+        go_back(context, first_image, part);
+        __syncthreads();
     }
 
   public:
@@ -145,7 +178,7 @@ class DenseTurn
         commit_copies();
 
         run_epilogue<IMAGES, COLUMNS, Epilogue, Epilogue::REGISTERS>(
-            BATCH - first_image, Hidden::FAN_IN - part * COLUMNS, [&] { compute(softmax); },
+            BATCH - first_image, Hidden::FAN_IN - part * COLUMNS, [&] { compute(context, first_image, part, softmax); },
             [&](int row, int column) {
                 return Epilogue(context, (first_image + row) * Hidden::FAN_IN + part * COLUMNS + column);
             },
@@ -153,15 +186,5 @@ class DenseTurn
 
         if (part == PARTS - 1)
             softmax.save(context);
-
-        // The blocks share out the hidden layer's delta, which its weight gradient needs. Their last threads are free.
-        constexpr int ACROSS = Hidden::CHANNELS / VECTOR, SHARE = ceil_div(IMAGES * ACROSS, PARTS);
-        for (unsigned own = THREADS - 1 - threadIdx.x; own < SHARE; own += THREADS) {
-            const unsigned row = (part * SHARE + own) / ACROSS, unit = (part * SHARE + own) % ACROSS * VECTOR;
-
-            if (row < IMAGES && first_image + row < BATCH)
-                *reinterpret_cast<uint4 *>(delta_of<Hidden>(context) + (first_image + row) * Hidden::CHANNELS + unit) =
-                    *reinterpret_cast<const uint4 *>(Units{shared(UNITS_AT)}(row, unit));
-        }
     }
 };

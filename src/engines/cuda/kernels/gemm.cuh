@@ -18,7 +18,10 @@ enum Prefetch { PREFETCH_NONE = 0, PREFETCH_A = 1, PREFETCH_B = 2, PREFETCH_BOTH
 template <class T, Major A_MAJOR, Major B_MAJOR>
 class Gemm
 {
+  public:
     typedef Accumulator<T, A_MAJOR, B_MAJOR> Sums;
+
+  private:
     typedef Panel<A_MAJOR, T::ROWS, T::K> A;
 
     // B is the weights, but for their own gradient, where A is transposed.

@@ -44,28 +44,61 @@ struct WarpTile {
         return lane_line(major == K_MAJOR ? MN_MAJOR : K_MAJOR, !is_a);
     }
 
+    // 16 of K of an operand, in the warp's registers.
+    struct RowFragments {
+        Pair pairs[DOWN][4];
+    };
+
+    struct ColumnFragments {
+        Pair pairs[2 * ACROSS + 2];
+    };
+
+    template <Major MAJOR, class A>
+    DEVICE static RowFragments load_rows(const A &a, int k, int first_row = 0, int first_k = 0, int round = 0)
+    {
+        const int row = first_row + lane_line(MAJOR, true), own_k = first_k + lane_k(MAJOR, true);
+        RowFragments rows;
+
+#pragma unroll
+        for (int i = 0; i < DOWN; i++)
+            load_matrices<4, MAJOR == MN_MAJOR>(rows.pairs[i], locate(a, {row, own_k, 16 * i, k, round}));
+        return rows;
+    }
+
+    template <Major MAJOR, class B>
+    DEVICE static ColumnFragments load_columns(const B &b, int k, int first_column = 0, int first_k = 0, int round = 0)
+    {
+        const int column = first_column + lane_line(MAJOR, false), own_k = first_k + lane_k(MAJOR, false);
+        ColumnFragments columns;
+
+#pragma unroll
+        for (int j = 0; j < ACROSS; j += 2) {
+            const unsigned from = locate(b, {column, own_k, 8 * j, k, round});
+
+            if (j + 1 < ACROSS)
+                load_matrices<4, MAJOR == MN_MAJOR>(columns.pairs + 2 * j, from);
+            else
+                load_matrices<2, MAJOR == MN_MAJOR>(columns.pairs + 2 * j, from);
+        }
+        return columns;
+    }
+
+    template <class Rows>
+    DEVICE void add_product(const Rows &rows, const ColumnFragments &columns)
+    {
+#pragma unroll
+        for (int n = 0; n < DOWN * ACROSS; n++)
+            multiply_matrices(sums[n % DOWN][n / DOWN], rows.pairs[n % DOWN], columns.pairs + n / DOWN * 2);
+    }
+
     // Adds 16 of K, from `first_k + k` on.
     template <Major A_MAJOR, Major B_MAJOR, class A, class B>
     DEVICE void add_product(const A &a, const B &b, int k, int first_row = 0, int first_column = 0, int first_k = 0,
                             int round = 0)
     {
-        const int row = first_row + lane_line(A_MAJOR, true), a_k = first_k + lane_k(A_MAJOR, true);
-        const int column = first_column + lane_line(B_MAJOR, false), b_k = first_k + lane_k(B_MAJOR, false);
-        Pair rows[DOWN][4], columns[2 * ACROSS + 2];
+        const RowFragments rows = load_rows<A_MAJOR>(a, k, first_row, first_k, round);
 
-#pragma unroll
-        for (int i = 0; i < DOWN; i++)
-            load_matrices<4, A_MAJOR == MN_MAJOR>(rows[i], locate(a, {row, a_k, 16 * i, k, round}));
-#pragma unroll
-        for (int j = 0; j < ACROSS; j += 2) {
-            if (j + 1 < ACROSS)
-                load_matrices<4, B_MAJOR == MN_MAJOR>(columns + 2 * j, locate(b, {column, b_k, 8 * j, k, round}));
-            else
-                load_matrices<2, B_MAJOR == MN_MAJOR>(columns + 2 * j, locate(b, {column, b_k, 8 * j, k, round}));
-        }
-#pragma unroll
-        for (int n = 0; n < DOWN * ACROSS; n++)
-            multiply_matrices(sums[n % DOWN][n / DOWN], rows[n % DOWN], columns + n / DOWN * 2);
+        add_product(rows, load_columns<B_MAJOR>(b, k, first_column, first_k, round));
     }
 
     // Calls `visit(address, first, second)` with each pair of this lane's sums, and its place in an array.
