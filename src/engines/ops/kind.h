@@ -1,4 +1,4 @@
-/* What replay.c needs to know of each kind of operation. */
+/* What replay.c and tensors.c need to know of each kind of operation. */
 #pragma once
 
 #include "engines/ops/replay.h"

@@ -4,6 +4,7 @@ sources += files(
   'graph_builder.c',
   'products.c',
   'replay.c',
+  'tensors.c',
 )
 
 kernel_sources += files(
