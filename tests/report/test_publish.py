@@ -1,6 +1,7 @@
 """scripts/publish-results and scripts/compare-peers, with the cpu mode standing in for the GPU modes."""
 
 import re
+import re
 import shutil
 
 from harness import PROGRAM, ROOT, BenchCase, main, read_csv
@@ -50,7 +51,10 @@ class Publish(BenchCase):
         self.publish("report")
         index = (self.out / "README.md").read_text()
         self.assertRegex(index, r"(?s)CPU, CUDA and cuDNN.*\(modes/modes.svg\).*Batch sizes.*cuDNN 7 needs")
-        self.assertRegex((self.out / "modes/README.md").read_text(), r"\d m?s")
+        (timing,) = read_csv(self.out / "data/modes/modes/timings.csv")
+        figure, unit = re.search(r"([\d.]+) ([µm]?s)\b", (self.out / "modes/README.md").read_text()).groups()
+        seconds = float(figure) * {"s": 1, "ms": 1e-3, "µs": 1e-6}[unit]
+        self.assertAlmostEqual(seconds / float(timing["train_s"]), 1, delta=0.006)
         self.assertEqual({path.suffix for path in (self.out / "modes").iterdir()}, {".md", ".svg"})
         self.assertIn("<svg", (self.out / "modes/modes.svg").read_text())
         self.assertNotIn(str(self.folder), self.published_text())
