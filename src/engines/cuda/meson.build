@@ -28,6 +28,7 @@ kernel_sources += files(
   'kernels/pair_forward.cuh',
   'kernels/panel.cuh',
   'kernels/pool.cuh',
+  'kernels/softmax.cuh',
   'kernels/sparse_pair_backward.cuh',
   'kernels/sparse_weight_gradient.cuh',
   'kernels/stage.cuh',

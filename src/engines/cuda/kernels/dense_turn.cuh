@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gemm.cuh"
+#include "softmax.cuh"
 
 template <class Last, int COLUMNS>
 class DenseTurn
@@ -30,65 +31,50 @@ class DenseTurn
     static constexpr int HIDDEN_WEIGHTS = LAST_WEIGHTS + LastWeights::VALUES;
     static constexpr int LAST_DELTA = HIDDEN_WEIGHTS + HiddenWeights::VALUES;
 
-    // LANES lanes take an image, and each every LANES-th class.
-    struct Softmax {
-        static constexpr int OWN = LOGITS / LANES;
+    // The last layer's epilogue.
+    struct Loss : Softmax<LOGITS, LANES> {
+        typedef Softmax<LOGITS, LANES> Base;
+        using Base::class_of;
+        using Base::logits;
 
         unsigned image;
-        int label;
-        float share; // of the scaled loss
-        float biases[OWN], logits[OWN], largest, sum;
+        float biases[Base::OWN];
 
-        DEVICE static int class_of(int i)
-        {
-            return i * LANES + threadIdx.x % LANES;
-        }
-
-        DEVICE Softmax(const Context &context, unsigned first_image)
-            : image(first_image + threadIdx.x / LANES), label(image < BATCH ? context.slot.labels[image] : 0),
-              share(image < context.slot.step->images ? LOSS_SCALE / context.slot.step->images : 0)
+        DEVICE Loss(const Context &context, unsigned image) : Base(context.slot, image), image(image)
         {
 #pragma unroll
-            for (int i = 0; i < OWN; i++)
+            for (int i = 0; i < Base::OWN; i++)
                 biases[i] = class_of(i) < CLASSES ? biases_of<Last>(context)[class_of(i)] : 0;
+        }
+
+        DEVICE static Real &delta(int i)
+        {
+            return *LastDelta{shared(LAST_DELTA)}(threadIdx.x / LANES, class_of(i));
         }
 
         DEVICE void run()
         {
-            const int row = threadIdx.x / LANES;
-            float powers[OWN];
-
-            largest = __uint_as_float(0xff800000);
-            sum = 0;
 #pragma unroll
-            for (int i = 0; i < OWN; i++) {
-                logits[i] = activate(Last::ACTIVATION, LogitSums::one_at(row, class_of(i)) + biases[i]);
-                largest = class_of(i) < CLASSES ? fmaxf(largest, logits[i]) : largest;
-            }
-            largest = max_lanes<LANES>(largest);
+            for (int i = 0; i < Base::OWN; i++)
+                logits[i] = activate(Last::ACTIVATION, LogitSums::one_at(threadIdx.x / LANES, class_of(i)) + biases[i]);
+            Base::run();
 #pragma unroll
-            for (int i = 0; i < OWN; i++)
-                sum += powers[i] = class_of(i) < CLASSES ? __expf(logits[i] - largest) : 0;
-            sum = sum_lanes<LANES>(sum);
-
-#pragma unroll
-            for (int i = 0; i < OWN; i++) {
-                const float gradient = (__fdividef(powers[i], sum) - (class_of(i) == label)) * share;
-                LastDelta{shared(LAST_DELTA)}(row, class_of(i))->bits =
-                    make_pair(deactivate(Last::ACTIVATION, gradient, logits[i]), 0);
-            }
+            for (int i = 0; i < Base::OWN; i++)
+                delta(i).bits = make_pair(deactivate(Last::ACTIVATION, Base::gradients[i], logits[i]), 0);
         }
 
         DEVICE void save(const Context &context) const
         {
+            if (image >= BATCH)
+                return;
 #pragma unroll
-            for (int i = 0; i < OWN && image < BATCH && class_of(i) < Last::CHANNELS; i++) {
-                output_of<Last>(context)[image * Last::CHANNELS + class_of(i)] = logits[i];
-                delta_of<Last>(context)[image * Last::CHANNELS + class_of(i)] =
-                    *LastDelta{shared(LAST_DELTA)}(threadIdx.x / LANES, class_of(i));
-                if (class_of(i) == label)
-                    context.slot.losses[image] = logf(sum) + (largest - logits[i]);
+            for (int i = 0; i < Base::OWN; i++) {
+                if (class_of(i) < Last::CHANNELS) {
+                    output_of<Last>(context)[image * Last::CHANNELS + class_of(i)] = logits[i];
+                    delta_of<Last>(context)[image * Last::CHANNELS + class_of(i)] = delta(i);
+                }
             }
+            Base::save_loss(context.slot.losses + image);
         }
     };
 
@@ -148,7 +134,7 @@ class DenseTurn
         }
     }
 
-    DEVICE static void compute(const Context &context, unsigned first_image, unsigned part, Softmax &softmax)
+    DEVICE static void compute(const Context &context, unsigned first_image, unsigned part, Loss &loss)
     {
         typename LogitSums::Sums logits;
 
@@ -156,7 +142,7 @@ class DenseTurn
         logits.accumulate(Units{shared(UNITS_AT)}, LastWeights{shared(LAST_WEIGHTS)});
         logits.store();
         __syncthreads();
-        softmax.run();
+        loss.run();
         __syncthreads();
         go_back(context, first_image, part);
         __syncthreads();
@@ -172,19 +158,19 @@ class DenseTurn
         HiddenWeights{shared(HIDDEN_WEIGHTS)}.start_copy(
             Weights<Hidden>{rounded_weights_of<Hidden>(context), Hidden::FAN_IN}, part * COLUMNS, 0);
 
-        Softmax softmax(context, first_image);
+        Loss loss(context, first_image + threadIdx.x / LANES);
         await_previous_kernel();
         Units{shared(UNITS_AT)}.start_copy(Matrix<Hidden::CHANNELS>{output_of<Hidden>(context), BATCH}, first_image, 0);
         commit_copies();
 
         run_epilogue<IMAGES, COLUMNS, Epilogue, Epilogue::REGISTERS>(
-            BATCH - first_image, Hidden::FAN_IN - part * COLUMNS, [&] { compute(context, first_image, part, softmax); },
+            BATCH - first_image, Hidden::FAN_IN - part * COLUMNS, [&] { compute(context, first_image, part, loss); },
             [&](int row, int column) {
                 return Epilogue(context, (first_image + row) * Hidden::FAN_IN + part * COLUMNS + column);
             },
             [](const Epilogue &epilogue, int row, int column) { epilogue(InputSums::at(row, column)); });
 
         if (part == PARTS - 1)
-            softmax.save(context);
+            loss.save(context);
     }
 };

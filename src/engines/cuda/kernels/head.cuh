@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gemm.cuh"
+#include "softmax.cuh"
 
 // The dense stage S and the LAYERS - 1 before it. Each has its output, its gradient and its weights in shared memory.
 template <class S, int LAYERS>
@@ -38,9 +39,13 @@ struct Head {
             const float *weights = shared + WEIGHTS + 4 * quad;
             Quad sum = quad < QUADS && lane == 0 ? load_quad(weights + S::FAN_IN * PITCH) : Quad();
 
-#pragma unroll 8
-            for (int k = lane; k < S::FAN_IN && quad < QUADS; k += LANES)
-                sum.multiply_add(shared[Before::VALUES + k], rounded(load_quad(weights + k * PITCH)));
+            if (quad < QUADS) {
+#pragma unroll 16
+                for (int k = lane; k - lane < S::FAN_IN; k += LANES) {
+                    if (k - lane + LANES <= S::FAN_IN || k < S::FAN_IN)
+                        sum.multiply_add(shared[Before::VALUES + k], rounded(load_quad(weights + k * PITCH)));
+                }
+            }
 #pragma unroll
             for (int i = 0; i < 4; i++)
                 sum[i] = activate(S::ACTIVATION, sum_lanes<LANES>(sum[i]));
@@ -72,7 +77,9 @@ struct Head {
             return;
         __syncthreads();
 
-        for (int k = threadIdx.x; k < S::FAN_IN; k += THREADS) {
+#pragma unroll 2
+        for (int first = 0; first < S::FAN_IN; first += THREADS) {
+            const int k = clamp<S::FAN_IN, round_up(S::FAN_IN, THREADS)>(first + threadIdx.x);
             Quad sums = Quad();
 #pragma unroll 8
             for (int unit = 0; unit < S::CHANNELS; unit += 4) {
@@ -82,7 +89,8 @@ struct Head {
                 for (int i = 0; i < 4; i++)
                     sums[i] = fmaf(weight[i], delta[i], sums[i]);
             }
-            Before::store_delta(context, image, k, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+            if (first + threadIdx.x < S::FAN_IN)
+                Before::store_delta(context, image, k, (sums[0] + sums[1]) + (sums[2] + sums[3]));
         }
         Before::backward(context, image);
     }
@@ -101,8 +109,9 @@ struct Head<S, 0> {
 
     DEVICE static void forward(const Context &context, unsigned image)
     {
-        for (int at = 4 * threadIdx.x; at < S::OUT_VALUES; at += 4 * THREADS)
+        for_each_quad<1, S::OUT_VALUES>(1, S::OUT_VALUES, [&](int, int at) {
             store_quad(shared_memory() + VALUES + at, load_quad(output_of<S>(context) + image * S::OUT_VALUES + at));
+        });
         commit_copies();
         await_copies<0>();
     }
@@ -118,20 +127,22 @@ struct Head<S, 0> {
     }
 };
 
-template <class Last, int LAYERS>
-DEVICE void turn_back(const Context &context, unsigned image, int label, int images)
+template <class Last, int LAYERS, class Loss>
+DEVICE void turn_back(const Context &context, unsigned image, Loss &loss)
 {
     typedef Head<Last, LAYERS> Layers;
-    float *gradient = shared_memory() + Layers::GRADIENT;
 
     Layers::forward(context, image);
     if (threadIdx.x < WARP) {
-        cross_entropy(shared_memory() + Layers::VALUES, CLASSES, label, images, image, gradient,
-                      context.slot.losses + image);
-
-        // Each lane reads back only what it wrote.
-        for (int unit = threadIdx.x; unit < Last::CHANNELS; unit += WARP)
-            Layers::store_delta(context, image, unit, unit < CLASSES ? gradient[unit] * LOSS_SCALE : 0);
+#pragma unroll
+        for (int i = 0; i < Loss::OWN; i++)
+            loss.logits[i] = loss.class_of(i) < CLASSES ? shared_memory()[Layers::VALUES + loss.class_of(i)] : 0;
+        loss.run();
+#pragma unroll
+        for (int i = 0; i < Loss::OWN; i++) {
+            if (i * WARP + threadIdx.x < Last::CHANNELS)
+                Layers::store_delta(context, image, loss.class_of(i), loss.gradients[i]);
+        }
     }
     Layers::backward(context, image);
 }
@@ -141,8 +152,8 @@ DEVICE void head(const Context &context, unsigned image)
 {
     typedef typename Head<Last, LAYERS>::Input Input;
     typedef BackwardEpilogue<Input> Epilogue;
-    const int label = context.slot.labels[image];
-    const int images = context.slot.step->images;
+    constexpr int LANES = Last::CHANNELS <= WARP / 2 ? WARP / 2 : WARP;
+    Softmax<Last::CHANNELS, LANES> loss(context.slot, image);
 
     if (!PREFETCH_WEIGHTS)
         await_previous_kernel();
@@ -151,9 +162,11 @@ DEVICE void head(const Context &context, unsigned image)
         await_previous_kernel();
 
     run_epilogue<1, Input::OUT_VALUES, Epilogue, Epilogue::REGISTERS>(
-        Input::REQUIRES_GRAD, Input::OUT_VALUES, [&] { turn_back<Last, LAYERS>(context, image, label, images); },
+        Input::REQUIRES_GRAD, Input::OUT_VALUES, [&] { turn_back<Last, LAYERS>(context, image, loss); },
         [&](int, int at) { return Epilogue(context, image * Input::OUT_VALUES + at); },
         [](const Epilogue &epilogue, int, int at) {
             epilogue(load_quad(shared_memory() + Head<Input, 0>::GRADIENT + at));
         });
+    if (threadIdx.x < LANES)
+        loss.save_loss(context.slot.losses + image);
 }
