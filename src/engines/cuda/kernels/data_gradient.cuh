@@ -44,7 +44,7 @@ DEVICE void scatter_data_gradient(const Context &context, unsigned block)
         [&] {
             Sums::template compute<PREFETCH>(
                 ImageDelta<S, BY_LINE>{delta_of<S>(context) + image * PIXELS * S::CHANNELS},
-                WeightsOfGroup<S, GROUP>{rounded_weights_of<S>(context), first_channel}, 0, 0, 0);
+                WeightsOfGroup<S, GROUP, S::SIZE * S::SIZE>{rounded_weights_of<S>(context), first_channel}, 0, 0, 0);
         },
         [&](int row, int column) {
             return Epilogue(context, (image * IN_PIXELS + row) * S::IN_CHANNELS + first_channel + column);

@@ -91,7 +91,8 @@ struct DirectDataGradient {
         const int channels = min(GROUP, S::IN_CHANNELS - int(first_channel));
 
         start_tile_copy<S::SIZE * S::SIZE * GROUP, S::CHANNELS, PITCH>(
-            shared_memory(), WeightsOfGroup<S, GROUP>{context.memory + S::WEIGHTS, first_channel}, 0, 0);
+            shared_memory(), WeightsOfGroup<S, GROUP, S::SIZE * S::SIZE>{context.memory + S::WEIGHTS, first_channel}, 0,
+            0);
         await_previous_kernel();
         start_tile_copy<LINES * SPAN, S::CHANNELS, PITCH>(
             shared_memory() + DELTA,

@@ -95,11 +95,8 @@ class Gemm
     {
         Sums sums;
 
-        if (sums.has_work()) {
-#pragma unroll
-            for (int round = 0; round < T::ROUNDS; round++)
-                sums.accumulate(a, b, round);
-        }
+        if (sums.has_work())
+            sums.template accumulate<T::ROUNDS>(a, b);
         share(sums);
     }
 

@@ -141,12 +141,14 @@ struct Accumulator {
         return T::SLICES * SLICE_WARPS * WARP == THREADS || slice < T::SLICES;
     }
 
-    template <class A, class B>
-    DEVICE void accumulate(const A &a, const B &b, int round = 0)
+    // Rounds go innermost. A convolution's overlap, and the compiler keeps what they share in registers meanwhile.
+    template <int ROUNDS = 1, class A, class B>
+    DEVICE void accumulate(const A &a, const B &b)
     {
 #pragma unroll
-        for (int k = 0; k < SLICE_K; k += 16)
-            tile.template add_product<A_MAJOR, B_MAJOR>(a, b, k, first_row, first_column, slice * SLICE_K, round);
+        for (int n = 0; n < SLICE_K / 16 * ROUNDS; n++)
+            tile.template add_product<A_MAJOR, B_MAJOR>(a, b, n / ROUNDS * 16, first_row, first_column, slice * SLICE_K,
+                                                        n % ROUNDS);
     }
 
     DEVICE void store() const

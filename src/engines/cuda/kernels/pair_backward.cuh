@@ -22,28 +22,13 @@ class PairBackward
     static constexpr int SPAN = S::OUT_WIDTH * S::WINDOW;
 
     typedef WeightPanel<K_MAJOR, T::COLUMNS, T::K> Weights;
-    typedef Panel<K_MAJOR, (S::IN_HEIGHT + S::SIZE - 1) * SPAN, S::CHANNELS> Delta; // with zeros above and below
-    typedef Panel<MN_MAJOR, FirstT::COLUMNS, FirstT::K> FirstDelta;                 // a round for each position
+    typedef Panel<K_MAJOR, T::ROWS + (S::SIZE - 1) * SPAN, T::K> Delta; // with zeros above and below
+    typedef Panel<MN_MAJOR, FirstT::COLUMNS, FirstT::K> FirstDelta;     // a round for each position
 
     // Offsets in shared memory, after the weights.
     static constexpr int DELTA = S::SIZE * Weights::VALUES;
     static constexpr int FIRST_DELTA = larger(DELTA + Delta::VALUES, Sums::SUMS_VALUES);
     static constexpr int INPUT = FIRST_DELTA + Input::AREA * FirstDelta::VALUES;
-
-    // One line of the filters: a row for each of its columns and each channel of the group.
-    struct WeightLine {
-        static constexpr int WIDTH = VECTOR, ROW_PITCH = 0;
-        const Real *weights;
-        unsigned first_channel;
-
-        DEVICE Source at(unsigned row, unsigned column) const
-        {
-            const unsigned channel = first_channel + row % GROUP;
-
-            return {weights + weight_offset<S>(row / GROUP * S::IN_CHANNELS + channel, column),
-                    bool((row < S::SIZE * GROUP) & (channel < S::IN_CHANNELS) & (column < S::CHANNELS))};
-        }
-    };
 
     DEVICE static void multiply_delta(const Context &context, unsigned image, const typename Input::Loader &load_image)
     {
@@ -62,10 +47,7 @@ class PairBackward
         await_copies<0>();
 
         Sums::multiply(
-            [](int row, int k, int line) {
-                return Delta{shared(DELTA)}(clamp<S::IN_HEIGHT * SPAN, T::ROWS>(row), clamp<S::CHANNELS, T::K>(k)) +
-                       (S::SIZE - 1 - line) * (SPAN * Delta::PITCH);
-            },
+            [](int row, int k, int line) { return Delta{shared(DELTA)}(row + (S::SIZE - 1 - line) * SPAN, k); },
             Weights{shared(0)});
     }
 
@@ -104,7 +86,7 @@ class PairBackward
 #pragma unroll
         for (int line = 0; line < S::SIZE; line++) {
             const Real *weights = rounded_weights_of<S>(context) + line * (S::SIZE * S::IN_CHANNELS * S::CHANNELS);
-            Weights{shared(0)}[line].start_copy(WeightLine{weights, first_channel}, 0, 0);
+            Weights{shared(0)}[line].start_copy(WeightsOfGroup<S, GROUP, S::SIZE>{weights, first_channel}, 0, 0);
         }
 
         run_epilogue<Input::WINDOWS, GROUP, Epilogue, Epilogue::REGISTERS, Sums::SUMS_REGISTERS>(

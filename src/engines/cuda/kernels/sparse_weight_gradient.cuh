@@ -53,8 +53,8 @@ struct SparseWeightGradient {
         for (int i = 0; i < images; i++) {
             const PaddedImage<S, IN_PITCH> view = {output_of<typename S::Previous>(context) +
                                                    (first_image + i) * S::IN_PITCH};
-            start_tile_copy<IN_LINES, IN_FLOATS, IN_PITCH>(shared_memory() + INPUT + i * IN_LINES * IN_PITCH, view, 0,
-                                                           0);
+            start_tile_copy<IN_LINES, IN_FLOATS, IN_PITCH, 1, true>(shared_memory() + INPUT + i * IN_LINES * IN_PITCH,
+                                                                    view, 0, 0);
         }
         if (waits)
             await_previous_kernel();
@@ -82,29 +82,45 @@ struct SparseWeightGradient {
         commit_copies();
     }
 
-    DEVICE static void accumulate(int windows, Quad (&sums)[PIECES][4])
+    // A multiply-add takes two cycles if it reads two odd registers, or two even ones. Wide loads and stores fix the
+    // parity of the inputs and of the sums, so the sums are kept with neighbours swapped.
+    DEVICE static Quad crossed(const Quad &quad)
     {
-        const char *pieces[PIECES];
-        int moves[PIECES]; // 0 for the piece of the biases, which stays on the 1 whatever the patch
+        return Quad{{quad[1], quad[0], quad[3], quad[2]}};
+    }
 
+    // A thread's quads of the first patch.
+    struct Pieces {
+        unsigned bytes[PIECES];
+        bool moves[PIECES]; // all but the piece of the biases, which stays on the 1 whatever the patch
+
+        DEVICE Pieces()
+        {
 #pragma unroll
-        for (int p = 0; p < PIECES; p++) {
-            const int k = (p * TEAM + threadIdx.x % TEAM) * 4;
+            for (int p = 0; p < PIECES; p++) {
+                const unsigned k = (p * TEAM + threadIdx.x % TEAM) * 4;
 
-            moves[p] = k < S::FAN_IN;
-            pieces[p] =
-                reinterpret_cast<const char *>(shared_memory() + (moves[p] ? INPUT + k / RUN * IN_PITCH + k % RUN : 0));
+                moves[p] = k < S::FAN_IN;
+                bytes[p] = moves[p] ? 4 * (INPUT + k / RUN * IN_PITCH + k % RUN) : 0;
+
+                // Or the compiler puts off the divisions until after the wait.
+                asm volatile("" : "+r"(bytes[p]));
+            }
         }
+    };
 
-#pragma unroll 4
+    DEVICE static void accumulate(const Pieces &pieces, int windows, Quad (&sums)[PIECES][4])
+    {
+#pragma unroll 2
         for (int window = threadIdx.x / TEAM; window < windows; window += TEAMS) {
             const Entry entry = entries()[window];
 #pragma unroll
             for (int n = 0; n < 4 * PIECES; n++) {
                 const int p = n / 4, i = n % 4;
-                const float *piece = reinterpret_cast<const float *>(pieces[p] + moves[p] * entry.patch_bytes[i]);
+                const unsigned bytes = pieces.bytes[p] + pieces.moves[p] * entry.patch_bytes[i];
+                const float *piece = reinterpret_cast<const float *>(shared_memory<char>() + bytes);
 
-                sums[p][i].multiply_add(entry.gradients[i], load_quad(piece));
+                sums[p][i].multiply_add(entry.gradients[i], crossed(load_quad(piece)));
             }
         }
     }
@@ -114,6 +130,7 @@ struct SparseWeightGradient {
         const int filter = block % (S::CHANNELS / 4) * 4;
         const int split = block / (S::CHANNELS / 4);
         const int team = threadIdx.x / TEAM;
+        const Pieces pieces;
         Quad sums[PIECES][4] = {};
 
         if (threadIdx.x == 0)
@@ -128,7 +145,7 @@ struct SparseWeightGradient {
             fetch(context, first_image, images, filter, round == 0);
             await_copies<0>();
             if (team < TEAMS)
-                accumulate(images * WINDOWS, sums);
+                accumulate(pieces, images * WINDOWS, sums);
             __syncthreads();
         }
 
@@ -144,7 +161,7 @@ struct SparseWeightGradient {
             Quad total = Quad();
 #pragma unroll
             for (int n = 0; n < 4 * TEAMS; n++)
-                total[n % 4] += shared_memory()[n * SUMS_PITCH + k];
+                total[n % 4] += shared_memory()[n * SUMS_PITCH + (k ^ 1)];
             store_quad(context.memory + S::PARTIALS + (split * S::ROWS + k) * S::CHANNELS + filter, total);
         }
     }

@@ -122,8 +122,8 @@ struct WeightsByChannel {
     }
 };
 
-// The rows of the weights that belong to GROUP neighbouring input channels, tap by tap.
-template <class S, int GROUP>
+// The rows of the weights that belong to GROUP neighbouring input channels, for so many TAPS.
+template <class S, int GROUP, int TAPS>
 struct WeightsOfGroup {
     static constexpr int WIDTH = VECTOR, ROW_PITCH = 0;
     const Real *weights;
@@ -135,7 +135,7 @@ struct WeightsOfGroup {
         const unsigned channel = first_channel + row % GROUP;
 
         return {weights + weight_offset<S>(tap * S::IN_CHANNELS + channel, column),
-                bool((tap < S::SIZE * S::SIZE) & (channel < S::IN_CHANNELS) & (column < S::CHANNELS))};
+                bool((tap < TAPS) & (channel < S::IN_CHANNELS) & (column < S::CHANNELS))};
     }
 };
 
