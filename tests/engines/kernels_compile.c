@@ -23,6 +23,7 @@ static const struct card {
     {"an RTX 4090 in bf16", {89, 128, 50176}, PRECISION_BF16},
     {"a B200 in fp16", {100, 148, 115712}, PRECISION_FP16},
     {"an RTX 5090 in bf16", {120, 170, 50176}, PRECISION_BF16},
+    {"an RTX 5090 in fp32", {120, 170, 50176}, PRECISION_FP32},
 };
 
 static const struct shape_case SHIPPED[] = {
@@ -69,24 +70,19 @@ static void compile_plan(const struct shape_case *shape, struct gpu_limits limit
             text_format(&scratch, PLAN_KERNEL_NAME, plan->kernel_count - 1));
 }
 
-/* The half types need CUDA 11. */
-static enum precision if_supported(enum precision precision)
+static void for_a_large_card(void **state)
 {
-    return nvrtc_load() == STATUS_OK && nvrtc.version.major >= 11 ? precision : PRECISION_FP32;
+    compile_plan(*state, LARGE_CARD, PRECISION_FP32);
+
+    /* The half types need CUDA 11. */
+    if (nvrtc.version.major >= 11)
+        compile_plan(*state, LARGE_CARD, PRECISION_BF16);
 }
 
 static void for_a_large_and_a_small_card(void **state)
 {
-    compile_plan(*state, LARGE_CARD, if_supported(PRECISION_BF16));
+    for_a_large_card(state);
     compile_plan(*state, SMALL_CARD, PRECISION_FP32);
-}
-
-/* The precisions take turns, to save time. */
-static void for_a_large_card(void **state)
-{
-    const struct shape_case *shape = *state;
-
-    compile_plan(shape, LARGE_CARD, if_supported((shape - shape_cases) % 2 ? PRECISION_BF16 : PRECISION_FP32));
 }
 
 static void lenet5_for_a_card(void **state)
@@ -118,6 +114,8 @@ static void the_shapes_reach_every_kernel(void **state)
 {
     unsigned kinds = 0;
     bool chained = false;
+    bool clustered = false;
+    bool padded = false;
 
     (void)state;
     for (int i = 0; i < 4 * shape_case_count; i++) {
@@ -126,6 +124,8 @@ static void the_shapes_reach_every_kernel(void **state)
 
         for (const struct subkernel *sub = plan->subkernels; sub < plan->subkernels + plan->subkernel_count; sub++) {
             kinds |= 1U << sub->kind;
+            clustered |= sub->shares_first;
+            padded |= sub->idle_blocks > 0;
             if (!sub->chained)
                 continue;
             assert_ptr_equal(sub - 1, plan_find_producer(plan, sub->stage));
@@ -134,6 +134,8 @@ static void the_shapes_reach_every_kernel(void **state)
     }
     assert_int_equal(kinds, (2U << SUBKERNEL_UPDATE) - 1);
     assert_true(chained);
+    assert_true(clustered);
+    assert_true(padded);
 }
 
 static int run_cards(void)

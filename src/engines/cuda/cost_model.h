@@ -45,7 +45,6 @@ struct gemm_problem {
     bool b_k_major;
     int a_width;        /* values per copy: 1, or a vector */
     int a_instructions; /* per copy, with the address arithmetic */
-    int result_bytes;   /* that the epilogue moves for each sum */
     int row_multiple;   /* of a tile: the size of a pooling window */
     int largest_tile;   /* if not 0: in values */
     int block_cycles;   /* a price on each block */
@@ -53,14 +52,7 @@ struct gemm_problem {
     bool may_split_k;
 };
 
-static inline bool gemm_allows(const struct gemm_problem *gemm, const struct tiling *tiling, int tiles)
-{
-    return tiling->rows % gemm->row_multiple == 0 && (!gemm->instances || tiles == 1) &&
-           (!gemm->largest_tile || tiling->rows * tiling->columns <= gemm->largest_tile);
-}
-
-/* fma_tiling.c for fp32, and mma_tiling.c for the half types: offer `candidate` with every tiling of an implicit GEMM.
- */
+/* fma_tiling.c for fp32, mma_tiling.c for half types: offer `candidate` with every tiling of an implicit GEMM. */
 void fma_tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
                       struct subkernel *best);
 void mma_tiling_offer(const struct plan *plan, const struct gemm_problem *gemm, struct subkernel candidate,
@@ -165,6 +157,12 @@ static inline int odd_pitch(int floats)
 static inline int odd_half_pitch(int values)
 {
     return values | HALF_VECTOR;
+}
+
+/* As in kernels/mma_accumulator.cuh. */
+static inline int mma_sums_bytes(const struct tiling *tiling)
+{
+    return (int)sizeof(float) * tiling->slices * tiling->rows * odd_half_pitch(tiling->columns);
 }
 
 /* As in kernels/stage.cuh. */

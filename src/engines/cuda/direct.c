@@ -9,11 +9,14 @@ enum {
     MAX_WINDOWS = 4,
     MANY_IMAGES = 8,
     EPILOGUE_INSTRUCTIONS = 70, /* for a quad of one window */
+    CLUSTER_CAPABILITY = 90,
+    EXCHANGE_CYCLES = 600, /* between the blocks of a cluster */
 };
 
 /* What a block does ahead of its convolution, if it computes the stage before too. */
 struct lead_in {
-    int windows; /* of a thread; 0 if there is no lead-in */
+    int windows;    /* of a thread; 0 if there is no lead-in */
+    bool is_shared; /* between the two blocks of a cluster */
     double cycles;
     double floats;
 };
@@ -49,6 +52,7 @@ static void try_forward(const struct plan *plan, struct resident_shape shape, in
     struct subkernel candidate = *best;
     candidate.kind = lead_in.windows ? SUBKERNEL_DIRECT_PAIR_FORWARD : SUBKERNEL_DIRECT_FORWARD;
     candidate.resident = shape;
+    candidate.shares_first = lead_in.is_shared;
     candidate.group = filters;
     candidate.tiling = (struct tiling){.blocks = CEIL_DIV(plan->batch, shape.images) * per_image};
 
@@ -67,8 +71,10 @@ static void try_forward(const struct plan *plan, struct resident_shape shape, in
     candidate.tiling.cycles =
         waves * (shape.images * image + fmax(lead_in.cycles, 4 * weights / L2_BYTES_PER_CYCLE) + BLOCK_CYCLES) +
         2 * MEMORY_LATENCY;
-    candidate.tiling.shared_bytes = cost_shared_bytes(weights + input + fmax(sums, lead_in.floats));
-    cost_offer(plan, &candidate, best);
+    candidate.tiling.shared_bytes =
+        cost_shared_bytes(weights + input + fmax(sums, lead_in.floats) + 2 * lead_in.is_shared);
+    if (!lead_in.is_shared || per_image % 2 == 0)
+        cost_offer(plan, &candidate, best);
 }
 
 static void try_forward_shapes(const struct plan *plan, struct lead_in lead_in, struct subkernel *best)
@@ -99,26 +105,36 @@ void direct_offer_forward(const struct plan *plan, struct subkernel *best)
 }
 
 /* The sizes are those of kernels/direct_pair_forward.cuh. */
-void direct_offer_pair_forward(const struct plan *plan, struct subkernel *best)
+static void try_pair_forward(const struct plan *plan, int windows, bool is_shared, struct subkernel *best)
 {
     const struct planned_stage *first = &plan->stages[1];
     const struct layer *layer = first->stage.layer;
+    int strips = CEIL_DIV(first->out.width, windows);
+    double threads = (double)first->out.height * strips * first->out.channels / 4 / (is_shared ? 2 : 1);
+    double line = (16.0 * windows * SLIDING_CYCLES + 2) * layer->size + filter_reach(layer, 2 * windows);
+    double turn = layer->size * line + windows * EPILOGUE_INSTRUCTIONS;
+    int pitch = ROUND_UP(filter_reach(layer, 2 * strips * windows), 4);
+    double image = (double)filter_reach(layer, first->live.height) * pitch;
+    struct lead_in lead_in = {
+        .windows = windows,
+        .is_shared = is_shared,
+        .cycles = fmax(ceil(threads / (SCHEDULERS * WARP)), LONE_WARP_TURNS) * turn + is_shared * EXCHANGE_CYCLES,
+        .floats = image + (first->fan_in + 1.0) * first->out.channels,
+    };
+
+    try_forward_shapes(plan, lead_in, best);
+}
+
+void direct_offer_pair_forward(const struct plan *plan, struct subkernel *best)
+{
+    const struct layer *layer = plan->stages[1].stage.layer;
 
     if (!starts_with_pair(plan) || layer->stride > 1 || layer->size > MAX_REACH)
         return;
     for (int windows = 1; windows <= MAX_WINDOWS; windows++) {
-        int strips = CEIL_DIV(first->out.width, windows);
-        double threads = (double)first->out.height * strips * first->out.channels / 4;
-        double line = (16.0 * windows * SLIDING_CYCLES + 2) * layer->size + filter_reach(layer, 2 * windows);
-        int pitch = ROUND_UP(filter_reach(layer, 2 * strips * windows), 4);
-        double image = (double)filter_reach(layer, first->live.height) * pitch;
-        struct lead_in lead_in = {
-            .windows = windows,
-            .cycles = ceil(threads / (SCHEDULERS * WARP)) * (layer->size * line + windows * EPILOGUE_INSTRUCTIONS),
-            .floats = image + (first->fan_in + 1.0) * first->out.channels,
-        };
-
-        try_forward_shapes(plan, lead_in, best);
+        try_pair_forward(plan, windows, false, best);
+        if (plan->limits.capability >= CLUSTER_CAPABILITY)
+            try_pair_forward(plan, windows, true, best);
     }
 }
 

@@ -215,7 +215,7 @@ static enum status profile(void *state)
 
 const struct engine engine_cuda = {
     .name = "cuda",
-    .revision = 2,
+    .revision = 3,
     .has_half_types = true,
     .warm_up_s = TRAINER_WARM_UP_S,
     .open = open_engine,

@@ -1,14 +1,7 @@
 /* The tilings of an implicit GEMM in fp32, with and without split-K, and what each costs. */
-#include "engines/cuda/cost_model.h"
+#include "engines/cuda/tiling_search.h"
 
-enum { MAX_BUFFERS = 4, MAX_SLICES = 32, MAX_SPLITS = 1024 };
-
-struct search {
-    const struct gemm_problem *gemm;
-    const struct plan *plan;
-    struct subkernel candidate;
-    struct subkernel *best;
-};
+enum { MAX_SLICES = 32 };
 
 static int panel_floats(bool k_major, int lines, int k)
 {
@@ -53,7 +46,7 @@ static double estimate_cycles(const struct search *search, const struct tiling *
     const struct gemm_problem *gemm = search->gemm;
     int waves = cost_waves(search->plan, tiling->blocks);
     int resident = MIN(waves, 2);
-    int ahead = tiling->buffers >= tiling->rounds ? tiling->rounds : tiling->buffers - 1;
+    int ahead = search_rounds_ahead(tiling);
     double tile_bytes = 4.0 * tiling->rows * tiling->columns;
 
     double round = round_cycles(gemm, tiling, resident, true);
@@ -72,11 +65,8 @@ static double estimate_cycles(const struct search *search, const struct tiling *
 
     double ending = tiling->slices * tile_bytes / SUMS_BYTES_PER_CYCLE + tile_bytes / L2_BYTES_PER_CYCLE;
     double block = tiling->rounds * round + (tiling->rounds - ahead) * stall + ending;
-    double cycles = waves * block + ceil(waves / 2.0) * (first_arrival + MEMORY_LATENCY);
 
-    if (tiling->splits > 1)
-        cycles += EXTRA_KERNEL_CYCLES + waves * tile_bytes / L2_BYTES_PER_CYCLE;
-    return cycles;
+    return waves * block + ceil(waves / 2.0) * (first_arrival + MEMORY_LATENCY);
 }
 
 static void try_buffers(struct search *search, struct tiling tiling)
@@ -86,9 +76,8 @@ static void try_buffers(struct search *search, struct tiling tiling)
         if (tiling.shared_bytes > search->plan->limits.shared_bytes)
             continue;
 
-        tiling.cycles = estimate_cycles(search, &tiling) + (double)tiling.blocks * search->gemm->block_cycles;
-        search->candidate.tiling = tiling;
-        cost_offer(search->plan, &search->candidate, search->best);
+        tiling.cycles = estimate_cycles(search, &tiling);
+        search_offer(search, tiling);
         return;
     }
 }
@@ -96,14 +85,9 @@ static void try_buffers(struct search *search, struct tiling tiling)
 static void try_k_tiles(struct search *search, struct tiling tiling, int tiles, int splits)
 {
     static const int steps_per_round[] = {1, 2, 3, 4, 6, 8, 12, 16};
-    int k = search->gemm->k;
-    int steps = CEIL_DIV(CEIL_DIV(k, splits), 4 * tiling.slices);
 
-    for (int i = 0; i < COUNT_OF(steps_per_round); i++) {
-        tiling.rounds = CEIL_DIV(steps, steps_per_round[i]);
-        tiling.k = 4 * tiling.slices * CEIL_DIV(steps, tiling.rounds);
-        tiling.splits = CEIL_DIV(k, tiling.rounds * tiling.k);
-        tiling.blocks = tiles * tiling.splits;
+    FOR_EACH_OF (steps, steps_per_round, COUNT_OF(steps_per_round)) {
+        tiling = search_divide_k(search, tiling, tiles, splits, 4, *steps);
         try_buffers(search, tiling);
         if (tiling.rounds == 1)
             break;
@@ -113,19 +97,14 @@ static void try_k_tiles(struct search *search, struct tiling tiling, int tiles, 
 static void try_tile(struct search *search, struct tiling tiling)
 {
     const struct gemm_problem *gemm = search->gemm;
-    int tiles = CEIL_DIV(gemm->rows, tiling.rows) * CEIL_DIV(gemm->columns, tiling.columns);
+    int tiles = search_count_tiles(search, &tiling);
     int threads = tiling.rows / tiling.owned_rows * (tiling.columns / tiling.owned_columns);
     int max_slices = MIN(GPU_BLOCK_THREADS / threads, MAX_SLICES);
 
-    if (!gemm_allows(gemm, &tiling, tiles))
-        return;
-
-    for (tiling.slices = max_slices; tiling.slices; tiling.slices /= 2) {
-        try_k_tiles(search, tiling, gemm->instances ? gemm->instances : tiles, 1);
-
-        /* Split-K is worth having in numbers that fill the GPU once, twice or four times. */
-        for (int fills = 1; fills <= 4 && gemm->may_split_k; fills *= 2) {
-            int splits = MIN(fills * search->plan->limits.multiprocessors / tiles, MAX_SPLITS);
+    for (tiling.slices = max_slices; tiles && tiling.slices; tiling.slices /= 2) {
+        try_k_tiles(search, tiling, tiles, 1);
+        for (int fills = 1; fills <= 4; fills *= 2) {
+            int splits = search_count_splits(search, tiles, fills);
 
             if (splits > 1)
                 try_k_tiles(search, tiling, tiles, splits);

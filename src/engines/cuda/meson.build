@@ -12,6 +12,7 @@ sources += files(
 )
 
 kernel_sources += files(
+  'kernels/cluster.cuh',
   'kernels/data_gradient.cuh',
   'kernels/dense_turn.cuh',
   'kernels/direct_data_gradient.cuh',

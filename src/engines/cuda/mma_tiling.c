@@ -1,18 +1,10 @@
 /* The tilings of an implicit GEMM on tensor cores, and what each costs. The sizes are those of kernels/panel.cuh. */
-#include "engines/cuda/cost_model.h"
+#include "engines/cuda/tiling_search.h"
 
 enum {
-    MAX_BUFFERS = 4,
-    MAX_SPLITS = 1024,
     MAX_STEPS = 16, /* of a warp in one round, which is unrolled */
     EPILOGUE_INSTRUCTIONS = 40,
-};
-
-struct search {
-    const struct gemm_problem *gemm;
-    const struct plan *plan;
-    struct subkernel candidate;
-    struct subkernel *best;
+    SUMS_PASSES = 3, /* through shared memory: they are stored at half the rate, and loaded */
 };
 
 static int panel_bytes(bool k_major, int lines, int k)
@@ -30,7 +22,7 @@ static double estimate_cycles(const struct search *search, const struct tiling *
     const struct gemm_problem *gemm = search->gemm;
     int waves = cost_waves(search->plan, tiling->blocks);
     int warps = tiling->rows / tiling->owned_rows * (tiling->columns / tiling->owned_columns) * tiling->slices;
-    int ahead = tiling->buffers >= tiling->rounds ? tiling->rounds : tiling->buffers - 1;
+    int ahead = search_rounds_ahead(tiling);
     double a_bytes = (double)HALF_BYTES * tiling->rows * tiling->k;
     double b_bytes = (double)HALF_BYTES * tiling->columns * tiling->k;
 
@@ -47,13 +39,12 @@ static double estimate_cycles(const struct search *search, const struct tiling *
     double first =
         a * (prefetch & PREFETCH_A ? PREFETCH_UNHIDDEN : 1) + b * (prefetch & PREFETCH_B ? PREFETCH_UNHIDDEN : 1);
     double tile = (double)tiling->rows * tiling->columns;
-    double ending = 2 * 4 * tiling->slices * tile / SHARED_BYTES_PER_CYCLE + 2 * BARRIER_CYCLES +
-                    (gemm->result_bytes * tile) / L2_BYTES_PER_CYCLE +
+    double ending = SUMS_PASSES * 4 * tiling->slices * tile / SHARED_BYTES_PER_CYCLE + 2 * BARRIER_CYCLES +
+                    4 * tile / L2_BYTES_PER_CYCLE +
                     ceil(tile / (4 * GPU_BLOCK_THREADS)) * EPILOGUE_INSTRUCTIONS * BLOCK_WARPS / SCHEDULERS;
-    double cycles = 2 * MEMORY_LATENCY + ahead * (first + work) + (tiling->rounds - ahead) * round + ending +
-                    (waves - 1) * (tiling->rounds * round + ending + BLOCK_CYCLES);
 
-    return cycles + (tiling->splits > 1 ? EXTRA_KERNEL_CYCLES + waves * 4 * tile / L2_BYTES_PER_CYCLE : 0);
+    return 2 * MEMORY_LATENCY + ahead * (first + work) + (tiling->rounds - ahead) * round + ending +
+           (waves - 1) * (tiling->rounds * round + ending + BLOCK_CYCLES);
 }
 
 static void try_buffers(struct search *search, struct tiling tiling)
@@ -62,44 +53,33 @@ static void try_buffers(struct search *search, struct tiling tiling)
     int panels =
         panel_bytes(gemm->a_k_major, tiling.rows, tiling.k) +
         (gemm->a_k_major ? HALF_BYTES * tiling.columns * tiling.k : panel_bytes(false, tiling.columns, tiling.k));
-    int sums = (int)sizeof(float) * tiling.slices * tiling.rows * odd_half_pitch(tiling.columns);
 
     tiling.buffers = MIN(MIN(tiling.rounds, MAX_BUFFERS), search->plan->limits.shared_bytes / panels);
     if (tiling.buffers < MIN(tiling.rounds, 2))
         return;
-    tiling.shared_bytes = MAX(tiling.buffers * panels, sums);
-    tiling.cycles = estimate_cycles(search, &tiling) + (double)tiling.blocks * search->gemm->block_cycles;
-    search->candidate.tiling = tiling;
-    cost_offer(search->plan, &search->candidate, search->best);
+    tiling.shared_bytes = MAX(tiling.buffers * panels, mma_sums_bytes(&tiling));
+    tiling.cycles = estimate_cycles(search, &tiling);
+    search_offer(search, tiling);
 }
 
 static void try_k_tiles(struct search *search, struct tiling tiling, int tiles, int splits)
 {
-    int k = search->gemm->k;
-    int steps = CEIL_DIV(CEIL_DIV(k, splits), MMA_K * tiling.slices);
-
-    for (int most = 1; most <= MAX_STEPS && most < 2 * steps; most *= 2) {
-        tiling.rounds = CEIL_DIV(steps, most);
-        tiling.k = MMA_K * tiling.slices * CEIL_DIV(steps, tiling.rounds);
-        tiling.splits = CEIL_DIV(k, tiling.rounds * tiling.k);
-        tiling.blocks = tiles * tiling.splits;
+    for (int steps = 1; steps <= MAX_STEPS; steps *= 2) {
+        tiling = search_divide_k(search, tiling, tiles, splits, MMA_K, steps);
         try_buffers(search, tiling);
+        if (tiling.rounds == 1)
+            break;
     }
 }
 
 static void try_tile(struct search *search, struct tiling tiling, int warps)
 {
-    const struct gemm_problem *gemm = search->gemm;
-    int tiles = CEIL_DIV(gemm->rows, tiling.rows) * CEIL_DIV(gemm->columns, tiling.columns);
+    int tiles = search_count_tiles(search, &tiling);
 
-    if (!gemm_allows(gemm, &tiling, tiles))
-        return;
-    for (tiling.slices = 1; tiling.slices * warps <= BLOCK_WARPS; tiling.slices *= 2) {
-        try_k_tiles(search, tiling, gemm->instances ? gemm->instances : tiles, 1);
-
-        /* Split-K is worth having in numbers that fill the GPU once or twice. */
-        for (int fills = 1; fills <= 2 && gemm->may_split_k; fills++) {
-            int splits = MIN(fills * search->plan->limits.multiprocessors / tiles, MAX_SPLITS);
+    for (tiling.slices = 1; tiles && tiling.slices * warps <= BLOCK_WARPS; tiling.slices *= 2) {
+        try_k_tiles(search, tiling, tiles, 1);
+        for (int fills = 1; fills <= 2; fills++) {
+            int splits = search_count_splits(search, tiles, fills);
 
             if (splits > 1)
                 try_k_tiles(search, tiling, tiles, splits);

@@ -103,14 +103,17 @@ struct subkernel {
     int kernel;
     enum prefetch prefetch;
     bool chained;         /* it has no blocks of its own: those of the sub-kernel before go on with it */
+    int idle_blocks;      /* after its own, to give the next sub-kernel an even start */
     struct tiling tiling; /* what is not a GEMM uses only `blocks`, `shared_bytes` and `splits` */
     int group;            /* channels, filters or inputs of a block; threads of an updated quad; layers of the head */
+    bool shares_first;    /* two blocks form a cluster, and each computes half of the first stage */
     struct resident_shape resident;
     struct tiling second_tiling; /* of the first weight gradient, which ends SUBKERNEL_PAIR_BACKWARD */
 };
 
 struct kernel {
     int blocks;
+    bool has_clusters; /* of two blocks */
     int shared_bytes;
 };
 

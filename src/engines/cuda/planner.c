@@ -42,7 +42,6 @@ static struct gemm_problem gemm_of(const struct planned_stage *planned, int rows
         .k = k,
         .a_width = planned->load_width,
         .a_instructions = planned->is_dense ? MATRIX_INSTRUCTIONS : PATCH_INSTRUCTIONS,
-        .result_bytes = sizeof(float),
         .row_multiple = 1,
     };
 }
@@ -207,6 +206,14 @@ const struct subkernel *plan_find_producer(const struct plan *plan, int stage)
     return NULL;
 }
 
+/* On tensor cores the sum is soon done, so a second block on a multiprocessor would only keep the updates waiting. */
+static int largest_update_tile(const struct plan *plan, const struct planned_stage *planned)
+{
+    double small_tiles = (double)planned->rows * planned->out.channels / UPDATE_TILE_VALUES;
+
+    return UPDATE_TILE_VALUES * (plan_is_half(plan) && small_tiles > plan->limits.multiprocessors ? 2 : 1);
+}
+
 /* The stage's delta is complete before kernel `ready`, and nothing reads its weights from kernel `released` on. */
 static void add_weight_gradient(struct plan *plan, int stage, int ready, int released)
 {
@@ -214,7 +221,7 @@ static void add_weight_gradient(struct plan *plan, int stage, int ready, int rel
     struct gemm_problem gemm = gemm_of(planned, planned->rows, planned->out.channels, planned->pixels);
 
     /* With a short sum, it is all update. That is bound by memory, and fills the gaps best in small tiles. */
-    gemm.largest_tile = planned->pixels <= SHORT_SUM ? UPDATE_TILE_VALUES : 0;
+    gemm.largest_tile = planned->pixels <= SHORT_SUM ? largest_update_tile(plan, planned) : 0;
     gemm.block_cycles = planned->pixels <= SHORT_SUM && planned[-1].requires_grad ? CROWDING_CYCLES : 0;
     gemm.may_split_k = true;
 

@@ -22,11 +22,6 @@ struct product {
     bool has_company; /* a block of another sub-kernel, which works while this one waits */
 };
 
-static int sums_bytes(const struct tiling *tiling)
-{
-    return (int)sizeof(float) * tiling->slices * tiling->rows * odd_half_pitch(tiling->columns);
-}
-
 static double panel_bytes(int rows, int columns)
 {
     return (double)HALF_BYTES * rows * odd_half_pitch(columns);
@@ -54,12 +49,12 @@ static struct tiling share_out(struct product product, int down, int across, int
     tiling.rows = down * tiling.owned_rows;
     tiling.columns = across * tiling.owned_columns;
     if ((double)tiling.owned_rows * tiling.owned_columns <= MMA_MOST_SUMS * WARP && steps <= MOST_STEPS &&
-        sums_bytes(&tiling) <= product.room)
+        mma_sums_bytes(&tiling) <= product.room)
         tiling.cycles =
             (product.has_company ? cost_mma_throughput : cost_mma_cycles)(warps, tiling.owned_rows,
                                                                           tiling.owned_columns, steps * MMA_K) +
             (double)steps / tiling.rounds * ADDRESS_CYCLES + tiling.owned_rows * tiling.owned_columns / 4.0 +
-            2.0 * sums_bytes(&tiling) / SHARED_BYTES_PER_CYCLE + 2 * BARRIER_CYCLES;
+            2.0 * mma_sums_bytes(&tiling) / SHARED_BYTES_PER_CYCLE + 2 * BARRIER_CYCLES;
     return tiling;
 }
 
@@ -87,22 +82,18 @@ static double kernel_cycles(const struct plan *plan, int blocks, double block_cy
     return waves * (block_cycles + BLOCK_CYCLES) + ceil(waves / 2.0) * 2 * MEMORY_LATENCY;
 }
 
-static bool is_small_convolution(const struct planned_stage *planned)
-{
-    const struct layer *layer = planned->stage.layer;
-
-    return layer && !planned->is_dense && layer->stride == 1 && planned->load_width > 1 &&
-           shape_pixels(planned->in) <= MMA_MOST_SUMS * GPU_BLOCK_THREADS / MMA_COLUMNS;
-}
-
-/* What kernels/unfolded_image.cuh asks of the first stage, and a second that is small. */
 static bool pair_suits(const struct plan *plan)
 {
-    const struct planned_stage *first = &plan->stages[1];
+    if (!starts_with_pair(plan))
+        return false;
 
-    return starts_with_pair(plan) && first->stage.layer->size < HALF_VECTOR &&
-           first->out.channels <= MOST_FIRST_FILTERS && first->stage.layer->stride <= first->stage.layer->size &&
-           is_small_convolution(first + 1);
+    const struct planned_stage *first = &plan->stages[1];
+    const struct planned_stage *second = first + 1;
+    const struct layer *layer = first->stage.layer;
+    bool unfolds = layer->size < HALF_VECTOR && layer->stride <= layer->size; /* as kernels/unfolded_image.cuh asks */
+
+    return unfolds && first->out.channels <= MOST_FIRST_FILTERS && second->stage.layer->stride == 1 &&
+           second->load_width > 1 && shape_pixels(second->in) <= MMA_MOST_SUMS * GPU_BLOCK_THREADS / MMA_COLUMNS;
 }
 
 static int unfolded_taps(const struct planned_stage *first)
@@ -138,7 +129,7 @@ static void try_pair_forward(const struct plan *plan, int lines, int filters, st
     if (isinf(tiling->cycles))
         return;
     tiling->blocks = plan->batch * (second->live.height / lines) * CEIL_DIV(second->out.channels, tiling->columns);
-    tiling->shared_bytes = cost_bytes(fmax(weights + inputs, sums_bytes(tiling)));
+    tiling->shared_bytes = cost_bytes(fmax(weights + inputs, mma_sums_bytes(tiling)));
     tiling->cycles =
         kernel_cycles(plan, tiling->blocks, first_cycles + weights / BROADCAST_BYTES_PER_CYCLE + tiling->cycles);
     cost_offer(plan, &candidate, best);
@@ -148,11 +139,12 @@ void resident_offer_pair_forward(const struct plan *plan, struct subkernel *best
 {
     const struct planned_stage *second = &plan->stages[2];
 
-    for (int lines = second->stage.window; pair_suits(plan) && lines <= second->live.height;
-         lines += second->stage.window) {
-        for (int filters = MMA_COLUMNS;
-             filters <= MIN(second->out.channels, MOST_FILTERS) && second->live.height % lines == 0;
-             filters += MMA_COLUMNS)
+    if (!pair_suits(plan))
+        return;
+    for (int lines = second->stage.window; lines <= second->live.height; lines += second->stage.window) {
+        if (second->live.height % lines)
+            continue;
+        for (int filters = MMA_COLUMNS; filters <= MIN(second->out.channels, MOST_FILTERS); filters += MMA_COLUMNS)
             try_pair_forward(plan, lines, filters, best);
     }
 }
@@ -167,7 +159,6 @@ void resident_offer_pair_backward(const struct plan *plan, struct subkernel *bes
     const struct planned_stage *second = first + 1;
     int size = second->stage.layer->size;
     int span = second->live.width;
-    double delta = panel_bytes((second->in.height + size - 1) * span, second->out.channels);
 
     for (int group = 4; group <= second->in.channels; group += 4) {
         struct subkernel candidate = {
@@ -185,19 +176,20 @@ void resident_offer_pair_backward(const struct plan *plan, struct subkernel *bes
             break;
 
         double weights = size * weights_bytes(tiling->columns, tiling->k);
+        double delta = panel_bytes(tiling->rows + (size - 1) * span, tiling->k);
         double block = (PREFETCH_UNHIDDEN * weights + delta) / L2_BYTES_PER_CYCLE + tiling->cycles +
                        kept / SHARED_BYTES_PER_CYCLE + then->cycles;
 
         tiling->splits = plan->batch;
         tiling->blocks = plan->batch * CEIL_DIV(second->in.channels, group);
-        tiling->shared_bytes = cost_bytes(fmax(fmax(weights + delta, sums_bytes(tiling)) + kept, sums_bytes(then)));
+        tiling->shared_bytes =
+            cost_bytes(fmax(fmax(weights + delta, mma_sums_bytes(tiling)) + kept, mma_sums_bytes(then)));
         tiling->cycles = kernel_cycles(plan, tiling->blocks, block);
         cost_offer(plan, &candidate, best);
     }
 }
 
-/* The sizes are those of kernels/dense_turn.cuh. Repeating the last layer is free only while no block waits for room.
- */
+/* The sizes are those of kernels/dense_turn.cuh. Repeating the last layer is free only if all blocks run at once. */
 bool resident_fit_dense_turn(const struct plan *plan, struct subkernel *turn)
 {
     const struct planned_stage *last = &plan->stages[plan->stage_count - 1];
@@ -213,7 +205,7 @@ bool resident_fit_dense_turn(const struct plan *plan, struct subkernel *turn)
         struct tiling tiling = {.rows = TURN_IMAGES, .columns = MAX(columns, logits), .slices = BLOCK_WARPS};
 
         tiling.blocks = CEIL_DIV(plan->batch, TURN_IMAGES) * CEIL_DIV(hidden->fan_in, columns);
-        tiling.shared_bytes = cost_bytes(sums_bytes(&tiling) + panel_bytes(TURN_IMAGES, units) +
+        tiling.shared_bytes = cost_bytes(mma_sums_bytes(&tiling) + panel_bytes(TURN_IMAGES, units) +
                                          panel_bytes(TURN_IMAGES, logits) + weights_bytes(columns + logits, units));
         if (tiling.blocks <= plan->limits.multiprocessors && tiling.shared_bytes <= plan->limits.shared_bytes) {
             *turn = (struct subkernel){SUBKERNEL_DENSE_TURN, plan->stage_count - 1, .tiling = tiling, .group = columns};

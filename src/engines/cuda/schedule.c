@@ -55,12 +55,31 @@ static void sort_subkernels(struct plan *plan)
     }
 }
 
+/*
+ * Two sub-kernels with a block for most multiprocessors are meant to meet on each. Idle blocks complete the first one's
+ * wave, or some multiprocessors would get two blocks of the second.
+ */
+static void complete_first_waves(struct plan *plan)
+{
+    const struct subkernel *end = plan->subkernels + plan->subkernel_count;
+    int multiprocessors = plan->limits.multiprocessors;
+
+    for (struct subkernel *sub = plan->subkernels; sub + 2 < end; sub++) {
+        bool is_first = sub == plan->subkernels || sub[-1].kernel != sub->kernel;
+        bool has_one_partner = sub[1].kernel == sub->kernel && !sub[1].chained && sub[2].kernel != sub->kernel;
+
+        if (is_first && has_one_partner && MAX(sub->tiling.blocks, sub[1].tiling.blocks) <= multiprocessors)
+            sub->idle_blocks = multiprocessors - sub->tiling.blocks;
+    }
+}
+
 static void size_kernels(struct plan *plan)
 {
     FOR_EACH_OF (sub, plan->subkernels, plan->subkernel_count) {
         struct kernel *kernel = &plan->kernels[sub->kernel];
 
-        kernel->blocks += sub->chained ? 0 : sub->tiling.blocks;
+        kernel->blocks += sub->chained ? 0 : sub->tiling.blocks + sub->idle_blocks;
+        kernel->has_clusters |= sub->shares_first;
         kernel->shared_bytes = MAX(kernel->shared_bytes, sub->tiling.shared_bytes);
     }
 }
@@ -69,6 +88,7 @@ void plan_schedule(struct plan *plan)
 {
     postpone_dense_gradients(plan);
     sort_subkernels(plan);
+    complete_first_waves(plan);
     size_kernels(plan);
 }
 
@@ -91,7 +111,7 @@ void plan_spread(struct plan *plan, int lone_block_shared_bytes)
         if (kernel->blocks <= FEW_BLOCKS_EACH * multiprocessors)
             kernel->shared_bytes = MAX(kernel->shared_bytes, least_bytes);
         if (i + 1 < plan->kernel_count && (is_lone || !plan_releases_early(plan, i)))
-            kernel->blocks = MAX(kernel->blocks, multiprocessors);
+            kernel->blocks = MAX(kernel->blocks, kernel->has_clusters ? multiprocessors / 2 * 2 : multiprocessors);
         follows_lone = is_lone;
     }
 }

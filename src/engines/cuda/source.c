@@ -57,8 +57,8 @@ static const char *subkernel_function(struct arena *arena, const struct subkerne
     case SUBKERNEL_PAIR_FORWARD:
         return text_format(arena, "PairForward<%s, %d>::run", tiled, shape->lines);
     case SUBKERNEL_DIRECT_PAIR_FORWARD:
-        return text_format(arena, "DirectPairForward<Stage%d, %d, %d, %d, %d>::run", sub->stage, sub->group,
-                           shape->span, shape->pieces, shape->windows);
+        return text_format(arena, "DirectPairForward<Stage%d, %d, %d, %d, %d, %s>::run", sub->stage, sub->group,
+                           shape->span, shape->pieces, shape->windows, sub->shares_first ? "LARGEST_CLUSTER" : "1");
     case SUBKERNEL_POOL_FORWARD:
         return text_format(arena, "pool_forward<Stage%d>", sub->stage);
     case SUBKERNEL_HEAD:
@@ -95,9 +95,9 @@ static void write_kernel(struct text *source, const struct plan *plan, int kerne
 {
     int first_block = 0;
 
-    text_add(source,
-             "\nextern \"C\" __global__ void __launch_bounds__(THREADS, 2) " PLAN_KERNEL_NAME "(Context context)\n{\n",
-             kernel);
+    text_add(source, "\nextern \"C\" __global__ void %s__launch_bounds__(THREADS, 2) ",
+             plan->kernels[kernel].has_clusters ? "CLUSTER_OF_TWO " : "");
+    text_add(source, PLAN_KERNEL_NAME "(Context context)\n{\n", kernel);
     if (plan_releases_early(plan, kernel))
         text_add(source, "    release_next_kernel();\n");
     for (const struct subkernel *sub = plan->subkernels, *end = sub + plan->subkernel_count; sub < end; sub++) {
@@ -106,13 +106,13 @@ static void write_kernel(struct text *source, const struct plan *plan, int kerne
         if (sub->chained)
             text_add(source, "        __syncthreads();\n");
         else
-            text_add(source, "    if (blockIdx.x < %d) {\n", first_block + sub->tiling.blocks);
+            text_add(source, "    if (blockIdx.x - %d < %d) {\n", first_block, sub->tiling.blocks);
         text_add(source, "        %s(context, blockIdx.x - %d);\n", subkernel_function(source->arena, sub),
                  first_block);
         if (sub + 1 < end && sub[1].chained)
             continue;
         text_add(source, "        return;\n    }\n");
-        first_block += sub->tiling.blocks;
+        first_block += sub->tiling.blocks + sub->idle_blocks;
     }
     text_add(source, "    hold_multiprocessor();\n}\n");
 }

@@ -25,11 +25,12 @@ struct DirectForward {
     // [SLICES][LINES][pixels][FILTERS].
     static constexpr int INPUT = (S::FAN_IN + 1) * FILTERS;
     static constexpr int SUMS = INPUT + IN_LINES * IN_PITCH;
+    static constexpr int END = SUMS + SLICES * LINES * SUMS_PITCH;
 
     DEVICE static void start_weights(const Context &context, int first_filter)
     {
         const Matrix<S::CHANNELS> view = {context.memory + S::WEIGHTS, S::ROWS};
-        start_tile_copy<S::FAN_IN + 1, FILTERS, FILTERS>(shared_memory(), view, 0, first_filter);
+        start_tile_copy<S::FAN_IN + 1, FILTERS, FILTERS, 1, true>(shared_memory(), view, 0, first_filter);
     }
 
     DEVICE static void accumulate(const float *input, const float *weights, Quad (&sums)[SPAN])

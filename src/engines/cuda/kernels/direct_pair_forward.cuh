@@ -1,12 +1,13 @@
 // The first two convolutions in one kernel, in fp32, with the map between them in shared memory. The first has one
 // input channel, stride 1 and 2 x 2 pooling. A block takes one image and FILTERS filters of the second, S, as
-// DirectForward does. All of an image's blocks compute the first.
+// DirectForward does. Each of an image's blocks needs all of the first, which the SHARERS of a cluster divide.
 #pragma once
 
+#include "cluster.cuh"
 #include "direct_forward.cuh"
 
 // For the first, a thread takes a quad of filters and WINDOWS windows in a row, and pools them in its registers.
-template <class S, int FILTERS, int SPAN, int OWN_PIECES, int WINDOWS>
+template <class S, int FILTERS, int SPAN, int OWN_PIECES, int WINDOWS, int SHARERS>
 class DirectPairForward
 {
     typedef typename S::Previous First;
@@ -18,8 +19,15 @@ class DirectPairForward
     static constexpr int IMAGE_LINES = filter_reach<First>(2 * First::OUT_HEIGHT);
     static constexpr int IMAGE_PITCH = round_up(filter_reach<First>(2 * STRIPS * WINDOWS), 4);
 
+    static constexpr int ITEMS = First::OUT_HEIGHT * STRIPS * QUADS, OWN_ITEMS = ceil_div(ITEMS, SHARERS);
+
+    // What the second convolution reads of the first one's output.
+    static constexpr int USED_HEIGHT = larger(smaller(First::OUT_HEIGHT, Second::IN_LINES - S::PAD), 0);
+    static constexpr int USED_WIDTH = larger(smaller(First::OUT_WIDTH, Second::IN_FLOATS / S::IN_CHANNELS - S::PAD), 0);
+
     // The image and the first weights lie where the second's sums will.
     static constexpr int IMAGE = Second::SUMS, FIRST_WEIGHTS = IMAGE + IMAGE_LINES * IMAGE_PITCH;
+    static constexpr int BARRIER = larger(FIRST_WEIGHTS + (First::FAN_IN + 1) * First::CHANNELS, Second::END);
 
     DEVICE static void accumulate(const float *pixels, const float *weights, Quad (&sums)[2 * WINDOWS])
     {
@@ -43,7 +51,8 @@ class DirectPairForward
         }
     }
 
-    DEVICE static void convolve_first(const Context &context, unsigned image, unsigned item, bool saves)
+    DEVICE static void convolve_first(const Context &context, unsigned image, unsigned item, bool saves,
+                                      const AllGather<SHARERS> &map)
     {
         const unsigned filter = item % QUADS * 4, first_x = item / QUADS % STRIPS * WINDOWS,
                        y = item / (QUADS * STRIPS);
@@ -69,8 +78,8 @@ class DirectPairForward
             const Quad output = forward_epilogue<First>(
                 context, image * First::OUT_VALUES + (y * First::OUT_WIDTH + x) * First::CHANNELS + filter,
                 [&](int position) { return sums[position / 2][2 * window + position % 2] + biases; }, saves);
-            if (y + S::PAD < Second::IN_LINES && column < Second::IN_FLOATS)
-                store_quad(shared_memory() + Second::INPUT + (y + S::PAD) * Second::IN_PITCH + column, output);
+            if (y < USED_HEIGHT && x < USED_WIDTH)
+                map.store(shared_memory() + Second::INPUT + (y + S::PAD) * Second::IN_PITCH + column, output);
         }
     }
 
@@ -80,6 +89,8 @@ class DirectPairForward
         const unsigned image = block / PARTS, part = block % PARTS;
         const PaddedImage<First, IMAGE_PITCH> view = {context.slot.images + image * First::IN_PITCH};
 
+        const AllGather<SHARERS> map(shared_memory() + BARRIER,
+                                     sizeof(float) * USED_HEIGHT * USED_WIDTH * First::CHANNELS);
         start_tile_copy<IMAGE_LINES, IMAGE_PITCH, IMAGE_PITCH>(shared_memory() + IMAGE, view, 0, 0);
         for (int at = Second::INPUT + 4 * threadIdx.x; at < Second::SUMS && S::PAD; at += 4 * THREADS)
             store_quad(shared_memory() + at, Quad());
@@ -94,9 +105,13 @@ class DirectPairForward
 
         await_copies<1>();
 #pragma unroll 1
-        for (unsigned item = threadIdx.x; item < First::OUT_HEIGHT * STRIPS * QUADS; item += THREADS)
-            convolve_first(context, image, item, item / WARP % PARTS == part);
+        for (unsigned own = threadIdx.x; own < OWN_ITEMS; own += THREADS) {
+            const unsigned item = part % SHARERS * OWN_ITEMS + own;
 
+            if (ITEMS % SHARERS == 0 || item < ITEMS)
+                convolve_first(context, image, item, own / WARP % (PARTS / SHARERS) == part / SHARERS, map);
+        }
+        map.await();
         await_copies<0>();
         Second::convolve();
         __syncthreads();
