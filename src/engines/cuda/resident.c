@@ -166,7 +166,7 @@ void resident_offer_pair_backward(const struct plan *plan, struct subkernel *bes
         struct tiling *tiling = &candidate.tiling;
         struct tiling *then = &candidate.second_tiling;
         struct product product = {unfolded_taps(first),      group, shape_pixels(first->out), 4,
-                                  plan->limits.shared_bytes, false};
+                                  plan->limits.shared_bytes, true};
 
         *then = cover(product);
         double kept = then->rounds * panel_bytes(then->k, then->columns) + unfolded_bytes(first);

@@ -15,6 +15,7 @@ class DenseTurn
     static constexpr int IMAGES = 16, LANES = THREADS / IMAGES, WARPS = THREADS / WARP;
     static constexpr int UNITS = round_up(Hidden::CHANNELS, 16 * WARPS), LOGITS = round_up(Last::CHANNELS, 16);
     static constexpr int PARTS = ceil_div(Hidden::FAN_IN, COLUMNS);
+    static constexpr int HEAD_START_CYCLES = 800;
 
     typedef Gemm<Tiling<IMAGES, LOGITS, IMAGES, LOGITS, WARPS, UNITS, 1, 1>, K_MAJOR, MN_MAJOR> LogitSums;
     typedef Gemm<Tiling<IMAGES, COLUMNS, IMAGES, COLUMNS, WARPS, UNITS, 1, 1>, K_MAJOR, K_MAJOR> InputSums;
@@ -153,6 +154,8 @@ class DenseTurn
     {
         const unsigned first_image = block / PARTS * IMAGES, part = block % PARTS;
 
+        // This kernel starts just as the one before it is waiting for its inputs, which these would hold up.
+        pause_for(HEAD_START_CYCLES);
         LastWeights{shared(LAST_WEIGHTS)}.start_copy(Weights<Last>{rounded_weights_of<Last>(context), Last::FAN_IN}, 0,
                                                      0);
         HiddenWeights{shared(HIDDEN_WEIGHTS)}.start_copy(

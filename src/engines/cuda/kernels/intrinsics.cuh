@@ -175,12 +175,20 @@ DEVICE void await_copies()
     __syncthreads();
 }
 
-// For a block with no sub-kernel: it holds its multiprocessor until the next kernel's first blocks have found theirs.
+// Only where kernels overlap.
+DEVICE void pause_for(int cycles)
+{
+#if __CUDA_ARCH__ >= 900
+    for (const long long start = clock64(); clock64() - start < cycles;) {
+    }
+#endif
+}
+
+// For a block with no sub-kernel: it holds its multiprocessor until the next blocks have found theirs.
 DEVICE void hold_multiprocessor()
 {
     constexpr int CYCLES = 2000;
 
     await_previous_kernel();
-    for (const long long start = clock64(); clock64() - start < CYCLES;) {
-    }
+    pause_for(CYCLES);
 }

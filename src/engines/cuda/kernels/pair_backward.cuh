@@ -32,6 +32,7 @@ class PairBackward
 
     DEVICE static void multiply_delta(const Context &context, unsigned image, const typename Input::Loader &load_image)
     {
+        constexpr int TOP = (S::PAD + 1 - S::SIZE) * SPAN;
         const ImageDelta<S, BY_LINE> delta = {delta_of<S>(context) + image * (S::PIXELS / BATCH) * S::CHANNELS};
 
         load_image(Input{shared(INPUT)});
@@ -41,8 +42,13 @@ class PairBackward
                 reinterpret_cast<uint4 *>(shared(first))[threadIdx.x] = uint4();
         }
 
+        // The copies' addresses take some work, which the compiler would put off until after the wait.
+        for_each_copy<Delta::ROWS, Delta::COLUMNS, Delta::PITCH, 1>(
+            shared(DELTA), delta, TOP, 0, [](unsigned to, Source from) {
+                asm volatile("" ::"r"(to), "l"(from.address), "r"(from.present ? 16 : 0));
+            });
         await_previous_kernel();
-        Delta{shared(DELTA)}.start_copy(delta, (S::PAD + 1 - S::SIZE) * SPAN, 0);
+        Delta{shared(DELTA)}.start_copy(delta, TOP, 0);
         commit_copies();
         await_copies<0>();
 

@@ -139,18 +139,14 @@ struct WeightsOfGroup {
     }
 };
 
-// The block starts copying a tile of a view into shared memory. Each thread keeps to its column, so that the
-// column's share of the address arithmetic is done once. With a BLOCK of 8, the tile is laid out like ROUNDED.
-//
-// Copies past L1 leave it to what is read again, and do not hold up the arithmetic's own loads. But into padded rows
-// they take two to four times as long. So those that are URGENT go through L1, as does all else on tensor cores.
-template <int ROWS, int COLUMNS, int PITCH, int BLOCK = 1, bool URGENT = TENSOR_CORES, class Value, class View>
-DEVICE void start_tile_copy(Value *to, const View &view, int first_row, int first_column)
+// The block calls `visit(to, from)` for each copy of a tile of a view into shared memory. Each thread keeps to its
+// column, so that the column's share of the address arithmetic is done once. With a BLOCK of 8, the tile is laid out
+// like ROUNDED.
+template <int ROWS, int COLUMNS, int PITCH, int BLOCK, class Value, class View, class Visit>
+DEVICE void for_each_copy(Value *to, const View &view, int first_row, int first_column, const Visit &visit)
 {
     constexpr int ACROSS = smaller(COLUMNS / View::WIDTH, THREADS / BLOCK);
     constexpr int DOWN = THREADS / BLOCK / ACROSS * BLOCK;
-    constexpr int BYTES = View::WIDTH * sizeof(Value);
-    constexpr bool PAST_L1 = BYTES == 16 && View::ROW_PITCH && (BLOCK > 1 || !URGENT);
     const int within = threadIdx.x % BLOCK, top = threadIdx.x / (BLOCK * ACROSS) * BLOCK + within;
 
 #pragma unroll
@@ -166,9 +162,21 @@ DEVICE void start_tile_copy(Value *to, const View &view, int first_row, int firs
             const Source from = view.at(first_row + top + down, first_column + column);
 
             if (down + DOWN <= ROWS || down + top < ROWS)
-                start_copy<BYTES, PAST_L1>(
-                    corner + int(sizeof(Value)) * PITCH * down,
-                    {View::ROW_PITCH ? first + size_t(down) * View::ROW_PITCH : from.address, from.present});
+                visit(corner + int(sizeof(Value)) * PITCH * down,
+                      Source{View::ROW_PITCH ? first + size_t(down) * View::ROW_PITCH : from.address, from.present});
         }
     }
+}
+
+// Copies past L1 leave it to what is read again, and do not hold up the arithmetic's own loads. But into padded rows
+// they take two to four times as long. So those that are URGENT go through L1, as does all else on tensor cores.
+template <int ROWS, int COLUMNS, int PITCH, int BLOCK = 1, bool URGENT = TENSOR_CORES, class Value, class View>
+DEVICE void start_tile_copy(Value *to, const View &view, int first_row, int first_column)
+{
+    constexpr int BYTES = View::WIDTH * sizeof(Value);
+    constexpr bool PAST_L1 = BYTES == 16 && View::ROW_PITCH && (BLOCK > 1 || !URGENT);
+
+    for_each_copy<ROWS, COLUMNS, PITCH, BLOCK>(to, view, first_row, first_column, [](unsigned address, Source from) {
+        start_copy<BYTES, PAST_L1>(address, from);
+    });
 }
