@@ -55,6 +55,9 @@ static void a_setting_that_holds_it_back_is_named(void **state)
     setenv("OPENBLAS_CORETYPE", "Haswell", 1);
     assert_contains(warning_for("Haswell", "avx512"), "Unset it, or set OPENBLAS_CORETYPE=SkylakeX");
     assert_null(warning_for("Haswell", "avx2"));
+
+    setenv("OPENBLAS_CORETYPE", "SkylakeX", 1);
+    assert_contains(warning_for("Haswell", "avx512"), "Install a build of OpenBLAS that has the newer ones");
 }
 
 int main(void)

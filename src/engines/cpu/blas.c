@@ -89,8 +89,14 @@ const char *blas_warning(struct arena *arena, const struct table *metadata)
     bool is_far_behind = text_starts_with(cpu_kernels, "avx") && text_choice(core, before_avx2) >= 0;
     bool is_behind = is_far_behind || (has_avx512 && text_choice(core, before_avx512) >= 0);
     const char *fitting = has_avx512 ? "SkylakeX" : "Haswell";
+    const char *setting = host_variable("OPENBLAS_CORETYPE");
 
-    if (is_behind && host_variable("OPENBLAS_CORETYPE"))
+    if (is_behind && setting && text_equal(setting, fitting))
+        return text_format(arena,
+                           "OpenBLAS uses its %s kernels although OPENBLAS_CORETYPE asks for %s. They are slow for "
+                           "this CPU and flatter the GPU. Install a build of OpenBLAS that has the newer ones",
+                           core, fitting);
+    if (is_behind && setting)
         return text_format(arena,
                            "OPENBLAS_CORETYPE holds OpenBLAS to its %s kernels, which are slow for this CPU and "
                            "flatter the GPU. Unset it, or set OPENBLAS_CORETYPE=%s",
