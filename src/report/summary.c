@@ -122,6 +122,7 @@ void summary_print(struct arena *arena, const struct settings *settings, struct 
 
     DOCUMENT_ADD(&document, BLOCK_HEADING, "%s", caption_workload(arena, pivot.list));
     machine_add_facts(&document, pivot.list);
+    times_add_disturbances(is_for_program ? &aside : &document, &pivot);
     times_add_list(&document, &pivot);
     times_add_epochs(&document, &pivot);
     if (caption_slow_cudnn(&pivot))

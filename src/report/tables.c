@@ -160,27 +160,48 @@ void times_add_epochs(struct document *document, const struct pivot *pivot)
     document_add(document, (struct block){BLOCK_TABLE, .table = table, .right_aligned = ~0U});
 }
 
-void times_add_troubles(struct document *document, const struct pivot *pivot)
+static const char *describe_disturbance(struct arena *arena, const struct series *series)
+{
+    return series_disturbance(series) ? text_format(arena, "timed with %s", caption_disturbance(series)) : NULL;
+}
+
+static const char *describe_trouble(struct arena *arena, const struct series *series)
+{
+    enum health worst = series->counts[HEALTH_WRONG] ? HEALTH_WRONG : HEALTH_FAILED;
+    int all = series_processes(series);
+    const char *trouble = health_names[worst];
+
+    if (!series->counts[worst])
+        return describe_disturbance(arena, series);
+    if (all > 1)
+        trouble = text_format(arena, "%s in %d of %d processes", trouble, series->counts[worst], all);
+    return caption_join(arena, trouble, ": ", series->reason);
+}
+
+static void add_troubles(struct document *document, const struct pivot *pivot,
+                         const char *(*describe)(struct arena *arena, const struct series *series))
 {
     struct arena *arena = document->arena;
     struct strings troubles = {0};
 
     FOR_EACH (series, pivot->list) {
-        enum health worst = series->counts[HEALTH_WRONG] ? HEALTH_WRONG : HEALTH_FAILED;
-        int all = series_processes(series);
-        const char *trouble = series->counts[worst] ? health_names[worst] : NULL;
+        const char *trouble = describe(arena, series);
 
-        if (trouble && all > 1)
-            trouble = text_format(arena, "%s in %d of %d processes", trouble, series->counts[worst], all);
-        if (trouble)
-            trouble = caption_join(arena, trouble, ": ", series->reason);
-        else if (series_disturbance(series))
-            trouble = text_format(arena, "timed with %s", caption_disturbance(series));
         if (trouble)
             strings_add(arena, &troubles,
                         caption_join(arena, caption_mode_and_series(arena, pivot, series, NO_COLUMNS), ": ", trouble));
     }
     document_add_fact(document, "Trouble", caption_list(arena, troubles, "\n"));
+}
+
+void times_add_troubles(struct document *document, const struct pivot *pivot)
+{
+    add_troubles(document, pivot, describe_trouble);
+}
+
+void times_add_disturbances(struct document *document, const struct pivot *pivot)
+{
+    add_troubles(document, pivot, describe_disturbance);
 }
 
 /* Our own runs are pooled over these. In typed rows, a run may as well be called "before" or "after". */

@@ -13,8 +13,9 @@ void times_add_legend(struct document *document, const struct pivot *pivot);
 /* Time and accuracy, epoch by epoch, of the series that have several. */
 void times_add_epochs(struct document *document, const struct pivot *pivot);
 
-/* A fact: the series with a wrong, failed or disturbed process, and why. */
+/* A fact: the series with a wrong, failed or disturbed process, and why. The second has only the disturbed. */
 void times_add_troubles(struct document *document, const struct pivot *pivot);
+void times_add_disturbances(struct document *document, const struct pivot *pivot);
 
 /* A fact: how series differ from their mode's first, in ways that neither the rows nor the libraries' list show. */
 void times_add_differences(struct document *document, const struct pivot *pivot);

@@ -41,6 +41,12 @@ class OnFakeGpu(fakes.MachineCase):
         self.assertIn("Autotuning would save", result.stdout)
         self.assertIn("time in cuDNN and cuBLAS only", result.stdout)
 
+    def test_a_run_on_a_throttled_gpu_says_so_in_every_format(self):
+        self.assertRegex(self.replay("--ops", "mine.ops").stdout, "Trouble .*timed with a thermal slowdown")
+        result = self.replay("--ops", "mine.ops", "--format", "csv")
+        self.assertIn("timed with a thermal slowdown", result.stderr)
+        self.assertNotIn("timed with", result.stdout)
+
     def test_every_shipped_file_runs(self):
         result = self.replay("--ops", ",".join(SHIPPED), FAKE_FREE_MIB=80000)
         self.assertEqual([(row["net"], row["ops_skipped"]) for row in result.timings], [(n, "(none)") for n in SHIPPED])
