@@ -1,7 +1,6 @@
 """scripts/publish-results and scripts/compare-peers, with the cpu mode standing in for the GPU modes."""
 
 import re
-import re
 import shutil
 
 from harness import PROGRAM, ROOT, BenchCase, main, read_csv
