@@ -56,8 +56,8 @@ static void sort_subkernels(struct plan *plan)
 }
 
 /*
- * Two sub-kernels with a block for most multiprocessors are meant to meet on each. Idle blocks complete the first one's
- * wave, or some multiprocessors would get two blocks of the second.
+ * Where a kernel has two sub-kernels of one wave each, a multiprocessor should get one block of either at most. So idle
+ * blocks complete the first one's wave. Without them, some multiprocessors would get two blocks of the second.
  */
 static void complete_first_waves(struct plan *plan)
 {

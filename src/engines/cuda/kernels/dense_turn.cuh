@@ -154,7 +154,7 @@ class DenseTurn
     {
         const unsigned first_image = block / PARTS * IMAGES, part = block % PARTS;
 
-        // This kernel starts just as the one before it is waiting for its inputs, which these would hold up.
+        // This kernel starts just as the one before it is waiting for its inputs, which these copies would hold up.
         pause_for(HEAD_START_CYCLES);
         LastWeights{shared(LAST_WEIGHTS)}.start_copy(Weights<Last>{rounded_weights_of<Last>(context), Last::FAN_IN}, 0,
                                                      0);

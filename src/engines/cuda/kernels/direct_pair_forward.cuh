@@ -83,6 +83,17 @@ class DirectPairForward
         }
     }
 
+    // It leaves the rest of the map alone, since the cluster's other block may be storing there already.
+    DEVICE static void clear_border()
+    {
+        for (unsigned at = 4 * threadIdx.x; at < Second::IN_LINES * Second::IN_PITCH; at += 4 * THREADS) {
+            const unsigned y = at / Second::IN_PITCH - S::PAD, x = at % Second::IN_PITCH / S::IN_CHANNELS - S::PAD;
+
+            if (y >= USED_HEIGHT || x >= USED_WIDTH)
+                store_quad(shared_memory() + Second::INPUT + at, Quad());
+        }
+    }
+
   public:
     DEVICE static void run(const Context &context, unsigned block)
     {
@@ -92,8 +103,8 @@ class DirectPairForward
         const AllGather<SHARERS> map(shared_memory() + BARRIER,
                                      sizeof(float) * USED_HEIGHT * USED_WIDTH * First::CHANNELS);
         start_tile_copy<IMAGE_LINES, IMAGE_PITCH, IMAGE_PITCH>(shared_memory() + IMAGE, view, 0, 0);
-        for (int at = Second::INPUT + 4 * threadIdx.x; at < Second::SUMS && S::PAD; at += 4 * THREADS)
-            store_quad(shared_memory() + at, Quad());
+        if (S::PAD)
+            clear_border();
         await_previous_kernel();
 
         start_tile_copy<First::FAN_IN + 1, First::CHANNELS, First::CHANNELS>(

@@ -41,8 +41,10 @@ struct Head {
 
             if (quad < QUADS) {
 #pragma unroll 16
-                for (int k = lane; k - lane < S::FAN_IN; k += LANES) {
-                    if (k - lane + LANES <= S::FAN_IN || k < S::FAN_IN)
+                for (int first_k = 0; first_k < S::FAN_IN; first_k += LANES) {
+                    const int k = first_k + lane;
+
+                    if (first_k + LANES <= S::FAN_IN || k < S::FAN_IN)
                         sum.multiply_add(shared[Before::VALUES + k], rounded(load_quad(weights + k * PITCH)));
                 }
             }

@@ -141,7 +141,8 @@ struct Accumulator {
         return T::SLICES * SLICE_WARPS * WARP == THREADS || slice < T::SLICES;
     }
 
-    // Rounds go innermost. A convolution's overlap, and the compiler keeps what they share in registers meanwhile.
+    // The rounds of a convolution load many of the same rows, which the compiler then keeps in registers. With the
+    // rounds in the inner loop, it need not keep them for long.
     template <int ROUNDS = 1, class A, class B>
     DEVICE void accumulate(const A &a, const B &b)
     {

@@ -42,7 +42,7 @@ class PairBackward
                 reinterpret_cast<uint4 *>(shared(first))[threadIdx.x] = uint4();
         }
 
-        // The copies' addresses take some work, which the compiler would put off until after the wait.
+        // Works out the copies' addresses now. The compiler would put that off until after the wait.
         for_each_copy<Delta::ROWS, Delta::COLUMNS, Delta::PITCH, 1>(
             shared(DELTA), delta, TOP, 0, [](unsigned to, Source from) {
                 asm volatile("" ::"r"(to), "l"(from.address), "r"(from.present ? 16 : 0));
