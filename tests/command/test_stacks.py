@@ -29,7 +29,8 @@ class Stacks(CommandCase, fakes.MachineCase):
         self.own = fakes.install(self.folder / "wheel", {"cudnn": "9.19.0", "cublas": "12.8.4"})
         self.old = fakes.install(self.folder / "old", {"cudnn": "9.14.0"})
         self.program = (*PYTHON, OPENING, self.own / "libcudnn.so.9", self.own / "libcublas.so.12")
-        self.environment["LD_LIBRARY_PATH"] = self.system
+        # Without the fake driver, the machine's own must see no GPU: its other users would spoil the verdicts.
+        self.environment |= {"LD_LIBRARY_PATH": self.system, "CUDA_VISIBLE_DEVICES": ""}
 
     def measure(self, *stacks, program=None, repeat=1, code=0, **env):
         flags = [word for stack in stacks for word in ("--stack", stack)]
