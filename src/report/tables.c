@@ -290,13 +290,13 @@ static void add_caveats(struct arena *arena, struct string_set *caveats, const s
     }
 }
 
-/* Its fastest variant depends on the net. */
-static const char *describe_peer(struct arena *arena, const struct series *series, bool names_net)
+/* Its fastest variant depends on the workload. */
+static const char *describe_peer(struct arena *arena, const struct series *series, struct columns workload)
 {
     const char *details = caption_cells(arena, series, COLUMNS(COL(peer_version), COL(peer_variant)));
     const char *peer = caption_join(arena, mode_title(series_get(series, COL(mode))), " ", details);
 
-    return *details ? caption_join(arena, peer, ", for ", names_net ? series_get(series, COL(net)) : "") : "";
+    return *details ? caption_join(arena, peer, ", for ", caption_cells(arena, series, workload)) : "";
 }
 
 /* Whether one stack's name stands for different libraries, as it does before and after an upgrade. */
@@ -353,7 +353,7 @@ void machine_add_facts(struct document *document, struct series_list list)
     bool names_label = has_upgrades(arena, unlabelled) && series_vary(list, COL(label));
     struct series_list telling = names_label ? without_repeats(arena, list, true) : unlabelled;
     bool names_stack = series_vary(telling, COL(stack));
-    bool names_net = series_vary(telling, COL(net));
+    struct columns workload = series_varying(arena, telling, COLUMNS(COL(net), COL(batch), COL(precision)));
     struct string_set systems = {0};
     struct string_set cpus = {0};
     struct string_set gpus = {0};
@@ -371,7 +371,7 @@ void machine_add_facts(struct document *document, struct series_list list)
                        caption_cells(arena, series, COLUMNS(COL(gpu), COL(driver_version), COL(driver_model))));
         string_set_add(arena, &systems, caption_cells(arena, series, COLUMNS(COL(os), COL(ram_gib))));
         string_set_add(arena, &libraries, describe_libraries(arena, series, names_stack, names_label));
-        string_set_add(arena, &peers, describe_peer(arena, series, names_net));
+        string_set_add(arena, &peers, describe_peer(arena, series, workload));
         add_caveats(arena, &caveats, series);
     }
     document_add_fact(document, "Host", caption_list(arena, series_values(arena, list, COL(host)), ", "));
