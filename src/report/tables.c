@@ -290,13 +290,21 @@ static void add_caveats(struct arena *arena, struct string_set *caveats, const s
     }
 }
 
-/* Its fastest variant depends on the workload. */
-static const char *describe_peer(struct arena *arena, const struct series *series, struct columns workload)
+/* A peer's fastest variant depends on the workload. */
+static struct strings describe_peers(struct arena *arena, struct series_list list)
 {
-    const char *details = caption_cells(arena, series, COLUMNS(COL(peer_version), COL(peer_variant)));
-    const char *peer = caption_join(arena, mode_title(series_get(series, COL(mode))), " ", details);
+    struct columns workload = series_varying(arena, list, COLUMNS(COL(net), COL(batch), COL(precision)));
+    struct string_set peers = {0};
 
-    return *details ? caption_join(arena, peer, ", for ", caption_cells(arena, series, workload)) : "";
+    FOR_EACH (series, list) {
+        const char *details = caption_cells(arena, series, COLUMNS(COL(peer_version), COL(peer_variant)));
+        if (!*details)
+            continue;
+
+        const char *peer = caption_join(arena, mode_title(series_get(series, COL(mode))), " ", details);
+        string_set_add(arena, &peers, caption_join(arena, peer, ", for ", caption_cells(arena, series, workload)));
+    }
+    return peers.keys;
 }
 
 /* Whether one stack's name stands for different libraries, as it does before and after an upgrade. */
@@ -332,8 +340,8 @@ static void add_lines(struct document *document, const char *name, struct string
 /* One of each that has other facts to tell. */
 static struct series_list without_repeats(struct arena *arena, struct series_list list, bool names_label)
 {
-    struct columns told = COLUMNS(COL(mode), COL(stack), COL(net), COL(cpu), COL(threads), COL(gpu), COL(stack_borrows),
-                                  COL(cudnn_api), COL(ram_gib), COL(peer_version), COL(peer_variant));
+    struct columns told = COLUMNS(COL(mode), COL(stack), COL(cpu), COL(threads), COL(gpu), COL(stack_borrows),
+                                  COL(cudnn_api), COL(ram_gib));
     struct columns columns =
         columns_with(arena, columns_join(arena, told, names_label ? COLUMNS(COL(label)) : NO_COLUMNS), ROLE_SOFTWARE);
     struct series_list kept = {0};
@@ -353,13 +361,11 @@ void machine_add_facts(struct document *document, struct series_list list)
     bool names_label = has_upgrades(arena, unlabelled) && series_vary(list, COL(label));
     struct series_list telling = names_label ? without_repeats(arena, list, true) : unlabelled;
     bool names_stack = series_vary(telling, COL(stack));
-    struct columns workload = series_varying(arena, telling, COLUMNS(COL(net), COL(batch), COL(precision)));
     struct string_set systems = {0};
     struct string_set cpus = {0};
     struct string_set gpus = {0};
     struct string_set libraries = {0};
     struct string_set caveats = {0};
-    struct string_set peers = {0};
 
     FOR_EACH (series, telling) {
         struct columns of_cpu = *series_get(series, COL(threads))
@@ -371,7 +377,6 @@ void machine_add_facts(struct document *document, struct series_list list)
                        caption_cells(arena, series, COLUMNS(COL(gpu), COL(driver_version), COL(driver_model))));
         string_set_add(arena, &systems, caption_cells(arena, series, COLUMNS(COL(os), COL(ram_gib))));
         string_set_add(arena, &libraries, describe_libraries(arena, series, names_stack, names_label));
-        string_set_add(arena, &peers, describe_peer(arena, series, workload));
         add_caveats(arena, &caveats, series);
     }
     document_add_fact(document, "Host", caption_list(arena, series_values(arena, list, COL(host)), ", "));
@@ -380,5 +385,5 @@ void machine_add_facts(struct document *document, struct series_list list)
     add_lines(document, "GPU", gpus.keys);
     add_lines(document, "Libraries", libraries.keys);
     add_lines(document, "Caveats", caveats.keys);
-    add_lines(document, "Peers", peers.keys);
+    add_lines(document, "Peers", describe_peers(arena, list));
 }
