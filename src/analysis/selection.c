@@ -13,7 +13,7 @@ const char *const omission_names[] = {
     [OMITTED_REPLACED] = "replaced",         [OMITTED_OLDER_WORK] = "older work",
     [OMITTED_FAILED_CHECK] = "failed check", [OMITTED_WEAK_RUN] = "weak run",
     [OMITTED_BAD_MODE] = "bad mode",         [OMITTED_DAMAGED_RUN] = "damaged run",
-    [OMITTED_DAMAGED_FILE] = "damaged file",
+    [OMITTED_DAMAGED_FILE] = "damaged file", [OMITTED_OTHER_WORKLOAD] = "other workload",
 };
 
 struct place {

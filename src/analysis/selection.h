@@ -10,6 +10,7 @@ enum omission_kind {
     OMITTED_FAILED_CHECK, /* these three are no baseline */
     OMITTED_WEAK_RUN,
     OMITTED_BAD_MODE,
+    OMITTED_OTHER_WORKLOAD, /* which a check cannot repeat in the same run */
     OMITTED_DAMAGED_RUN,
     OMITTED_DAMAGED_FILE, /* which costs only the evidence by layer */
 };

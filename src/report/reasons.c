@@ -315,6 +315,9 @@ const char *reasons_of_omission(struct arena *arena, const struct omission *omis
     case OMITTED_BAD_MODE:
         return text_format(arena, "%s, which %s", work,
                            series_is_good(omission->series) ? "is not a mode of this program" : "has no good times");
+    case OMITTED_OTHER_WORKLOAD:
+        return text_format(arena, "%s, which timed %s and needs a check of its own", run,
+                           store_first_stated(omission->run, COL(net)));
     case OMITTED_DAMAGED_RUN:
         return text_format(arena, "a run that cannot be read%s: %s",
                            omission->may_hide_regression ? ", and may be the one that counts" : "", omission->damage);

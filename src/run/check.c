@@ -92,11 +92,50 @@ static bool applies(const struct settings *settings, const struct series *series
     return !text_equal(flag.name, "--device") && !strings_contain(settings->given, flag.name);
 }
 
+/* Runs with the same key can be repeated by one run: all nets can, all operations, or one command. */
+static const char *workload_key(const struct saved_run *run)
+{
+    int mode = mode_find(store_first_stated(run, COL(mode)));
+
+    return mode == MODE_COMMAND ? store_first_stated(run, COL(net_hash)) : (mode == MODE_OPS ? "ops" : "nets");
+}
+
+/* The command that was typed fits best, and then any run that has a command if and only if one was typed. */
+static int workload_fit(struct arena *arena, const struct settings *settings, const struct saved_run *run)
+{
+    if (mode_find(store_first_stated(run, COL(mode))) != MODE_COMMAND)
+        return !settings->command.count;
+    return settings->command.count ? 1 + user_command_has_hash(arena, settings, workload_key(run)) : 0;
+}
+
+/* A label may stand for nets, operations and commands at once. A check takes the newest of those that fit best. */
+static void keep_one_workload(struct arena *arena, const struct settings *settings, struct selection *label)
+{
+    const struct saved_run *best = label->runs.items;
+    struct saved_runs kept = {0};
+
+    FOR_EACH (run, label->runs)
+        best = workload_fit(arena, settings, run) >= workload_fit(arena, settings, best) ? run : best;
+    FOR_EACH (run, label->runs) {
+        if (text_equal(workload_key(run), workload_key(best)))
+            LIST_ADD(arena, kept) = *run;
+        else
+            LIST_ADD(arena, label->omissions) = (struct omission){OMITTED_OTHER_WORKLOAD, .run = run};
+    }
+    if (kept.count < label->runs.count) {
+        label->runs = kept;
+        label->list = selection_of_runs(arena, label->name, kept).list;
+    }
+}
+
 enum status check_find_baselines(struct arena *arena, const struct settings *settings, struct baselines *baselines)
 {
     baselines->options = settings_for_comparison(arena, settings);
-    return selection_find(arena, baselines->options.store, settings->arguments.items[0], SELECT_BASELINE,
-                          &baselines->candidates);
+    TRY(selection_find(arena, baselines->options.store, settings->arguments.items[0], SELECT_BASELINE,
+                       &baselines->candidates));
+    if (baselines->candidates.is_label)
+        keep_one_workload(arena, settings, &baselines->candidates);
+    return STATUS_OK;
 }
 
 enum status check_prepare(struct arena *arena, const struct settings *settings, const struct baselines *baselines,

@@ -293,6 +293,13 @@ void user_command_describe(struct table *row, const struct user_command *command
         cell_set(row, of_gpu[i], outcome_metadata(&command->devices, of_gpu[i]));
 }
 
+bool user_command_has_hash(struct arena *arena, const struct settings *settings, const char *hash)
+{
+    const char *line = strings_quote_for_shell(arena, settings->command);
+
+    return text_starts_with(digest_of(line, strlen(line)).hex, hash);
+}
+
 enum status user_command_require_same(struct arena *arena, const struct settings *settings,
                                       const struct series *baseline)
 {
@@ -308,7 +315,7 @@ enum status user_command_require_same(struct arena *arena, const struct settings
             FAIL(STATUS_BAD_INPUT, "%s timed a command, and none is ever started from a saved file", name),
             "type it again, as in: %s check %s -- COMMAND... The baseline says that it was: %s", settings->program,
             name, saved);
-    if (!settings->force && !text_starts_with(digest_of(line, strlen(line)).hex, series_get(baseline, COL(net_hash))))
+    if (!settings->force && !user_command_has_hash(arena, settings, series_get(baseline, COL(net_hash))))
         return status_fix(FAIL(STATUS_INCONCLUSIVE, "not comparable: the baseline timed another command, %s", saved),
                           "give that one, or --force");
     return STATUS_OK;

@@ -37,6 +37,9 @@ struct outcome user_command_run(struct arena *arena, const struct user_command *
 /* Sets the workload's columns in the last row. */
 void user_command_describe(struct table *row, const struct user_command *command);
 
+/* Whether the command that was typed is the one with this `net_hash`. */
+bool user_command_has_hash(struct arena *arena, const struct settings *settings, const char *hash);
+
 /* For `check`: the command that was typed must be the baseline's, and a baseline of another kind takes none. */
 enum status user_command_require_same(struct arena *arena, const struct settings *settings,
                                       const struct series *baseline);

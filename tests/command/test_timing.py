@@ -139,6 +139,19 @@ class Judging(CommandCase):
         self.bench("--label", "net", "--mode", "cpu", "--net", "mlp", "--steps", 1)
         self.assertIn("did not time a command", self.bench("check", "net", "--", self.script, code=2).stderr)
 
+    def test_one_label_for_a_net_and_two_commands(self):
+        self.bench("--label", "before", "--mode", "cpu", "--net", "mlp", "--steps", 1, "--threads", 1, "--repeat", 5)
+        timings = self.runs()[-1] / "timings.csv"
+        harness.write_csv(timings, [row | {"train_s": 100} for row in self.rows()])  # for a sure verdict
+        self.bench("--label", "before", "--repeat", 5, *MILLISECONDS, "--", self.script, "c", env={"TIME": 20})
+
+        verdict = self.check(0)
+        self.assertRegex(verdict, r"command +10\.0 ms +10\.0 ms .* no change")
+        self.assertIn("which timed mlp and needs a check of its own", verdict)
+
+        self.assertIn("faster", self.bench("check", "before").stdout)
+        self.assertEqual([(row["mode"], row["net"]) for row in self.rows()], [("cpu", "mlp")] * 5)
+
     def test_the_report_tells_how_to_measure_again(self):
         report = self.bench("report", "before").stdout
         line = report.partition("To measure this again:")[2].replace("\\\n", "")

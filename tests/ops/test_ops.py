@@ -47,6 +47,14 @@ class OnFakeGpu(fakes.MachineCase):
         self.assertIn("timed with a thermal slowdown", result.stderr)
         self.assertNotIn("timed with", result.stdout)
 
+    def test_a_label_with_a_net_and_operations_checks_the_newer(self):
+        self.train("--label", "before", "--mode", "cpu", "--repeat", 5, code=0, BENCH_DATA=self.data)
+        self.replay("--ops", "mine.ops", "--label", "before", "--repeat", 5)
+
+        result = self.replay("check", "before", code=4)  # the fake GPU is throttled
+        self.assertEqual({row["mode"] for row in result.timings}, {"ops"})
+        self.assertIn("which timed small and needs a check of its own", result.stdout)
+
     def test_every_shipped_file_runs(self):
         result = self.replay("--ops", ",".join(SHIPPED), FAKE_FREE_MIB=80000)
         self.assertEqual([(row["net"], row["ops_skipped"]) for row in result.timings], [(n, "(none)") for n in SHIPPED])
