@@ -1,6 +1,7 @@
 #include "analysis/comparison.h"
 
 #include "analysis/links.h"
+#include "analysis/workloads.h"
 
 enum { NONE = -1 };
 
@@ -399,6 +400,10 @@ enum status comparison_of_names(struct arena *arena, const char *before, const c
     TRY(selection_find(arena, options.store, after, SELECT_NEWEST, &newer));
     if (text_equal(older.runs.items[0].path, newer.runs.items[0].path))
         note("Both sides are the same run, %s.", older.runs.items[0].name);
+
+    /* A check has repeated only one of its baseline's workloads. */
+    if (*store_first_stated(newer.runs.items, COL(checked_against)))
+        workloads_keep(arena, &older, newer.runs);
     *comparison = comparison_of_sides(arena, older, newer, options);
     return STATUS_OK;
 }

@@ -15,4 +15,5 @@ sources += files(
   'series.c',
   'statistics.c',
   'timeline.c',
+  'workloads.c',
 )

@@ -1,5 +1,6 @@
 #include "run/check.h"
 
+#include "analysis/workloads.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "run/experiment.h"
@@ -92,49 +93,28 @@ static bool applies(const struct settings *settings, const struct series *series
     return !text_equal(flag.name, "--device") && !strings_contain(settings->given, flag.name);
 }
 
-/* Runs with the same key can be repeated by one run: all nets can, all operations, or one command. */
-static const char *workload_key(const struct saved_run *run)
-{
-    int mode = mode_find(store_first_stated(run, COL(mode)));
-
-    return mode == MODE_COMMAND ? store_first_stated(run, COL(net_hash)) : (mode == MODE_OPS ? "ops" : "nets");
-}
-
 /* The command that was typed fits best, and then any run that has a command if and only if one was typed. */
 static int workload_fit(struct arena *arena, const struct settings *settings, const struct saved_run *run)
 {
     if (mode_find(store_first_stated(run, COL(mode))) != MODE_COMMAND)
         return !settings->command.count;
-    return settings->command.count ? 1 + user_command_has_hash(arena, settings, workload_key(run)) : 0;
-}
-
-/* A label may stand for nets, operations and commands at once. A check takes the newest of those that fit best. */
-static void keep_one_workload(struct arena *arena, const struct settings *settings, struct selection *label)
-{
-    const struct saved_run *best = label->runs.items;
-    struct saved_runs kept = {0};
-
-    FOR_EACH (run, label->runs)
-        best = workload_fit(arena, settings, run) >= workload_fit(arena, settings, best) ? run : best;
-    FOR_EACH (run, label->runs) {
-        if (text_equal(workload_key(run), workload_key(best)))
-            LIST_ADD(arena, kept) = *run;
-        else
-            LIST_ADD(arena, label->omissions) = (struct omission){OMITTED_OTHER_WORKLOAD, .run = run};
-    }
-    if (kept.count < label->runs.count) {
-        label->runs = kept;
-        label->list = selection_of_runs(arena, label->name, kept).list;
-    }
+    return settings->command.count ? 1 + user_command_has_hash(arena, settings, store_first_stated(run, COL(net_hash)))
+                                   : 0;
 }
 
 enum status check_find_baselines(struct arena *arena, const struct settings *settings, struct baselines *baselines)
 {
+    struct selection *candidates = &baselines->candidates;
+
     baselines->options = settings_for_comparison(arena, settings);
-    TRY(selection_find(arena, baselines->options.store, settings->arguments.items[0], SELECT_BASELINE,
-                       &baselines->candidates));
-    if (baselines->candidates.is_label)
-        keep_one_workload(arena, settings, &baselines->candidates);
+    TRY(selection_find(arena, baselines->options.store, settings->arguments.items[0], SELECT_BASELINE, candidates));
+
+    struct saved_run *newest_fit = candidates->runs.items;
+    FOR_EACH (run, candidates->runs) {
+        if (workload_fit(arena, settings, run) >= workload_fit(arena, settings, newest_fit))
+            newest_fit = run;
+    }
+    workloads_keep(arena, candidates, (struct saved_runs){.items = newest_fit, .count = 1});
     return STATUS_OK;
 }
 

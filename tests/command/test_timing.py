@@ -151,6 +151,7 @@ class Judging(CommandCase):
 
         self.assertIn("faster", self.bench("check", "before").stdout)
         self.assertEqual([(row["mode"], row["net"]) for row in self.rows()], [("cpu", "mlp")] * 5)
+        self.assertIn("faster", self.bench("compare", "before", self.runs()[-1]).stdout)
 
     def test_the_report_tells_how_to_measure_again(self):
         report = self.bench("report", "before").stdout
