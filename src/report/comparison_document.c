@@ -26,12 +26,12 @@ static void add_rest(struct document *document, int count, int shown, const char
 
 static const char *describe_side(struct arena *arena, const struct selection *side)
 {
-    int hosts = MAX(series_values(arena, side->list, COL(host)).count, 1);
+    if (side->runs.count <= 1)
+        return side->runs.items[0].folder ? side->runs.items[0].name : side->runs.items[0].path;
 
-    if (side->runs.count > 1)
-        return text_format(arena, "%s: %d runs on %d %s", side->name, side->runs.count, hosts,
-                           hosts == 1 ? "host" : "hosts");
-    return side->runs.items[0].folder ? side->runs.items[0].name : side->runs.items[0].path;
+    int hosts = MAX(series_values(arena, side->list, COL(host)).count, 1);
+    return text_format(arena, "%s: %d runs on %d %s", side->name, side->runs.count, hosts,
+                       hosts == 1 ? "host" : "hosts");
 }
 
 static const char *title_of(struct arena *arena, const struct comparison *comparison)

@@ -297,10 +297,10 @@ static struct strings describe_peers(struct arena *arena, struct series_list lis
     struct string_set peers = {0};
 
     FOR_EACH (series, list) {
-        const char *details = caption_cells(arena, series, COLUMNS(COL(peer_version), COL(peer_variant)));
-        if (!*details)
+        if (!*series_get(series, COL(peer_version)) && !*series_get(series, COL(peer_variant)))
             continue;
 
+        const char *details = caption_cells(arena, series, COLUMNS(COL(peer_version), COL(peer_variant)));
         const char *peer = caption_join(arena, mode_title(series_get(series, COL(mode))), " ", details);
         string_set_add(arena, &peers, caption_join(arena, peer, ", for ", caption_cells(arena, series, workload)));
     }
