@@ -79,7 +79,7 @@ class Gemm
 
             // Beside so many sums, the rows' addresses would spill. This keeps the compiler from saving them.
             if (SUMS_REGISTERS >= 64 && A_MAJOR == K_MAJOR && !TENSOR_CORES)
-                asm volatile("" : "+r"(first_row));
+                make_opaque(first_row);
             if (AHEAD < T::ROUNDS && round + AHEAD < T::ROUNDS)
                 start(PREFETCH_BOTH, round + AHEAD);
             commit_copies();

@@ -48,6 +48,13 @@ __host__ __device__ constexpr int odd_pitch(int values, int vector = 4)
     return values | vector;
 }
 
+// An optimization barrier: the compiler must have the value by now, and forgets how it was made.
+template <class Integer>
+DEVICE void make_opaque(Integer &value)
+{
+    asm volatile("" : "+r"(value));
+}
+
 // Four neighbouring channels. Channel counts are padded to whole vectors with zero weights, which stay zero.
 struct __align__(16) Quad
 {

@@ -101,18 +101,19 @@ struct WarpTile {
         add_product(rows, load_columns<B_MAJOR>(b, k, first_column, first_k, round));
     }
 
-    // Calls `visit(address, first, second)` with each pair of this lane's sums, and its place in an array.
-    template <int PITCH, class Value, class Visit>
-    DEVICE void for_each_pair(Value *corner, const Visit &visit) const
+    // Into an array of floats, two neighbours at a time.
+    template <int PITCH>
+    DEVICE void store(float *corner) const
     {
-        Value *own = corner + (lane_number() / 4 * PITCH + lane_number() % 4 * 2);
+        float *own = corner + (lane_number() / 4 * PITCH + lane_number() % 4 * 2);
 
 #pragma unroll
         for (int n = 0; n < 2 * DOWN * ACROSS; n++) {
             const Quad &quad = sums[n / ACROSS / 2][n % ACROSS];
             const int lower = n / ACROSS % 2;
+            float *to = own + (n / ACROSS * 8 * PITCH + n % ACROSS * 8);
 
-            visit(own + (n / ACROSS * 8 * PITCH + n % ACROSS * 8), quad[2 * lower], quad[2 * lower + 1]);
+            *reinterpret_cast<float2 *>(to) = make_float2(quad[2 * lower], quad[2 * lower + 1]);
         }
     }
 };
@@ -154,8 +155,6 @@ struct Accumulator {
 
     DEVICE void store() const
     {
-        tile.template for_each_pair<PITCH>(
-            shared_memory() + (slice * T::ROWS + first_row) * PITCH + first_column,
-            [](float *to, float first, float second) { *reinterpret_cast<float2 *>(to) = make_float2(first, second); });
+        tile.template store<PITCH>(shared_memory() + (slice * T::ROWS + first_row) * PITCH + first_column);
     }
 };

@@ -104,7 +104,7 @@ struct SparseWeightGradient {
                 bytes[p] = moves[p] ? 4 * (INPUT + k / RUN * IN_PITCH + k % RUN) : 0;
 
                 // Or the compiler puts off the divisions until after the wait.
-                asm volatile("" : "+r"(bytes[p]));
+                make_opaque(bytes[p]);
             }
         }
     };
