@@ -58,13 +58,13 @@ static void sort_subkernels(struct plan *plan)
 /*
  * Where a kernel has two sub-kernels of one wave each, a multiprocessor should get one block of either at most. So idle
  * blocks complete the first one's wave. Without them, some multiprocessors would get two blocks of the second.
+ * The last kernel is left as it is, since its blocks start wherever there is room.
  */
 static void complete_first_waves(struct plan *plan)
 {
-    const struct subkernel *end = plan->subkernels + plan->subkernel_count;
     int multiprocessors = plan->limits.multiprocessors;
 
-    for (struct subkernel *sub = plan->subkernels; sub + 2 < end; sub++) {
+    for (struct subkernel *sub = plan->subkernels; sub->kernel < plan->kernel_count - 1; sub++) {
         bool is_first = sub == plan->subkernels || sub[-1].kernel != sub->kernel;
         bool has_one_partner = sub[1].kernel == sub->kernel && !sub[1].chained && sub[2].kernel != sub->kernel;
 
