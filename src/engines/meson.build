@@ -23,6 +23,7 @@ sources += files(
 
 # The GPU's kernels travel as source, and are compiled by whichever CUDA is being measured.
 kernel_sources = files(
+  'cudnn/cross_entropy.cuh',
   'cudnn/graph/epilogues.cu',
   'cudnn/legacy/pointwise.cu',
   'gpu/common.cuh',

@@ -1,6 +1,6 @@
 // What the graph path does between library calls: unfolding, each block's epilogue both ways, the loss, the update.
 // blocks.c puts the net's constants ahead of this file, and a struct for each block after it. All arithmetic is fp32.
-#include "common.cuh"
+#include "cross_entropy.cuh"
 
 // `struct block_buffers`, in step.c. Without pooling, a convolution's `out` is its `raw`, and so for the gradients.
 struct Buffers {

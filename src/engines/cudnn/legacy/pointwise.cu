@@ -1,5 +1,5 @@
 // What the legacy path does between library calls: biases and activations, the loss, and the update.
-#include "common.cuh"
+#include "cross_entropy.cuh"
 
 // [rows][channels][inner], which covers both NCHW and NHWC. A column is a channel and an inner position.
 struct Tensor {
