@@ -107,10 +107,11 @@ static int by_gain(const void *one, const void *other)
 static void add_gains(struct document *document, struct call_sites sites, struct kind_sums all)
 {
     struct arena *arena = document->arena;
+    double saved_percent = 100 * (1 - all.best_us / all.pick_us);
     int shown = 0;
 
-    DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "Autotuning would save %.1f%% of this time.",
-                 100 * (1 - all.best_us / all.pick_us));
+    DOCUMENT_ADD(document, BLOCK_PARAGRAPH, "Autotuning would save %s of this time.",
+                 saved_percent < 0.1 ? "less than 0.1%" : text_format(arena, "%.1f%%", saved_percent));
     qsort(sites.items, (size_t)sites.count, sizeof *sites.items, by_gain);
     FOR_EACH (site, sites) {
         if (pick_us(site) < NOTABLE_GAIN * best_us(site) || shown++ >= MOST_GAINS)
