@@ -156,6 +156,12 @@ static bool is_same_run(const struct series *one, const struct series *other)
            (*series_get(one, COL(run)) && text_equal(series_get(one, COL(run)), series_get(other, COL(run))));
 }
 
+/* A night on a shared or throttled GPU must not hide a change between the nights around it. */
+static const struct series *previous_of(const struct track *track, const struct series *series)
+{
+    return track->latest_undisturbed && !series_disturbance(series) ? track->latest_undisturbed : track->latest;
+}
+
 static void judge(const struct builder *builder, struct page *page, struct noise_history *history,
                   double threshold_percent)
 {
@@ -164,12 +170,14 @@ static void judge(const struct builder *builder, struct page *page, struct noise
         struct rule rule = rule_new(threshold_percent, point->modes);
 
         point->is_baseline = track->baseline && is_same_run(track->baseline, point->series);
-        point->to_previous = compare(builder, track->latest, point->series, point->noise);
+        point->to_previous = compare(builder, previous_of(track, point->series), point->series, point->noise);
         point->to_baseline = compare(builder, point->is_baseline ? NULL : track->baseline, point->series, point->noise);
         finding_judge(&point->to_previous, rule);
         finding_judge(&point->to_baseline, rule);
         if (series_is_good(point->series))
             track->latest = point->series;
+        if (series_is_good(point->series) && !series_disturbance(point->series))
+            track->latest_undisturbed = point->series;
     }
     FOR_EACH (track, page->tracks)
         track->noise = noise_history_estimate(history, track->latest ? track->latest : track->first);

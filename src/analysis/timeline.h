@@ -21,7 +21,8 @@ struct track {
     const char *stack;           /* "" unless its runs had several */
     const struct series *baseline;
     const struct series *latest; /* good one */
-    struct day_noise noise;      /* as it is known by now */
+    const struct series *latest_undisturbed;
+    struct day_noise noise; /* as it is known by now */
     int point_count;
 };
 

@@ -49,6 +49,17 @@ static bool is_an_event(struct arena *arena, const struct point *point)
            *stack_change(arena, point);
 }
 
+static const char *label_and_warning(struct arena *arena, const struct series *series)
+{
+    static const char *const warnings[] = {
+        [UNDISTURBED] = "",
+        [DISTURBED_BY_HEAT] = "(GPU too hot)",
+        [DISTURBED_BY_HARDWARE] = "(GPU throttled)",
+        [DISTURBED_BY_PROCESS] = "(GPU shared)",
+    };
+    return caption_join(arena, series_get(series, COL(label)), " ", warnings[series_disturbance(series)]);
+}
+
 static void add_point(struct table *table, const char *name, const struct point *point)
 {
     struct arena *arena = table->arena;
@@ -57,7 +68,7 @@ static void add_point(struct table *table, const char *name, const struct point 
     bool has_time = strlen(utc) > strlen("2026-01-31T23:59");
 
     TABLE_ADD(table, name, has_time ? text_format(arena, "%.10s %.5s", utc, utc + strlen("2026-01-31T")) : "",
-              series_get(series, COL(label)), caption_time(arena, series), step_in_words(arena, &point->to_previous),
+              label_and_warning(arena, series), caption_time(arena, series), step_in_words(arena, &point->to_previous),
               point->is_baseline ? "baseline" : step_in_words(arena, &point->to_baseline), stack_change(arena, point));
 }
 

@@ -33,6 +33,13 @@ class History(SavedCase):
         )
         self.assertRegex(self.bench("history").stdout, r" c +14\d ms +\+\d+\.\d% slower .* cuDNN 9.1.0 → 9.9.0")
 
+    def test_a_disturbed_run_is_marked_and_hides_no_change(self):
+        self.save("a", modes=["cuda"])
+        self.save("b", {"cuda": 2}, modes=["cuda"], other_compute_processes=1)
+        self.save("c", {"cuda": 1.2}, modes=["cuda"])
+        self.assertEqual([row["previous_verdict"] for row in self.history()], [None, "inconclusive", "slower"])
+        self.assertRegex(self.bench("history").stdout, r" b \(GPU shared\) .*\n.* c +\d")
+
     def test_workloads_and_machines_have_a_page_each_and_a_container_keeps_its_own(self):
         for cells in {}, {"batch": 128}, {"host": "other"}, {"host": "3f9a1c", "gpu_uuid": "GPU-0node"}:
             self.save("x", modes=["cuda"], **cells)
