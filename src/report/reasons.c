@@ -269,6 +269,10 @@ struct strings reasons_notes(struct arena *arena, const struct finding *finding)
         strings_add(arena, &notes,
                     "To find the library call at fault, record the program with `capture`, and give that file to --ops "
                     "with both stacks.");
+    if (finding->verdict == VERDICT_INCONCLUSIVE && text_equal(finding_get(finding, COL(timing)), "wall"))
+        strings_add(arena, &notes,
+                    "This is wall time, with the program's start in it. If the program prints its own times, "
+                    "--time-from takes those, and they are usually steadier.");
     if (finding->is_by_mean)
         strings_add(arena, &notes,
                     "Some epochs stall, so this is judged by the whole training and not by the median epoch.");

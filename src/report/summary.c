@@ -12,6 +12,18 @@
 #include "report/operations.h"
 #include "report/tables.h"
 
+static const char *cure_for_noise(struct arena *arena, const struct series *series, int repeats)
+{
+    if (text_equal(series_get(series, COL(timing)), "wall"))
+        return repeats ? text_format(arena, "use --time-from, or --repeat %d", repeats)
+                       : "use --time-from, give the program more work, or raise --threshold";
+    if (repeats)
+        return text_format(arena, "use --repeat %d", repeats);
+    return *series_get(series, COL(command))
+               ? "stop other work on the machine, give the program more work, or raise --threshold"
+               : "stop other work on the machine, add --epochs, or raise --threshold";
+}
+
 static const char *describe_flaw(struct arena *arena, const struct series *series, struct baseline_fitness fitness)
 {
     switch (fitness.flaw) {
@@ -28,10 +40,7 @@ static const char *describe_flaw(struct arena *arena, const struct series *serie
         return text_format(arena, "no: it was disturbed by %s; run it again", caption_disturbance(series));
     case FLAW_NOISY:
         return text_format(arena, "no: it is too noisy to rule a slowdown out; %s",
-                           fitness.repeats ? text_format(arena, "use --repeat %d", fitness.repeats)
-                           : *series_get(series, COL(command))
-                               ? "stop other work on the machine, give the program more work, or raise --threshold"
-                               : "stop other work on the machine, add --epochs, or raise --threshold");
+                           cure_for_noise(arena, series, fitness.repeats));
     }
     return "yes";
 }

@@ -162,6 +162,16 @@ class Judging(CommandCase):
 
 
 class Noise(CommandCase):
+    def test_only_a_noisy_wall_time_points_to_the_programs_own(self):
+        script = self.write_script("train", 'read -r t <next; echo $((4 - t)) >next; echo $t ms; "$1" 0.$t')
+
+        for flags, is_wall in ((), True), (MILLISECONDS, False):
+            self.write("next", "1\n")
+            baseline = self.bench(*ONCE, *flags, "--label", "before", "--repeat", 5, "--", script, SLEEP).stdout
+            self.assertRegex(baseline, "too noisy.*--time-from" if is_wall else "too noisy(?!.*--time-from)")
+            check = self.bench("check", self.runs()[-1], "--", script, SLEEP, code=4).stdout
+            self.assertEqual("--time-from takes those" in check, is_wall)
+
     def test_a_stack_is_no_slower_or_faster_than_itself(self):
         generator = random.Random(1)
         self.write("times", "".join(f"{generator.lognormvariate(3, 0.04):.3f} ms\n" for _ in range(100)))
