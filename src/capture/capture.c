@@ -6,8 +6,10 @@
 #include <zlib.h>
 
 #include "base/magic.h"
+#include "os/audit.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "stack/loaded.h"
 
 enum { CHUNK_BYTES = 1 << 18 };
 
@@ -123,17 +125,42 @@ static void pass_on(void *context, const char *bytes, size_t length)
     (void)fflush(stderr);
 }
 
-static enum status run_to_end(struct arena *arena, const struct process_launch *launch, struct process *process)
+/* `audit` may be NULL. */
+static enum status run_to_end(struct arena *arena, const struct process_launch *launch, struct audit *audit,
+                              struct process *process)
 {
     if (process_start(arena, launch, process) != STATUS_OK)
         return FAIL(STATUS_BAD_INPUT, "%s", status_message());
-    while (!process->ended && !process_interrupted())
+    while (!process->ended && !process_interrupted()) {
         process_listen(process, POLL_S);
+        if (audit && !process->ended)
+            audit_poll(audit);
+    }
     process_kill(process);
     return STATUS_OK;
 }
 
-enum status capture_run(struct capture *capture, struct strings command, const char *folder)
+/* A framework picks its calls by the libraries' versions, so calls made on other libraries would mislead. */
+static enum status run_on_stack(struct arena *arena, struct process_launch launch, struct strings libraries,
+                                struct process *process)
+{
+    struct strings loaded = {0};
+    struct audit audit;
+    enum status status = audit_open(arena, libraries, &audit, &launch.environment);
+
+    strings_add(arena, &launch.environment, LOADED_ALLOW_OLDER_CUDNN);
+    if (status == STATUS_OK)
+        status = run_to_end(arena, &launch, &audit, process);
+    if (status == STATUS_OK)
+        status = audit_list_loaded(arena, &audit, &loaded);
+    audit_close(&audit);
+    TRY(status);
+
+    return loaded_check_stack(arena, loaded, libraries,
+                              !process_interrupted() && !process->signal && !process->exit_code);
+}
+
+enum status capture_run(struct capture *capture, struct strings command, struct strings libraries, const char *folder)
 {
     struct arena *arena = capture->arena;
     const char **arguments = ARENA_NEW(arena, const char *, command.count + 1);
@@ -150,7 +177,8 @@ enum status capture_run(struct capture *capture, struct strings command, const c
         .with_descendants = true,
         .listener = {.hear = pass_on},
     };
-    enum status status = run_to_end(arena, &launch, &process);
+    enum status status =
+        libraries.count ? run_on_stack(arena, launch, libraries, &process) : run_to_end(arena, &launch, NULL, &process);
     capture->program_failed = status == STATUS_OK && !process_interrupted() && (process.signal || process.exit_code);
     if (capture->program_failed || process_interrupted())
         add_note(capture, "The program %s, so these are its calls up to then.",

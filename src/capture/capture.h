@@ -28,9 +28,10 @@ enum status capture_read_log(struct capture *capture, const char *path);
 
 /*
  * Runs a command with the logs on, and reads them. They lie in `folder` for the time. A command that
- * fails or is interrupted gives what it got to, with a note.
+ * fails or is interrupted gives what it got to, with a note. `libraries` are the files of a stack that it must load, or
+ * none.
  */
-enum status capture_run(struct capture *capture, struct strings command, const char *folder);
+enum status capture_run(struct capture *capture, struct strings command, struct strings libraries, const char *folder);
 
 void capture_finish(struct capture *capture);
 

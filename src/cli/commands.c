@@ -7,6 +7,7 @@
 #include "results/dates.h"
 #include "run/check.h"
 #include "run/experiment.h"
+#include "run/user_command.h"
 
 /* For a command to end with, when the user has been told all. */
 static enum status command_told(enum status status)
@@ -187,6 +188,10 @@ static enum status check_capture(struct arena *arena, const struct settings *set
                     "give a file to write, and either a command or logs: "
                     "%s capture --out mine.ops -- python train.py, or %s capture --out mine.ops LOG...",
                     settings->program, settings->program);
+    if (settings->stacks.count && !settings->command.count)
+        return FAIL(STATUS_BAD_INPUT, "--stack is for a command; logs have their calls already");
+    if (settings->stacks.count > 1)
+        return FAIL(STATUS_BAD_INPUT, "capture takes one --stack; run it once for each, with another --out");
 
     for (int i = 0; i < settings->arguments.count; i++) {
         if (text_equal(path_resolve(arena, settings->arguments.items[i]), path_resolve(arena, settings->out)))
@@ -197,13 +202,26 @@ static enum status check_capture(struct arena *arena, const struct settings *set
     return STATUS_OK;
 }
 
+static enum status capture_command(struct capture *capture, const struct settings *settings)
+{
+    struct arena *arena = capture->arena;
+    struct strings libraries = {0};
+    struct stacks stacks;
+
+    if (settings->stacks.count) {
+        TRY(user_command_parse_stacks(arena, settings->stacks, &stacks));
+        TRY(user_command_list_libraries(arena, &stacks.items[0], &libraries));
+    }
+    return capture_run(capture, settings->command, libraries, file_temporary_name(arena, settings->out));
+}
+
 enum status command_capture(struct arena *arena, const struct settings *settings)
 {
     struct capture capture = capture_new(arena);
 
     TRY(check_capture(arena, settings));
     if (settings->command.count)
-        TRY(capture_run(&capture, settings->command, file_temporary_name(arena, settings->out)));
+        TRY(capture_command(&capture, settings));
     FOR_EACH (log, settings->arguments)
         TRY(capture_read_log(&capture, *log));
 

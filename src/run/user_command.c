@@ -40,14 +40,12 @@ enum status user_command_parse_stacks(struct arena *arena, struct strings values
     return STATUS_OK;
 }
 
-static enum status list_libraries(struct arena *arena, struct configuration *configuration)
+enum status user_command_list_libraries(struct arena *arena, const struct stack *stack, struct strings *libraries)
 {
-    const struct stack *stack = &configuration->stack;
-
     if (text_equal(stack->origin, OWN_STACK))
         return STATUS_OK;
-    configuration->libraries = loaded_list_wanted(arena, stack);
-    if (!configuration->libraries.count)
+    *libraries = loaded_list_wanted(arena, stack);
+    if (!libraries->count)
         return status_fix(FAIL(STATUS_BAD_INPUT, "--stack %s has no NVRTC, cuBLAS or cuDNN", stack->name),
                           "for the libraries that the program finds by itself, give --stack " OWN_STACK);
     return STATUS_OK;
@@ -121,7 +119,7 @@ enum status user_command_open(struct arena *arena, const struct settings *settin
     TRY(find_program(arena, settings->command.items[0]));
     TRY(choose_timing(arena, settings, command));
     FOR_EACH_OF (configuration, configurations, count)
-        TRY(list_libraries(arena, configuration));
+        TRY(user_command_list_libraries(arena, &configuration->stack, &configuration->libraries));
 
     /* A program may need no GPU at all. */
     command->devices = preflight_devices(arena, settings);
@@ -158,9 +156,8 @@ static struct text pack_lists(struct arena *arena, const struct user_command *co
     /* Or what Python has printed would be lost when it is killed. */
     if (!host_variable_or_empty("PYTHONUNBUFFERED"))
         strings_add(arena, environment, "PYTHONUNBUFFERED=1");
-    /* PyTorch refuses a cuDNN older than the one that it was built with. */
     if (configuration->libraries.count)
-        strings_add(arena, environment, "PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK=1");
+        strings_add(arena, environment, LOADED_ALLOW_OLDER_CUDNN);
     if (command->settings->device)
         strings_add(arena, environment, put_device_first(arena, command));
     return job_pack_lists(arena, lists);

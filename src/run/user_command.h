@@ -21,6 +21,9 @@ struct user_command {
 /* As stack_parse_all(), with OWN_STACK as one more place, and as the default. */
 enum status user_command_parse_stacks(struct arena *arena, struct strings values, struct stacks *stacks);
 
+/* The files that a program must load to be on this stack. For OWN_STACK it leaves `libraries` alone. */
+enum status user_command_list_libraries(struct arena *arena, const struct stack *stack, struct strings *libraries);
+
 /* Also gives each configuration the files of its stack. */
 enum status user_command_open(struct arena *arena, const struct settings *settings, struct user_command *command,
                               struct configuration *configurations, int count);

@@ -101,7 +101,8 @@ bool loaded_wants(struct strings wanted, enum library_id library)
     return false;
 }
 
-const char *loaded_find_foreign(struct arena *arena, struct strings loaded, struct strings wanted)
+/* The first of `loaded` that stands in for a wanted library and is no wanted file; or NULL. */
+static const char *find_foreign(struct arena *arena, struct strings loaded, struct strings wanted)
 {
     for (int library = 0; library < STACK_LIBRARIES; library++) {
         FOR_EACH (path, loaded) {
@@ -115,13 +116,26 @@ const char *loaded_find_foreign(struct arena *arena, struct strings loaded, stru
     return NULL;
 }
 
-bool loaded_any_wanted(struct arena *arena, struct strings loaded, struct strings wanted)
+static bool has_any_wanted(struct arena *arena, struct strings loaded, struct strings wanted)
 {
     FOR_EACH (file, wanted) {
         if (strings_contain(loaded, path_resolve(arena, *file)))
             return true;
     }
     return false;
+}
+
+enum status loaded_check_stack(struct arena *arena, struct strings loaded, struct strings wanted, bool has_finished)
+{
+    const char *foreign = find_foreign(arena, loaded, wanted);
+
+    if (foreign)
+        return status_fix(FAIL(STATUS_INCONCLUSIVE, "the program loaded %s, which is not in this stack", foreign),
+                          "give a complete stack, of the major versions that the program was built for");
+    if (has_finished && wanted.count && !has_any_wanted(arena, loaded, wanted))
+        return status_fix(FAIL(STATUS_INCONCLUSIVE, "the program loaded none of this stack's libraries"),
+                          "check that it uses them, as shared libraries, and outside a container");
+    return STATUS_OK;
 }
 
 const char *loaded_parts_folder(struct arena *arena, struct strings loaded, const char *path, enum library_id library)

@@ -3,15 +3,16 @@
 
 #include "stack/stack.h"
 
+/* For the program's environment. PyTorch refuses a cuDNN older than the one that it was built with. */
+#define LOADED_ALLOW_OLDER_CUDNN "PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK=1"
+
 /* Each major version that the stack has, since the program chooses among those. What it lacks stays the program's. */
 struct strings loaded_list_wanted(struct arena *arena, const struct stack *stack);
 
 bool loaded_wants(struct strings wanted, enum library_id library);
 
-/* The first of `loaded` that stands in for a wanted library and is no wanted file; or NULL. */
-const char *loaded_find_foreign(struct arena *arena, struct strings loaded, struct strings wanted);
-
-bool loaded_any_wanted(struct arena *arena, struct strings loaded, struct strings wanted);
+/* Fails if the program loaded another file in place of a wanted one, or if it finished without loading any. */
+enum status loaded_check_stack(struct arena *arena, struct strings loaded, struct strings wanted, bool has_finished);
 
 /* Where the library at `path` found its parts. cuDNN's main file is a stub, so it is they that make its version. */
 const char *loaded_parts_folder(struct arena *arena, struct strings loaded, const char *path, enum library_id library);

@@ -114,22 +114,6 @@ static enum status run_to_end(struct execution *execution, struct strings enviro
     return command->timing == TIMING_WALL ? STATUS_OK : pattern_finish(&execution->pattern, &execution->reading);
 }
 
-/* A time on other libraries would pass for "no change". A failure on them is not the stack's doing either. */
-static enum status check_stack(const struct execution *execution, enum status status)
-{
-    struct arena *arena = execution->session->arena;
-    struct strings wanted = execution->lists[COMMAND_LIBRARIES];
-    const char *foreign = loaded_find_foreign(arena, execution->loaded, wanted);
-
-    if (foreign)
-        return status_fix(FAIL(STATUS_INCONCLUSIVE, "the program loaded %s, which is not in this stack", foreign),
-                          "give a complete stack, of the major versions that the program was built for");
-    if (status == STATUS_OK && wanted.count && !loaded_any_wanted(arena, execution->loaded, wanted))
-        return status_fix(FAIL(STATUS_INCONCLUSIVE, "the program loaded none of this stack's libraries"),
-                          "check that it uses them, as shared libraries, and outside a container");
-    return status;
-}
-
 static enum status execute_audited(struct execution *execution)
 {
     struct arena *arena = execution->session->arena;
@@ -144,7 +128,12 @@ static enum status execute_audited(struct execution *execution)
         status = audit_list_loaded(arena, audit, &execution->loaded) == STATUS_OK ? status : STATUS_FAILED;
     }
     audit_close(audit);
-    return process_interrupted() ? FAIL(STATUS_FAILED, "the program was interrupted") : check_stack(execution, status);
+    if (process_interrupted())
+        return FAIL(STATUS_FAILED, "the program was interrupted");
+
+    /* A time on other libraries would pass for "no change". A failure on them is not the stack's doing either. */
+    TRY(loaded_check_stack(arena, execution->loaded, execution->lists[COMMAND_LIBRARIES], status == STATUS_OK));
+    return status;
 }
 
 static enum status execute(struct session *session, const struct strings *lists, struct execution *execution)

@@ -21,6 +21,12 @@ libraries, minor = [ctypes.CDLL(path) for path in sys.argv[1:]], ctypes.c_int()
 libraries[0].cudnnGetProperty(1, ctypes.byref(minor))
 print(minor.value, "ms")
 """
+LOGGING = """import os
+tall, square = f"[type=R_32F rows={minor.value} cols=8 ld={minor.value}]", "[type=R_32F rows=8 cols=8 ld=8]"
+with open(os.environ["CUBLASLT_LOG_FILE"], "w") as log:
+    print("[2026-01-01 00:00:00][cublasLt][1][Trace][cublasLtMatmul]", f"Adesc={tall} Bdesc={square} Cdesc={tall}",
+          f"Ddesc={tall} computeDesc=[computeType=COMPUTE_32F scaleType=R_32F] beta=0 stream=0X0", file=log)
+"""
 
 
 class Stacks(CommandCase, fakes.MachineCase):
@@ -114,6 +120,27 @@ class Stacks(CommandCase, fakes.MachineCase):
         parent = f"{OPENING}import subprocess; subprocess.run({child}, env={{}})"
         self.measure(self.old, program=(*PYTHON, parent, self.program[-2]), code=4)
         self.assertIn(f"{self.own}/libcudnn.so.9.19.0", self.rows()[0]["reason"])
+
+    def capture(self, *flags, code=0):
+        """The program logs a product whose m is the minor version of the cuDNN that it got."""
+        program = (*PYTHON, OPENING + LOGGING, self.program[-2])
+        result = self.bench("capture", "--out", "mine.ops", *flags, "--", *program, code=code)
+        return result.stderr if code else (self.folder / "mine.ops").read_text()
+
+    def test_capture_records_the_calls_that_are_made_on_a_stack(self):
+        self.assertIn(" m=19 ", self.capture())
+        self.assertIn(" m=14 ", self.capture("--stack", self.old))
+        self.assertIn(" m=19 ", self.capture("--stack", "own"))
+
+    def test_capture_writes_nothing_if_the_program_was_on_another_stack(self):
+        older = fakes.install(self.folder / "older", {"cudnn": "8.9.7"})
+        self.assertIn("not in this stack", self.capture("--stack", older, code=4))
+        self.assertEqual(list(self.folder.glob("*mine.ops*")), [])
+
+    def test_capture_takes_one_stack_and_only_with_a_command(self):
+        self.assertIn("one --stack", self.capture("--stack", "own", "--stack", self.old, code=2))
+        result = self.bench("capture", "--out", "mine.ops", "--stack", self.old, "dnn.log", code=2)
+        self.assertIn("for a command", result.stderr)
 
     def test_two_stacks_that_come_to_the_same_are_pointed_out(self):
         self.assertIn("same versions", self.measure("own", self.own).stderr)
