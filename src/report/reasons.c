@@ -272,7 +272,7 @@ struct strings reasons_notes(struct arena *arena, const struct finding *finding)
     if (finding->verdict == VERDICT_INCONCLUSIVE && text_equal(finding_get(finding, COL(timing)), "wall"))
         strings_add(arena, &notes,
                     "This is wall time, with the program's start in it. If the program prints its own times, "
-                    "--time-from takes those, and they are usually steadier.");
+                    "--time-from takes those instead.");
     if (finding->is_by_mean)
         strings_add(arena, &notes,
                     "Some epochs stall, so this is judged by the whole training and not by the median epoch.");
