@@ -78,13 +78,16 @@ static bool is_of_ops(const struct series *series)
     return mode_find(series_get(series, COL(mode))) == MODE_OPS;
 }
 
+static bool is_cut_short(const struct series *series)
+{
+    const char *limit = series_get(series, COL(step_limit));
+    return *limit && text_equal(limit, series_get(series, COL(steps)));
+}
+
 bool caption_times_epochs(struct series_list list)
 {
     FOR_EACH (series, list) {
-        const char *limit = series_get(series, COL(step_limit));
-
-        if (*series_get(series, COL(command)) || is_of_ops(series) ||
-            (*limit && text_equal(limit, series_get(series, COL(steps)))))
+        if (*series_get(series, COL(command)) || is_of_ops(series) || is_cut_short(series))
             return false;
     }
     return true;
@@ -112,6 +115,23 @@ const char *caption_time_title(struct arena *arena, struct series_list list)
     return *steps ? text_format(arena, "Time for %s", steps) : "Time per epoch, or for the steps given";
 }
 
+/* Where only some nets were cut short, or not all alike, those have their steps in brackets. */
+static struct strings name_nets(struct arena *arena, struct series_list list)
+{
+    bool steps_vary = series_vary(list, COL(steps));
+    struct string_set names = {0};
+
+    FOR_EACH (series, list) {
+        const char *net = series_get(series, COL(net));
+
+        if (*net && steps_vary && is_cut_short(series))
+            net = text_format(arena, "%s (%s)", net, caption_cells(arena, series, COLUMNS(COL(steps))));
+        if (*net)
+            string_set_add(arena, &names, net);
+    }
+    return names.keys;
+}
+
 const char *caption_workload(struct arena *arena, struct series_list list)
 {
     const char *dataset = common_phrase(arena, list, COL(dataset));
@@ -121,7 +141,7 @@ const char *caption_workload(struct arena *arena, struct series_list list)
                              common_phrase(arena, list, COL(optimizer)), common_phrase(arena, list, COL(precision))};
     struct text text = text_new(arena);
 
-    text_add(&text, "%s", caption_list(arena, series_values(arena, list, COL(net)), ", "));
+    text_add(&text, "%s", caption_list(arena, name_nets(arena, list), ", "));
     if (*dataset)
         text_add_item(&text, " on ", "%s", dataset);
     for (int i = 0; i < COUNT_OF(details); i++) {

@@ -173,6 +173,14 @@ static const char *describe_days(struct arena *arena, struct strings days)
     return text_format(arena, "%s to %s", days.items[0], days.items[days.count - 1]);
 }
 
+/* The page's reader has it in another folder. The launcher is on nobody's PATH. */
+static const char *without_folder(const char *program)
+{
+    if (!path_is_absolute(program))
+        return program;
+    return text_equal(path_name(program), "bench") ? "./bench" : path_name(program);
+}
+
 /* When and with what they were measured, and the commands that measure the same again. Nothing for typed-in rows. */
 static void reproduce_add(struct document *document, const char *program, struct saved_runs runs)
 {
@@ -304,7 +312,7 @@ static void write_text(struct arena *arena, struct report *report)
         times_add_differences(document, pivot);
     document_add_fact(document, "Workload", caption_workload(arena, pivot->list));
     machine_add_facts(document, pivot->list);
-    reproduce_add(document, path_is_absolute(program) ? path_name(program) : program, report->runs);
+    reproduce_add(document, without_folder(program), report->runs);
     if (report->scores && findings_go_last)
         nodes_add_findings(document, pivot, report->scores);
 }

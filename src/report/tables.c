@@ -290,21 +290,40 @@ static void add_caveats(struct arena *arena, struct string_set *caveats, const s
     }
 }
 
-/* A peer's fastest variant depends on the workload. */
+struct peer_variant {
+    const char *mode;
+    struct string_set workloads;
+};
+
+/* A peer's fastest variant may depend on the workload. Then each variant names its workloads. */
 static struct strings describe_peers(struct arena *arena, struct series_list list)
 {
     struct columns workload = series_varying(arena, list, COLUMNS(COL(net), COL(batch), COL(precision)));
-    struct string_set peers = {0};
+    MAP_OF(struct peer_variant) variants = {0};
+    MAP_OF(int) variants_by_mode = {0};
+    struct strings lines = {0};
 
     FOR_EACH (series, list) {
+        const char *mode = series_get(series, COL(mode));
+
         if (!*series_get(series, COL(peer_version)) && !*series_get(series, COL(peer_variant)))
             continue;
 
         const char *details = caption_cells(arena, series, COLUMNS(COL(peer_version), COL(peer_variant)));
-        const char *peer = caption_join(arena, mode_title(series_get(series, COL(mode))), " ", details);
-        string_set_add(arena, &peers, caption_join(arena, peer, ", for ", caption_cells(arena, series, workload)));
+        struct peer_variant *variant = MAP_ITEM(arena, variants, caption_join(arena, mode_title(mode), " ", details));
+
+        *MAP_ITEM(arena, variants_by_mode, mode) += !variant->mode;
+        variant->mode = mode;
+        string_set_add(arena, &variant->workloads, caption_cells(arena, series, workload));
     }
-    return peers.keys;
+    for (int i = 0; i < variants.count; i++) {
+        const struct peer_variant *variant = &variants.items[i];
+        bool is_alone = *MAP_ITEM(arena, variants_by_mode, variant->mode) == 1;
+        const char *workloads = is_alone ? "" : caption_list(arena, variant->workloads.keys, "; ");
+
+        strings_add(arena, &lines, caption_join(arena, variants.keys.keys.items[i], ", for ", workloads));
+    }
+    return lines;
 }
 
 /* Whether one stack's name stands for different libraries, as it does before and after an upgrade. */

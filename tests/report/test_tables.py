@@ -4,7 +4,7 @@ import html.parser
 import json
 import shlex
 
-from harness import NO_GNUPLOT, BenchCase, main, parse_csv, read_csv
+from harness import NO_GNUPLOT, PROGRAM, BenchCase, main, parse_csv, read_csv
 from samples import BY_HAND, figures, grid, report, row, stacks, three_modes
 
 
@@ -124,6 +124,19 @@ class Table(BenchCase):
         self.assertEqual(cells[3:], ["200 ms<br>20.0×", "8.00 s<br>0.500×"])
         self.assertRegex(report(self, peers + three_modes()), r"PyTorch 2\.11, graph\n(.|\n)*--mode cpu,cuda,cudnn ")
 
+    def test_a_peers_variants_are_listed_once_each(self):
+        variants = {"pytorch": ("graph", "eager", "graph"), "jax": ("scan", "scan", "scan")}
+        rows = [
+            {"mode": mode, "net": net, "train_s": 1, "peer_version": "2", "peer_variant": variant}
+            for mode in variants
+            for net, variant in zip("abc", variants[mode])
+        ]
+        self.assertRegex(report(self, rows), r"PyTorch 2, graph, for a; c\n +PyTorch 2, eager, for b\n +JAX 2, scan\n")
+
+    def test_a_net_that_alone_was_cut_short_has_its_steps(self):
+        rows = [row("cpu", net="whole", steps=938, step_limit=""), row("cpu", net="cut", steps=50, step_limit=50)]
+        self.assertIn("whole, cut (50 steps)", report(self, rows))
+
     def test_too_many_modes_are_refused(self):
         self.write("in.csv", "mode,train_s\n" + "".join(f"m{i},1\n" for i in range(101)))
         self.assertIn("limit of 100 modes", self.bench("report", "in.csv", code=2).stderr)
@@ -160,6 +173,12 @@ class Context(BenchCase):
         words = self.command(report(self, [row("cuda"), row("cuda", stack="mine", gpu_limits="61,6,49152")]))
         self.assertEqual(words[-4:], ["--stack", "system", "--stack", "mine=system"])
         self.assertEqual(words[0], "BENCH_GPU_LIMITS=61,6,49152")
+
+    def test_the_command_names_the_launcher_as_a_reader_would_type_it(self):
+        report(self, stacks(["old"]))
+        launcher = self.folder / "bench"
+        launcher.symlink_to(PROGRAM)
+        self.assertEqual(self.command(self.bench("report", "in.csv", program=launcher).stdout)[0], "./bench")
 
     def test_the_command_trains_the_same_again(self):
         net = self.write("own net.net", "fc dense units=classes\n")
