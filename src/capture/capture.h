@@ -26,6 +26,9 @@ struct capture capture_new(struct arena *arena);
 /* Plain or gzip, from a pipe too; or a file that xz, bzip2 or zstd can unpack. */
 enum status capture_read_log(struct capture *capture, const char *path);
 
+/* The same, with no note if the log has no record. A program's helper processes leave such logs. */
+enum status capture_read_quietly(struct capture *capture, const char *path);
+
 /*
  * Runs a command with the logs on, and reads them. They lie in `folder` for the time. A command that
  * fails or is interrupted gives what it got to, with a note. `libraries` are the files of a stack that it must load, or

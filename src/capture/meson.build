@@ -4,6 +4,7 @@ sources += files(
   'cudnn_graphs.c',
   'cudnn_ops.c',
   'log_reader.c',
+  'program.c',
   'record.c',
   'tally.c',
 )
