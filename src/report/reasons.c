@@ -62,7 +62,8 @@ static const char *why_inconclusive(struct arena *arena, const struct finding *f
     const char *doubt = text_format(arena, "A slowdown of %g%% is neither proved nor ruled out.", threshold_percent);
     int repeats = finding->machines ? 0 : rule_repeats_to_settle(finding->rule, finding->estimate);
     if (repeats)
-        return text_format(arena, "%s About %d repeats on each side would settle it.", doubt, repeats);
+        return text_format(arena, "%s About %d repeats would settle it: measure both sides again with --repeat %d.",
+                           doubt, repeats, repeats);
     if (sqrt(finding->estimate.variance) > VAGUE_SHARE * finding->rule.threshold)
         return text_format(arena, "%s The times vary widely: stop other work on the machine, or use many more repeats.",
                            doubt);

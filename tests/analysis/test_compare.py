@@ -34,7 +34,8 @@ class Speed(SavedCase):
     def test_noise_gets_a_number_of_repeats(self):
         for label in "old", "new":
             self.write(f"{label}.csv", "mode,train_s\n" + "".join(f"cuda,{time}\n" for time in (94, 97, 100, 103, 106)))
-        self.assertRegex(self.findings("old.csv", "new.csv", code=4)["cuda"]["reason"], r"About 10 repeats")
+        reason = self.findings("old.csv", "new.csv", code=4)["cuda"]["reason"]
+        self.assertRegex(reason, r"About 10 repeats .* both sides .* --repeat 10\.")
 
     def test_a_change_that_is_lost_in_scatter_is_not_called_near_the_threshold(self):
         for label, times in ("old", (90, 95, 100, 105, 110)), ("new", (93, 98, 103, 108, 113)):
