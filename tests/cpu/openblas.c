@@ -1,18 +1,9 @@
 /* What is recorded of OpenBLAS, and when its kernels get a warning. */
 #include <dlfcn.h>
-#include <stdlib.h>
 
 #include "engines/cpu/blas.h"
 #include "stack/libraries.h"
 #include "support.h"
-
-static const char *warning_for(const char *core, const char *cpu_kernels)
-{
-    struct table *metadata = table_new(&scratch, "openblas_core,kernel_target");
-
-    TABLE_ADD(metadata, core, cpu_kernels);
-    return blas_warning(&scratch, metadata);
-}
 
 static void *openblas_function(const char *name)
 {
@@ -39,25 +30,25 @@ static void is_left_with_one_thread_and_is_described(void **state)
 static void a_fallback_gets_a_warning_with_the_fix(void **state)
 {
     (void)state;
-    unsetenv("OPENBLAS_CORETYPE");
-    assert_contains(warning_for("Prescott", "avx2"), "Upgrade it, or set OPENBLAS_CORETYPE=Haswell");
-    assert_contains(warning_for("Barcelona", "avx512"), "OPENBLAS_CORETYPE=SkylakeX");
+    assert_contains(blas_core_warning(&scratch, "Prescott", "avx2", NULL),
+                    "Upgrade it, or set OPENBLAS_CORETYPE=Haswell");
+    assert_contains(blas_core_warning(&scratch, "Barcelona", "avx512", NULL), "OPENBLAS_CORETYPE=SkylakeX");
 
-    assert_null(warning_for("Nehalem", "portable"));
-    assert_null(warning_for("Zen", "avx2"));
-    assert_null(warning_for("Zen", "avx512"));
-    assert_null(warning_for("Cooperlake", "avx512"));
+    assert_null(blas_core_warning(&scratch, "Nehalem", "portable", NULL));
+    assert_null(blas_core_warning(&scratch, "Zen", "avx2", NULL));
+    assert_null(blas_core_warning(&scratch, "Zen", "avx512", NULL));
+    assert_null(blas_core_warning(&scratch, "Cooperlake", "avx512", NULL));
 }
 
 static void a_setting_that_holds_it_back_is_named(void **state)
 {
     (void)state;
-    setenv("OPENBLAS_CORETYPE", "Haswell", 1);
-    assert_contains(warning_for("Haswell", "avx512"), "Unset it, or set OPENBLAS_CORETYPE=SkylakeX");
-    assert_null(warning_for("Haswell", "avx2"));
+    assert_contains(blas_core_warning(&scratch, "Haswell", "avx512", "Haswell"),
+                    "Unset it, or set OPENBLAS_CORETYPE=SkylakeX");
+    assert_null(blas_core_warning(&scratch, "Haswell", "avx2", "Haswell"));
 
-    setenv("OPENBLAS_CORETYPE", "SkylakeX", 1);
-    assert_contains(warning_for("Haswell", "avx512"), "Install a build of OpenBLAS that has the newer ones");
+    assert_contains(blas_core_warning(&scratch, "Haswell", "avx512", "SkylakeX"),
+                    "Install a build of OpenBLAS that has the newer ones");
 }
 
 int main(void)

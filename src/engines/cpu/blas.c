@@ -78,18 +78,15 @@ enum status blas_prepare(struct table *metadata)
     return STATUS_OK;
 }
 
-const char *blas_warning(struct arena *arena, const struct table *metadata)
+const char *blas_core_warning(struct arena *arena, const char *core, const char *cpu_kernels, const char *setting)
 {
     static const char *const before_avx2[] = {"Katmai",  "Prescott",  "Core2",       "Penryn",  "Dunnington", "Atom",
                                               "Nehalem", "Barcelona", "Sandybridge", "Opteron", "Unknown",    NULL};
     static const char *const before_avx512[] = {"Haswell", "Zen", NULL};
-    const char *core = cell_get(metadata, 0, COL(openblas_core));
-    const char *cpu_kernels = cell_get(metadata, 0, COL(kernel_target));
     bool has_avx512 = text_equal(cpu_kernels, "avx512");
     bool is_far_behind = text_starts_with(cpu_kernels, "avx") && text_choice(core, before_avx2) >= 0;
     bool is_behind = is_far_behind || (has_avx512 && text_choice(core, before_avx512) >= 0);
     const char *fitting = has_avx512 ? "SkylakeX" : "Haswell";
-    const char *setting = host_variable("OPENBLAS_CORETYPE");
 
     if (is_behind && setting && text_equal(setting, fitting))
         return text_format(arena,
@@ -107,6 +104,17 @@ const char *blas_warning(struct arena *arena, const struct table *metadata)
                            "speed-up look larger. "
                            "Upgrade it, or set OPENBLAS_CORETYPE=%s",
                            core, fitting);
+    return NULL;
+}
+
+const char *blas_warning(struct arena *arena, const struct table *metadata)
+{
+    const char *warning =
+        blas_core_warning(arena, cell_get(metadata, 0, COL(openblas_core)), cell_get(metadata, 0, COL(kernel_target)),
+                          host_variable("OPENBLAS_CORETYPE"));
+
+    if (warning)
+        return warning;
     if (text_equal(cell_get(metadata, 0, COL(openblas_threading)), "none") &&
         cell_number(metadata, 0, COL(threads)) > 1)
         return "This is the serial build of OpenBLAS, so the threads must take turns to call it, which flatters the "

@@ -43,6 +43,9 @@ enum status blas_prepare(struct table *metadata);
 /* From the engine's metadata: a warning with the fix, if this OpenBLAS is slower than it need be; or NULL. */
 const char *blas_warning(struct arena *arena, const struct table *metadata);
 
+/* The part of that about its kernels. `setting` is the value of OPENBLAS_CORETYPE, or NULL. */
+const char *blas_core_warning(struct arena *arena, const char *core, const char *cpu_kernels, const char *setting);
+
 struct blas_plan blas_plan_for(int threads);
 void blas_gemm(struct blas_plan plan, struct gemm gemm);
 
