@@ -4,7 +4,7 @@ import json
 import os
 import threading
 
-from harness import BenchCase, linux_only, main, parse_csv
+from harness import HOST_OPENBLAS_CORE, BenchCase, linux_only, main, parse_csv
 
 CORES = os.sched_getaffinity(0)
 
@@ -12,7 +12,7 @@ CORES = os.sched_getaffinity(0)
 class MachineCase(BenchCase):
     def setUp(self):
         super().setUp()
-        self.environment |= {"BENCH_SYSTEM_ROOT": self.folder / "root", "OPENBLAS_CORETYPE": None}
+        self.environment["BENCH_SYSTEM_ROOT"] = self.folder / "root"
         self.net = self.write("small.net", "a conv filters=4 size=5\np maxpool size=4\nb dense units=classes\n")
 
     def train(self, *words, **options):
@@ -136,12 +136,13 @@ class Kernels(MachineCase):
         done = self.train(env={"BENCH_CPU_KERNELS": foreign}, code=1)
         self.assertIn(f"asks for {foreign}, which this CPU does not have", done.stderr)
 
-    def test_generic_openblas_kernels_are_recorded_and_warned_of(self):
-        done = self.train(env={"OPENBLAS_CORETYPE": "Prescott"})
+    def test_slow_openblas_kernels_are_recorded_and_warned_of(self):
+        core = HOST_OPENBLAS_CORE or "Prescott"
+        done = self.train(env={"OPENBLAS_CORETYPE": core, "BENCH_CPU_KERNELS": None})
         (row,) = parse_csv(done.stdout)
-        if row["kernel_target"] in ("portable", "neon"):
-            self.skipTest("this CPU has no AVX2")
-        self.assertIn(row["openblas_core"], ("Prescott", "Katmai"))
+        if (core, row["kernel_target"]) not in {("Prescott", "avx2"), ("Prescott", "avx512"), ("Haswell", "avx512")}:
+            self.skipTest(f"OpenBLAS's {core} kernels are not slow for this CPU")
+        self.assertIn(row["openblas_core"], (core, "Katmai"))
         self.assertIn(f"its {row['openblas_core']} kernels, which are slow for this CPU", done.stderr)
 
     @linux_only("an OpenBLAS from the library path")

@@ -24,6 +24,9 @@ LIST_SEPARATOR = ";" if ON_WINDOWS else ":"
 SANITIZED = os.environ.get("LENET_BENCH_SANITIZED") == "true"
 DATA_FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
 
+# A host may set this because its OpenBLAS crashes or is wrong without it, so no test overrides it.
+HOST_OPENBLAS_CORE = os.environ.get("OPENBLAS_CORETYPE")
+
 # An environment in which no chart is drawn, which would take longer than a small training does.
 NO_GNUPLOT = {"PATH": "/nonexistent"}
 
@@ -32,11 +35,15 @@ NOBODY = 65534
 AS_ORDINARY_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
-def openblas_core():
-    """A distribution's OpenBLAS may not know a new CPU, and the program would then warn of that in every test."""
+def matching_kernels():
+    """Keep OpenBLAS's kernels level with ours, or the program would warn of them in every test."""
     cpus = Path("/proc/cpuinfo")
-    has_avx512 = cpus.exists() and "avx512vl" in cpus.read_text()
-    return {"OPENBLAS_CORETYPE": "SkylakeX"} if has_avx512 and not ON_WINDOWS else {}
+    if not cpus.exists() or "avx512vl" not in cpus.read_text():
+        return {}
+    if HOST_OPENBLAS_CORE:
+        return {"BENCH_CPU_KERNELS": "avx2"}
+    # A distribution's OpenBLAS may not know a new CPU. The one in the zip for Windows does.
+    return {} if ON_WINDOWS else {"OPENBLAS_CORETYPE": "SkylakeX"}
 
 
 def linux_only(subject):
@@ -103,7 +110,7 @@ class BenchCase(unittest.TestCase):
             "BENCH_DATA": str(self.data),
             "BENCH_OFFLINE": "1",
             "CUDA_VISIBLE_DEVICES": "",  # so that a test means the same on every machine
-            **openblas_core(),
+            **matching_kernels(),
         }
 
     def start(self, *words, program=PROGRAM, env=None, **options):
