@@ -79,7 +79,8 @@ const struct option options[] = {
     {"--repeat", "N", OPTION_WHOLE, AT(repeat), FOR_TIMING | FOR_OWN_WORK, .fallback = "1", .least = 1, .most = 10000,
      .help = "fresh processes per mode and stack, interleaved"},
     {"--stack", "[NAME=]DIR[:DIR...]", OPTION_TEXTS, AT(stacks), FOR_WORKERS | FOR_CAPTURE,
-     .help = "an install of CUDA or cuDNN to use, with @12 for one of several; repeat it to compare, except in capture"},
+     .help = "an install of CUDA or cuDNN to use, with @12 for one of several; "
+             "repeat it to compare, except in capture"},
     {"--timeout", "SECONDS", OPTION_REAL, AT(timeout_s), FOR_WORKERS, .fallback = "300", .most = 1000000,
      .help = "the longest that a worker may stay silent, or a command may run"},
     {"--time-from", "REGEX", OPTION_TEXT, AT(time_from), FOR_RUN | FOR_COMMAND,
