@@ -142,7 +142,7 @@ class Kernels(MachineCase):
         (row,) = parse_csv(done.stdout)
         if (core, row["kernel_target"]) not in {("Prescott", "avx2"), ("Prescott", "avx512"), ("Haswell", "avx512")}:
             self.skipTest(f"OpenBLAS's {core} kernels are not slow for this CPU")
-        self.assertIn(row["openblas_core"], (core, "Katmai"))
+        self.assertIn(row["openblas_core"], ("Prescott", "Katmai") if core == "Prescott" else (core,))
         self.assertIn(f"its {row['openblas_core']} kernels, which are slow for this CPU", done.stderr)
 
     @linux_only("an OpenBLAS from the library path")

@@ -36,12 +36,12 @@ AS_ORDINARY_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.g
 
 
 def matching_kernels():
-    """Keep OpenBLAS's kernels level with ours, or the program would warn of them in every test."""
+    """Keep our kernels and OpenBLAS's on one level, or the program would warn in every test."""
     cpus = Path("/proc/cpuinfo")
     if not cpus.exists() or "avx512vl" not in cpus.read_text():
         return {}
     if HOST_OPENBLAS_CORE:
-        return {"BENCH_CPU_KERNELS": "avx2"}
+        return {"BENCH_CPU_KERNELS": "avx2"} if HOST_OPENBLAS_CORE.lower() in ("haswell", "zen") else {}
     # A distribution's OpenBLAS may not know a new CPU. The one in the zip for Windows does.
     return {} if ON_WINDOWS else {"OPENBLAS_CORETYPE": "SkylakeX"}
 
